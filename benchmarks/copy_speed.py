@@ -1,0 +1,219 @@
+"""Times foreach_copy beside the memcpy limit, PyTorch and CuPy, on one GPU, in one run.
+
+Each workload has a process of its own, so that torch.compile works on all of them at once.
+They are then measured one after another.
+"""
+
+import argparse
+import json
+import multiprocessing
+import signal
+import time
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from pathlib import Path
+from statistics import geometric_mean, median
+from typing import Any
+
+import cupy
+import torch
+
+from copyhunt.case import Array, Case
+from copyhunt.kernels import foreach_copy, plan
+from copyhunt.runners import cuda_driver as cuda
+from copyhunt.runners.child.builtin import cupy_loop
+from copyhunt.runners.child.gpu_memory import GpuMemory
+from copyhunt.runners.child.timer import GpuStopwatch, Work, take_samples
+from copyhunt.runners.devices import choose_device
+from copyhunt.runners.reference.casts import numpy_dtype
+from copyhunt.runners.suites.workloads import MODELS, workloads
+
+PEERS = ("torch", "torch.compile", "cupy-loop")
+_PASSES = 3  # the contenders take turns, so that drift touches all alike
+
+Row = dict[str, Any]
+
+
+def tensors_for(case: Case) -> tuple[list[Any], list[Any]]:
+    """Allocated one by one from PyTorch's pool, as a model's parameters are."""
+    ends: dict[str | None, int] = {array.buffer: array.end for array in case.arrays}
+    shared: dict[str, Any] = {}
+
+    def tensor(array: Array) -> Any:
+        dtype = getattr(torch, array.dtype)
+        if array.buffer is None:
+            return torch.empty_strided(
+                array.shape, array.steps, dtype=dtype, device="cuda"
+            ).normal_()
+        if array.buffer not in shared:
+            shared[array.buffer] = torch.randn(ends[array.buffer], dtype=dtype, device="cuda")
+        return shared[array.buffer].as_strided(array.shape, array.steps, array.first)
+
+    return [tensor(pair.dst) for pair in case.pairs], [tensor(pair.src) for pair in case.pairs]
+
+
+def as_cupy(tensor: Any) -> Any:
+    size = tensor.element_size()
+    memory = cupy.cuda.UnownedMemory(tensor.data_ptr(), tensor.numel() * size, tensor, 0)
+    dtype = numpy_dtype(str(tensor.dtype).removeprefix("torch."))
+    strides = tuple(stride * size for stride in tensor.stride())
+    return cupy.ndarray(tuple(tensor.shape), dtype, cupy.cuda.MemoryPointer(memory, 0), strides)
+
+
+def memcpy_of(case: Case) -> Work:
+    """One device memcpy that reads and writes as many bytes in all."""
+    src = torch.randint(0, 256, (case.bytes_moved // 2,), dtype=torch.uint8, device="cuda")
+    dst = torch.empty_like(src)
+    return lambda: cuda.call("cuMemcpyDtoDAsync_v2", dst.data_ptr(), src.data_ptr(), len(src), 0)
+
+
+class _TooSlow(BaseException):
+    """Not an Exception, which the compiler would catch."""
+
+
+def compiled(dsts: list[Any], srcs: list[Any], seconds: int) -> Work | None:
+    def give_up(*_: object) -> None:
+        raise _TooSlow
+
+    copy = torch.compile(lambda d, s: torch._foreach_copy_(d, s), dynamic=False)
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(seconds)
+    try:
+        copy(dsts, srcs)
+    except _TooSlow:
+        return None
+    finally:
+        signal.alarm(0)
+    return lambda: copy(dsts, srcs)
+
+
+def host_cost(work: Work) -> float:
+    """How long the call takes to return."""
+    times = []
+    for _ in range(50):
+        torch.cuda.synchronize()
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return median(times)
+
+
+def prepare(name: str, compile_seconds: int) -> Callable[[], Row]:
+    [case] = workloads([name])
+    dsts, srcs = tensors_for(case)
+    arrays = [list(map(as_cupy, tensors)) for tensors in (dsts, srcs)]
+    planned = plan(dsts, srcs)
+    planned.run()
+    if not all(torch.equal(d, s.to(d.dtype)) for d, s in zip(dsts, srcs, strict=True)):
+        raise AssertionError(f"{name}: wrong result")
+    contenders: dict[str, Work | None] = {
+        "limit": memcpy_of(case),
+        "plan": planned.run,
+        "one-shot": lambda: foreach_copy(dsts, srcs),
+        "torch": lambda: torch._foreach_copy_(dsts, srcs),
+        "cupy-loop": lambda: cupy_loop(*arrays),
+    }
+    for work in filter(None, contenders.values()):
+        work()
+    contenders["torch.compile"] = compiled(dsts, srcs, compile_seconds) if compile_seconds else None
+    watch = GpuStopwatch(GpuMemory(str(choose_device("cuda:0").build_probes())))
+
+    def measure() -> Row:
+        passes = [
+            {n: take_samples(watch, w) for n, w in contenders.items() if w} for _ in range(_PASSES)
+        ]
+        row: Row = {"workload": name, "pairs": len(dsts), "launches": planned.launches}
+        for column, kind in enumerate(("call", "device")):
+            row[kind] = {
+                n: 1e6 * median(t for p in passes for t in p[n][column]) for n in passes[0]
+            }
+        row["host"] = {
+            "torch tensors": 1e6 * host_cost(lambda: foreach_copy(dsts, srcs)),
+            "cupy arrays": 1e6 * host_cost(lambda: foreach_copy(*arrays)),
+        }
+        return row
+
+    return measure
+
+
+def _worker(name: str, compile_seconds: int, parent: Connection) -> None:
+    measure = prepare(name, compile_seconds)
+    parent.send("ready")
+    parent.recv()
+    parent.send(measure())
+    parent.recv()  # tearing a context down would disturb the next measurement
+
+
+def measure_all(names: list[str], compile_seconds: int) -> list[Row]:
+    context = multiprocessing.get_context("spawn")
+    workers = []
+    for name in names:
+        ours, theirs = context.Pipe()
+        process = context.Process(target=_worker, args=(name, compile_seconds, theirs))
+        process.start()
+        theirs.close()
+        workers.append((process, ours))
+    try:
+        for _, connection in workers:
+            connection.recv()
+        rows = []
+        for _, connection in workers:
+            connection.send("measure")
+            rows.append(connection.recv())
+        return rows
+    finally:
+        for process, _ in workers:
+            process.kill()
+
+
+def print_tables(rows: list[Row]) -> None:
+    def table(head: list[str], lines: list[list[object]]) -> None:
+        for cells in (head, ["---"] * len(head), *lines):
+            print(
+                "|", " | ".join(f"{c:.1f}" if isinstance(c, float) else str(c) for c in cells), "|"
+            )
+        print()
+
+    print("Device time, microseconds")
+    table(
+        ["Workload", "Pairs", "Limit", "Plan", "Plan / limit", *PEERS],
+        [
+            [row["workload"], row["pairs"], t["limit"], t["plan"], f"{t['plan'] / t['limit']:.2f}"]
+            + [t.get(peer, "-") for peer in PEERS]
+            for row in rows
+            for t in [row["device"]]
+        ],
+    )
+    print("Call time and the one-shot call's host cost, microseconds")
+    table(
+        ["Workload", "Plan", "One-shot", "torch", "Host, tensors", "Host, CuPy", "30 + 1.2 a pair"],
+        [
+            [row["workload"], t["plan"], t["one-shot"], t["torch"], *row["host"].values()]
+            + [30 + 1.2 * row["pairs"]]
+            for row in rows
+            for t in [row["call"]]
+        ],
+    )
+    for kind, ours in (("device", "plan"), ("call", "one-shot")):
+        gain = geometric_mean(row[kind]["torch"] / row[kind][ours] for row in rows)
+        print(f"{kind} time, torch._foreach_copy_ over {ours}, geometric mean: {gain:.2f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", default=list(MODELS))
+    parser.add_argument(
+        "--compile-seconds", type=int, default=120, help="0 leaves torch.compile out"
+    )
+    parser.add_argument("--json", type=Path, help="also write the figures here")
+    arguments = parser.parse_args()
+    label = choose_device("cuda:0").target.label
+    print(f"{label}, PyTorch {torch.__version__}, CuPy {cupy.__version__}\n", flush=True)
+    rows = measure_all(arguments.workloads, arguments.compile_seconds)
+    print_tables(rows)
+    if arguments.json:
+        arguments.json.write_text(json.dumps(rows, indent=1))
+
+
+if __name__ == "__main__":
+    main()

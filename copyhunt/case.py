@@ -1,0 +1,146 @@
+"""A case: one input to a subject, fully described by plain data and a seed."""
+
+import hashlib
+import json
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import prod
+from typing import Literal
+
+from copyhunt.plain import suggestion, to_plain
+
+ITEMSIZES = {
+    "bool": 1,
+    **{f"{sign}int{bits}": bits // 8 for sign in ("", "u") for bits in (8, 16, 32, 64)},
+    **{f"float8_{form}": 1 for form in ("e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz")},
+    "bfloat16": 2,
+    **{f"float{bits}": bits // 8 for bits in (16, 32, 64)},
+    **{f"complex{bits}": bits // 8 for bits in (32, 64, 128)},
+}
+
+MAX_AXES = 30
+
+Call = Literal["once", "repeat", "graph"]
+
+
+@dataclass(frozen=True)
+class Array:
+    dtype: str
+    shape: tuple[int, ...]
+    strides: tuple[int, ...] | None = None  # in elements; contiguous if absent
+    offset: int = 0  # elements between the start of its buffer and its lowest address
+    buffer: str | None = None  # arrays that name one buffer share it; others have their own
+    conjugate: bool = False
+    negative: bool = False
+    fill: str | None = None  # one element in hex, repeated in place of the seeded values
+
+    def __post_init__(self) -> None:
+        if self.dtype not in ITEMSIZES:
+            raise ValueError(f"unknown dtype {self.dtype!r}; {suggestion(self.dtype, ITEMSIZES)}")
+        if min((*self.shape, self.offset)) < 0:
+            raise ValueError("sizes and the offset cannot be negative")
+        if len(self.shape) > MAX_AXES:
+            raise ValueError(f"an array has at most {MAX_AXES} axes")
+        if self.strides is not None and len(self.strides) != len(self.shape):
+            raise ValueError("shape and strides differ in length")
+        if self.fill is not None and len(bytes.fromhex(self.fill)) != self.itemsize:
+            raise ValueError(f"fill must be {self.itemsize} bytes in hex")
+
+    @property
+    def itemsize(self) -> int:
+        return ITEMSIZES[self.dtype]
+
+    @property
+    def elements(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def steps(self) -> tuple[int, ...]:
+        """The strides, also when they were left out."""
+        return self.strides or strides_in_order(self.shape, tuple(range(len(self.shape))))
+
+    @property
+    def first(self) -> int:
+        """Position in its buffer of the element at index 0."""
+        axes = zip(self.shape, self.steps, strict=True)
+        return self.offset + sum((1 - size) * step for size, step in axes if step < 0)
+
+    @property
+    def end(self) -> int:
+        """Position in its buffer after its highest element."""
+        axes = zip(self.shape, self.steps, strict=True)
+        return self.offset + 1 + sum((size - 1) * abs(step) for size, step in axes)
+
+    def describe(self) -> str:
+        details = (
+            f"strides {list(self.strides)}" if self.strides else "",
+            f"offset {self.offset}" if self.offset else "",
+            f"in buffer {self.buffer}" if self.buffer else "",
+            "conjugate" * self.conjugate,
+            "negative" * self.negative,
+            f"bytes {self.fill}" if self.fill else "",
+        )
+        return ", ".join([f"{self.dtype}{list(self.shape)}", *filter(None, details)])
+
+
+@dataclass(frozen=True)
+class Pair:
+    dst: Array
+    src: Array
+
+    def __post_init__(self) -> None:
+        dst, src = self.dst.shape, self.src.shape
+        sizes = zip(reversed(src), reversed(dst), strict=False)
+        if len(src) > len(dst) or any(size not in (1, wanted) for size, wanted in sizes):
+            raise ValueError(f"source shape {list(src)} does not broadcast to {list(dst)}")
+        if self.dst.strides and self.dst.elements:
+            covered = 1
+            for step, size in sorted(zip(map(abs, self.dst.strides), dst, strict=True)):
+                if size > 1 and step < covered:
+                    raise ValueError("each axis of a destination must step over the faster ones")
+                covered += step * (size - 1)
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    pairs: tuple[Pair, ...]
+    seed: int = 0
+    call: Call = "once"
+    timed: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.pairs:
+            raise ValueError("a case needs at least one pair")
+        if not 0 < len(self.name) <= 200 or not self.name.isprintable():
+            raise ValueError("a case's name is 1 to 200 printable characters")
+        if self.seed < 0:
+            raise ValueError("the seed cannot be negative")
+
+    @property
+    def family(self) -> str:
+        return self.name.partition("/")[0]
+
+    @property
+    def arrays(self) -> list[Array]:
+        """Each pair's destination, then its source."""
+        return [array for pair in self.pairs for array in (pair.dst, pair.src)]
+
+    @cached_property
+    def bytes_moved(self) -> int:
+        return sum(array.elements * array.itemsize for array in self.arrays)
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes whenever the input does, so that timings of different inputs never meet."""
+        described = to_plain(replace(self, name="case"), omit_defaults=True)
+        return hashlib.sha256(json.dumps(described).encode()).hexdigest()[:16]
+
+
+def strides_in_order(shape: tuple[int, ...], order: tuple[int, ...]) -> tuple[int, ...]:
+    """Dense strides with the axes of `order` running from slowest to fastest."""
+    strides, step = [0] * len(shape), 1
+    for axis in reversed(order):
+        strides[axis] = step
+        step *= max(shape[axis], 1)
+    return tuple(strides)

@@ -1,0 +1,184 @@
+"""The few things that copyhunt asks of git."""
+
+import fcntl
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from copyhunt.errors import InputError
+from copyhunt.home import cache_folder
+from copyhunt.text_files import decode
+
+_TIMEOUT_SECONDS = 1800
+# A hash, branch or tag, then any of ~ and ^. Nothing that git could take for an option or a path.
+_REVISION = re.compile(r"[^\s\-^~:?*\[\\\x00-\x1f\x7f][^\s^~:?*\[\\\x00-\x1f\x7f]*(?:[~^]\d*)*")
+# Set inside git hooks, where they would point our commands at another repository.
+_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
+
+
+class GitError(InputError):
+    pass
+
+
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    parent: str | None  # the first
+    depth: int  # commits before it along first parents
+    title: str
+    author: str
+    committed_at: datetime
+
+
+class Repository:
+    def __init__(self, address: str) -> None:
+        """A folder is used in place. Anything else is mirrored in the cache."""
+        if not address or address.startswith("-") or not address.isprintable():
+            raise GitError(f"{redact(address)!r} is not a path or URL")
+        self.address = address
+        self.is_mirror = not os.path.isdir(address)
+        self.path = Path(address)
+        if self.is_mirror:
+            self.path = cache_folder("mirrors") / self.key
+            with locked(self.path):
+                if not self.path.exists():
+                    self._mirror()
+
+    @property
+    def key(self) -> str:
+        return hashlib.sha256(self.address.encode()).hexdigest()[:16]
+
+    def commit(self, revision: str, *, fetch: bool = True) -> Commit:
+        sha = self.resolve(revision, fetch=fetch)
+        shown = self._git(
+            "log", "-1", "--no-show-signature", "--format=%P%n%ct%n%an%n%s", sha, "--"
+        )
+        parents, seconds, author, title = [*shown.split("\n", 3), "", ""][:4]
+        depth = int(self._git("rev-list", "--count", "--first-parent", sha, "--")) - 1
+        when = datetime.fromtimestamp(int(seconds), UTC)
+        return Commit(
+            sha, next(iter(parents.split()), None), depth, title[:500], author[:200], when
+        )
+
+    def resolve(self, revision: str, *, fetch: bool = True) -> str:
+        if len(revision) > 300 or ".." in revision or not _REVISION.fullmatch(revision):
+            raise GitError(f"{revision[:80]!r} is not a hash, branch or tag")
+        sha = self._lookup(revision)
+        if fetch and self.is_mirror and sha != revision:  # a name may have moved; a hash cannot
+            with locked(self.path):
+                self._git("fetch", "--quiet", "--prune", "origin")
+            sha = self._lookup(revision)
+        if sha is None:
+            raise GitError(f"{revision!r} is not a commit of {redact(self.address)}")
+        return sha
+
+    def read(self, sha: str, path: str) -> str | None:
+        try:
+            return self._git("cat-file", "blob", f"{sha}:{path}")
+        except GitError:
+            return None
+
+    def check_out(self, sha: str, folder: Path) -> None:
+        git("clone", "--quiet", "--shared", "--no-checkout", "--", str(self.path), str(folder))
+        git("checkout", "--quiet", "--detach", sha, cwd=folder)
+        if (folder / ".gitmodules").exists():
+            # Relative submodule addresses start from the origin, which must not be our mirror.
+            git("remote", "set-url", "origin", self.address, cwd=folder)
+            git("submodule", "update", "--quiet", "--init", "--recursive", cwd=folder)
+
+    def snapshot(self) -> str | None:
+        """A commit of the uncommitted work, or None. No branch, index or file is changed."""
+        if self._git("rev-parse", "--is-bare-repository") == "true":
+            return None
+        if not self._git("--no-optional-locks", "status", "--porcelain", "--untracked-files=all"):
+            return None
+        head = self._lookup("HEAD")
+        # A fixed author and date give the same work the same hash, so its build is reused.
+        date = f"@{self._git('log', '-1', '--format=%ct', head, '--') if head else 0} +0000"
+        with tempfile.TemporaryDirectory() as scratch:
+            env = {"GIT_INDEX_FILE": f"{scratch}/index", **identity("copyhunt", date)}
+            if head:
+                git("read-tree", head, cwd=self.path, env=env)
+            git("add", "--all", cwd=self.path, env=env)
+            tree = git("write-tree", cwd=self.path, env=env)
+            parent = ("-p", head) if head else ()
+            arguments = ("--no-gpg-sign", *parent, "-m", "Uncommitted changes", tree)
+            return git("commit-tree", *arguments, cwd=self.path, env=env)
+
+    def _lookup(self, revision: str) -> str | None:
+        try:
+            return self._git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+        except GitError:
+            return None
+
+    def _mirror(self) -> None:
+        draft = self.path.with_suffix(".draft")
+        shutil.rmtree(draft, ignore_errors=True)
+        git("clone", "--quiet", "--mirror", "--", self.address, str(draft))
+        git("config", "gc.pruneExpire", "never", cwd=draft)  # checkouts borrow its objects
+        draft.rename(self.path)
+
+    def _git(self, *arguments: str) -> str:
+        return git(*arguments, cwd=self.path)
+
+
+def root_of(folder: Path) -> Path:
+    """The top of the repository that holds `folder`."""
+    if not folder.is_dir():
+        raise GitError(f"{folder} is not a folder")
+    if git("rev-parse", "--is-bare-repository", cwd=folder) == "true":
+        return Path(git("rev-parse", "--absolute-git-dir", cwd=folder))
+    return Path(git("rev-parse", "--show-toplevel", cwd=folder))
+
+
+def address_of(given: str) -> str:
+    """The form in which a repository is stored: a folder's absolute root, or a URL as it is."""
+    folder = Path(os.path.expanduser(given))
+    return str(root_of(folder)) if given and os.path.isdir(folder) else given
+
+
+def identity(name: str, date: str) -> dict[str, str]:
+    fields = {"NAME": name, "EMAIL": "copyhunt@example.invalid", "DATE": date}
+    return {f"GIT_{who}_{k}": v for who in ("AUTHOR", "COMMITTER") for k, v in fields.items()}
+
+
+def redact(text: str) -> str:
+    """Removes the credentials from any URL in the text."""
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+
+def git(*arguments: str, cwd: Path | None = None, env: dict[str, str] | None = None) -> str:
+    inherited = {k: v for k, v in os.environ.items() if k not in _REPOSITORY_VARIABLES}
+    try:
+        result = subprocess.run(
+            ["git", *arguments],
+            cwd=cwd,
+            env={**inherited, "GIT_TERMINAL_PROMPT": "0", **(env or {})},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_TIMEOUT_SECONDS,
+            check=False,
+        )
+    except FileNotFoundError as error:
+        raise GitError(f"{error.filename} was not found; `copyhunt doctor` says more") from error
+    except subprocess.TimeoutExpired:
+        raise GitError(f"git {arguments[0]} took over {_TIMEOUT_SECONDS} s") from None
+    if result.returncode:
+        raise GitError(redact(decode(result.stderr).strip().removeprefix("fatal: ")))
+    return decode(result.stdout).removesuffix("\n")
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keeps other processes and threads from working on `path` at the same time."""
+    with open(f"{path}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

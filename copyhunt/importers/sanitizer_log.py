@@ -1,0 +1,42 @@
+"""Reads the logs of compute-sanitizer and cuda-memcheck, as text or as XML."""
+
+from dataclasses import dataclass
+
+from copyhunt.importers.sanitizer_text import read_text_log
+from copyhunt.importers.sanitizer_xml import read_xml_log
+from copyhunt.report import Fault, Status
+
+
+@dataclass(frozen=True)
+class SanitizerLog:
+    faults: tuple[Fault, ...]
+    problem: str | None  # why the log does not show a whole, watched run
+
+    @property
+    def outcome(self) -> Status:
+        return "faults" if self.faults else "not_checked" if self.problem else "clean"
+
+
+def read_sanitizer_log(text: str) -> SanitizerLog:
+    read = read_xml_log if "<computesanitizeroutput" in text[:4096].lower() else read_text_log
+    records, problem = read(text)
+    return SanitizerLog(fold_records(records), problem)
+
+
+def fold_records(records: list[Fault]) -> tuple[Fault, ...]:
+    """One fault for each faulty line, however many threads hit it.
+
+    API errors that come after a fault on the device are its echo, and are dropped.
+    """
+    folded: dict[object, Fault] = {}
+    device_failed = False
+    for record in records:
+        if record.kind == "error":
+            if not device_failed:
+                folded.setdefault(record.message, record)
+            continue
+        device_failed = True
+        frame = record.stack[0] if record.stack else None
+        where = (frame.file, frame.line) if frame and frame.file else frame
+        folded.setdefault((record.kind, record.access, where), record)
+    return tuple(folded.values())

@@ -1,0 +1,45 @@
+"""The XML log of compute-sanitizer."""
+
+from xml.etree.ElementTree import Element, ParseError, XMLPullParser, tostring
+
+from copyhunt.errors import InputError
+from copyhunt.importers.sanitizer_records import kind_of, make_fault
+from copyhunt.report import Fault, Frame
+
+
+def read_xml_log(text: str) -> tuple[list[Fault], str | None]:
+    """Every whole record, and the reason if the log does not show a whole, watched run."""
+    if "<!DOCTYPE" in text.upper():
+        raise InputError("a sanitizer's XML log has no DOCTYPE")
+    parser: XMLPullParser[Element] = XMLPullParser(["end"])
+    elements: list[Element] = []
+    problem = None
+    try:
+        parser.feed(text[text.lower().index("<computesanitizeroutput") :])
+        for *_, element in parser.read_events():
+            if isinstance(element, Element) and element.tag == "record":
+                elements.append(element)
+        parser.close()
+    except ParseError as error:
+        problem = f"the XML is cut off or damaged: {error}"
+
+    records = []
+    for element in elements:
+        headline = (element.findtext("what/text") or "").strip()
+        if (element.findtext("level") or "").lower() == "warning":
+            continue
+        if (kind := kind_of(headline)) is None:
+            problem = problem or f"the log has a record that is not understood: {headline[:200]}"
+            continue
+        detail = element.findtext("what/type") or ""
+        stack = [_frame(where) for where in element.iter("where")]
+        log = tostring(element, encoding="unicode")[:20_000]
+        records.append(make_fault(kind, f"{headline} {detail}".strip(), "", stack, log))
+    return records, problem
+
+
+def _frame(where: Element) -> Frame:
+    line = (where.findtext("line") or "").strip()
+    return Frame(
+        where.findtext("path"), int(line) if line.isdecimal() else None, where.findtext("func")
+    )

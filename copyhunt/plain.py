@@ -1,0 +1,92 @@
+"""Converts dataclasses to and from JSON-like data. Runners cannot rely on pydantic for this."""
+
+import dataclasses
+import difflib
+import types
+import typing
+from collections.abc import Iterable
+from functools import cache
+from typing import Any, Literal, TypeVar, cast
+
+from copyhunt.errors import InputError
+
+T = TypeVar("T")
+
+_WORDS = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "text in quotes",
+    list: "a list",
+    dict: "a table",
+}
+
+
+def to_plain(value: Any, *, omit_defaults: bool = False) -> Any:
+    if dataclasses.is_dataclass(value):
+        return {
+            field.name: to_plain(item, omit_defaults=omit_defaults)
+            for field in dataclasses.fields(value)
+            if (item := getattr(value, field.name)) != field.default or not omit_defaults
+        }
+    if isinstance(value, list | tuple):
+        return [to_plain(item, omit_defaults=omit_defaults) for item in value]
+    if isinstance(value, dict):
+        return {key: to_plain(item, omit_defaults=omit_defaults) for key, item in value.items()}
+    return value
+
+
+def from_plain(kind: type[T], data: object, path: str = "") -> T:
+    """Raises InputError, naming the path to the first value that does not fit."""
+    return cast(T, _convert(kind, data, path))
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    choices = list(choices)
+    if close := difflib.get_close_matches(word.lower(), choices, n=1):
+        return f"did you mean {close[0]!r}?"
+    return f"choose from {', '.join(choices)}"
+
+
+def _convert(kind: Any, data: Any, path: str) -> Any:
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if origin in (types.UnionType, typing.Union):  # only `X | None` is used
+        return None if data is None else _convert(arguments[0], data, path)
+    if origin is Literal:
+        if data not in arguments:
+            raise InputError(f"{data!r} is not known; {suggestion(str(data), arguments)}", path)
+        return data
+    if origin is tuple:
+        items = enumerate(_expect(list, data, path))
+        return tuple(_convert(arguments[0], item, f"{path}[{index}]") for index, item in items)
+    if origin is dict:
+        entries = _expect(dict, data, path).items()
+        return {key: _convert(arguments[1], item, f"{path}.{key}") for key, item in entries}
+    if kind in _WORDS:
+        return _expect(kind, data, path)
+    return _build(kind, _expect(dict, data, path), path)
+
+
+def _expect(kind: type, data: Any, path: str) -> Any:
+    if type(data) is not kind and not (kind is float and type(data) is int):
+        raise InputError(f"must be {_WORDS[kind]}, not {repr(data)[:60]}", path)
+    return data
+
+
+def _build(kind: Any, data: dict[str, Any], path: str) -> Any:
+    hints, prefix = _hints(kind), f"{path}." if path else ""
+    for key in data.keys() - hints.keys():
+        raise InputError(f"unknown key; {suggestion(key, hints)}", prefix + key)
+    for field in dataclasses.fields(kind):
+        if field.name not in data and field.default is field.default_factory:
+            raise InputError("is required", prefix + field.name)
+    values = {key: _convert(hints[key], item, prefix + key) for key, item in data.items()}
+    try:
+        return kind(**values)
+    except ValueError as error:
+        raise InputError(str(error), path) from error
+
+
+@cache
+def _hints(kind: Any) -> dict[str, Any]:
+    return typing.get_type_hints(kind)

@@ -1,0 +1,183 @@
+"""What a run produces. The same types travel over HTTP and are read back from the store."""
+
+from dataclasses import dataclass, field
+from math import isfinite
+from typing import Literal
+
+from copyhunt.case import Case
+
+FORMAT_VERSION = 1
+
+Outcome = Literal["clean", "faults", "not_checked", "build_failed"]
+Status = Literal["clean", "faults", "not_checked"]
+Access = Literal["read", "write"]
+Kind = Literal[
+    "illegal_access",
+    "misaligned",
+    "race",
+    "uninitialized",
+    "barrier",
+    "wrong_value",
+    "source_changed",
+    "error",
+    "crash",
+    "timeout",
+]
+
+VALUES = "values"  # the name of the check that compares with the reference
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str  # "host", or the GPU's model
+    arch: str | None = None
+    compiled_for: str | None = None
+
+    @property
+    def is_host(self) -> bool:
+        return self.arch is None
+
+    @property
+    def is_native(self) -> bool:
+        return self.arch == self.compiled_for
+
+    @property
+    def label(self) -> str:
+        if self.is_host:
+            return self.name
+        code = "" if self.is_native else f" running {self.compiled_for} code"
+        return f"{self.name} ({self.arch}{code})"
+
+
+HOST = Target("host")
+
+
+@dataclass(frozen=True)
+class Frame:
+    file: str | None = None
+    line: int | None = None
+    function: str | None = None
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    first_line: int
+    lines: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class WrongElement:
+    pair: int
+    index: tuple[int, ...]
+    expected: str
+    actual: str
+    source: str | None = None
+    source_bytes: str | None = None
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where an access fell, in bytes from the start of the nearest buffer."""
+
+    offset: int
+    buffer_size: int
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One observation of something wrong, in one case."""
+
+    kind: Kind
+    message: str
+    access: Access | None = None
+    size: int | None = None
+    stack: tuple[Frame, ...] = ()  # innermost first
+    element: WrongElement | None = None
+    place: Place | None = None
+    log: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding(Fault):
+    """All the observations of one distinct fault, described by the smallest."""
+
+    fingerprint: str
+    detector: str
+    also_detected_by: tuple[str, ...] = ()
+    file: str | None = None
+    line: int | None = None
+    source: Excerpt | None = None
+    case: str | None = None
+    cases: tuple[str, ...] = ()
+    smallest: Case | None = None
+    repro: str | None = None
+
+    @property
+    def regression_case_name(self) -> str:
+        return f"found/{self.fingerprint}"
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    status: Status
+    reason: str | None = None  # why it did not finish
+    cases_run: int = 0
+    cases_total: int = 0
+    seconds: float = 0.0
+
+
+Rounds = tuple[tuple[float, ...], ...]
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Raw samples in seconds, one tuple for each fresh process."""
+
+    case: str
+    digest: str
+    bytes_moved: int
+    call: Rounds
+    device: Rounds = ()  # empty on the host
+
+    def __post_init__(self) -> None:
+        rounds = (*self.call, *self.device)
+        if not self.call or not all(r and all(isfinite(t) and t > 0 for t in r) for r in rounds):
+            raise ValueError("a timing needs rounds, and each round needs positive, finite times")
+
+    @property
+    def primary(self) -> Rounds:
+        return self.device or self.call
+
+
+@dataclass(frozen=True)
+class Report:
+    revision: str
+    suite: str
+    seed: int
+    target: Target
+    environment: dict[str, str] = field(default_factory=dict)
+    build_error: str | None = None
+    checks: tuple[Check, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    cases: tuple[str, ...] = ()  # those that the subject ran
+    unsupported: dict[str, str] = field(default_factory=dict)  # case -> the subject's reason
+    skipped: dict[str, str] = field(default_factory=dict)  # case -> why it cannot run here
+    timings: tuple[Timing, ...] = ()
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self) -> None:
+        if self.format_version != FORMAT_VERSION:
+            raise ValueError(f"report format {self.format_version} is not {FORMAT_VERSION}")
+
+    @property
+    def outcome(self) -> Outcome:
+        """Derived, so that no report can claim to be clean without the checks to show it."""
+        if self.build_error is not None:
+            return "build_failed"
+        if self.findings:
+            return "faults"
+        names = {check.name for check in self.checks}
+        is_whole = VALUES in names and not names.isdisjoint({"memcheck", "asan"})
+        passed = all(check.status == "clean" for check in self.checks)
+        return "clean" if is_whole and passed else "not_checked"

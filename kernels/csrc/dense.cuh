@@ -1,0 +1,47 @@
+// Both arrays are one run of memory, in the same order.
+#pragma once
+#include "cast.cuh"
+
+constexpr u32 VECTORS_PER_THREAD = 4;
+
+// Neighbouring threads still touch neighbouring elements, so this costs little bandwidth.
+template <class Cast>
+DEVICE void copy_unaligned(const Cast& cast, const Tile& tile, u32 thread) {
+  NO_UNROLL
+  for (u32 first = thread; first < tile.count; first += Cast::BATCH * THREADS) {
+    const char* src = tile.src + first * cast.src_size;
+    char* dst = tile.dst + first * cast.dst_size;
+    const u32 left = tile.count - first;
+    Cell held[Cast::BATCH];
+    UNROLL
+    for (u32 k = 0; k < Cast::BATCH; ++k)
+      if (k * THREADS < left) held[k] = LOAD(src + k * THREADS * cast.src_size, cast.src_size);
+    UNROLL
+    for (u32 k = 0; k < Cast::BATCH; ++k)
+      if (k * THREADS < left) STORE(dst + k * THREADS * cast.dst_size, cast.dst_size, apply(cast, held[k]));
+  }
+}
+
+template <class Cast>
+DEVICE void copy_vectors(const Cast& cast, const Tile& tile, u32 thread) {
+  const u32 lanes = 16 / larger(cast.src_size, cast.dst_size);
+  const u32 src_width = lanes * cast.src_size, dst_width = lanes * cast.dst_size;
+  const bool aligned = ((u64)tile.src & (src_width - 1)) == 0 && ((u64)tile.dst & (dst_width - 1)) == 0;
+  if (!aligned) return copy_unaligned(cast, tile, thread);
+
+  const u32 vectors = tile.count / lanes;
+  const u32 tail = vectors * lanes + thread;  // elements after the last whole vector: one a thread
+  const char* src = tile.src + thread * src_width;
+  char* dst = tile.dst + thread * dst_width;
+
+  // Every load is issued before the first store, so that they wait for memory together.
+  Cell held[VECTORS_PER_THREAD], held_tail;
+  UNROLL
+  for (u32 k = 0; k < VECTORS_PER_THREAD; ++k)
+    if (thread + k * THREADS < vectors) held[k] = LOAD(src + k * THREADS * src_width, src_width);
+  if (tail < tile.count) held_tail = LOAD(tile.src + tail * cast.src_size, cast.src_size);
+  UNROLL
+  for (u32 k = 0; k < VECTORS_PER_THREAD; ++k)
+    if (thread + k * THREADS < vectors) STORE(dst + k * THREADS * dst_width, dst_width, apply(cast, held[k], lanes));
+  if (tail < tile.count) STORE(tile.dst + tail * cast.dst_size, cast.dst_size, apply(cast, held_tail));
+}

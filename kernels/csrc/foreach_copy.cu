@@ -1,0 +1,59 @@
+// The kernel. variant.py defines two macros before it includes this file:
+//   SPECIALISED_BODIES(X)  X(number, route, source type, destination type) for each fixed cast
+//   GENERAL_BODIES         1 if some tile needs the run-time dtype switch
+#include "dense.cuh"
+#include "strided.cuh"
+#include "transposed.cuh"
+
+template <Route route, class Cast>
+DEVICE void copy_tile(const Cast& cast, const Tile& tile, const Axis* axes, char* staging) {
+  if constexpr (route == DENSE) {
+    EACH_THREAD(thread) copy_vectors(cast, tile, thread);
+  } else if constexpr (route == STRIDED) {
+    EACH_THREAD(thread) copy_strided(cast, tile, axes, thread);
+  } else {
+    const Transpose shape = transpose_of(tile, axes);
+    EACH_THREAD(thread) stage_rows(cast, tile, shape, staging, thread);
+    BARRIER();
+    EACH_THREAD(thread) write_columns(cast, tile, shape, staging, thread);
+  }
+}
+
+DEVICE void run_block(const Tile tile, const Axis* all_axes) {
+  alignas(16) SHARED char staging[STAGING_BYTES];  // dropped from kernels that never transpose
+  const Axis* axes = all_axes + tile.first_axis;
+  ASSUME_GLOBAL(tile.dst);
+  ASSUME_GLOBAL(tile.src);
+  switch (tile.body) {
+#define BODY(number, route, from, to) \
+  case number: return copy_tile<route>(FixedCast<from, to>{}, tile, axes, staging);
+    SPECIALISED_BODIES(BODY)
+#if GENERAL_BODIES
+    case DENSE: return copy_tile<DENSE>(cast_of(tile), tile, axes, staging);
+    case STRIDED: return copy_tile<STRIDED>(cast_of(tile), tile, axes, staging);
+    case TRANSPOSED: return copy_tile<TRANSPOSED>(cast_of(tile), tile, axes, staging);
+#endif
+    default: __builtin_unreachable();  // lets a kernel of one body skip the test
+  }
+}
+
+#ifdef __CUDACC__
+
+// About twice the blocks that a large GPU holds at once.
+constexpr u32 PREFETCH_DISTANCE = 2048;
+
+extern "C" __global__ void __launch_bounds__(THREADS)
+foreach_copy(const Tile* __restrict__ tiles, const Axis* __restrict__ axes) {
+  // A later block then finds its tile in L2, and waits for DRAM once instead of twice.
+  if (threadIdx.x == 0 && blockIdx.x + PREFETCH_DISTANCE < gridDim.x)
+    asm volatile("prefetch.global.L2 [%0];" : : "l"(tiles + blockIdx.x + PREFETCH_DISTANCE));
+  run_block(tiles[blockIdx.x], axes);
+}
+
+#else
+
+extern "C" void foreach_copy(const Tile* tiles, const Axis* axes, u64 blocks) {
+  for (u64 block = 0; block < blocks; ++block) run_block(tiles[block], axes);
+}
+
+#endif

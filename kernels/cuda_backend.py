@@ -1,0 +1,93 @@
+"""Launches the kernel through CuPy, and moves bytes between devices."""
+
+import ctypes
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from .cuda_memory import DeviceMemory, on_device, preparing
+from .geometry import THREADS
+from .nvrtc import architecture_number, choose_compiler
+from .pairs import Pair
+from .streams import CurrentStream, load_cupy
+from .table import Table
+from .variant import Variant, kernel_files
+from .view import HOST
+
+
+class CudaBackend:
+    """Owns one schedule's memory on one GPU."""
+
+    def __init__(self, device: int, current_stream: CurrentStream, arch: str | None) -> None:
+        self._device = device
+        self._current_stream = current_stream
+        self._arch = arch
+        self._memory = DeviceMemory(device, current_stream)
+
+    def allocate(self, nbytes: int) -> int:
+        return self._memory.allocate(nbytes)
+
+    def prepare(self, table: Table) -> Callable[[], None]:
+        driver = load_cupy().cuda.driver
+        kernel, context = _load(table.variant, self._device, self._arch)
+        tiles = self._memory.upload(table.data)
+        # The driver takes pointers to the arguments: here two values, then their two addresses.
+        arguments = (ctypes.c_uint64 * 4)(tiles, tiles + table.axes_offset)
+        arguments[2:] = [ctypes.addressof(arguments), ctypes.addressof(arguments) + 8]
+        configuration = (kernel.ptr, table.blocks, 1, 1, THREADS, 1, 1, 0)
+
+        def launch() -> None:
+            if driver.ctxGetCurrent() == context:
+                driver.launchKernel(*configuration, self._stream(), arguments[2] + 16, 0)
+            else:
+                with on_device(self._device):
+                    driver.launchKernel(*configuration, self._stream(), arguments[2] + 16, 0)
+
+        return launch
+
+    def prepare_transfer(self, copy: Pair, peer: "CudaBackend | None") -> Callable[[], None]:
+        """A plain copy between this GPU and the host, or to this GPU from `peer`."""
+        runtime = load_cupy().cuda.runtime
+        dst, src = copy
+
+        def transfer() -> None:
+            if peer:
+                self._wait_for(peer)
+            with on_device(self._device):
+                stream = self._stream()
+                runtime.memcpyAsync(
+                    dst.address, src.address, src.nbytes, runtime.memcpyDefault, stream
+                )
+                if HOST in (dst.device, src.device):
+                    runtime.streamSynchronize(stream)  # the host may touch its array at once
+            if peer:
+                peer._wait_for(self)
+
+        return transfer
+
+    def _stream(self) -> int:
+        stream = self._current_stream(self._device)
+        self._memory.note_use(stream)
+        return stream.handle
+
+    def _wait_for(self, other: "CudaBackend") -> None:
+        cuda = load_cupy().cuda
+        with on_device(other._device):
+            event = cuda.Event(disable_timing=True)
+            cuda.runtime.eventRecord(event.ptr, other._stream())
+        with on_device(self._device):
+            cuda.runtime.streamWaitEvent(self._stream(), event.ptr)
+
+
+@cache
+def _load(variant: Variant, device: int, arch: str | None) -> tuple[Any, int]:
+    """The kernel, and the context that it was loaded into."""
+    cuda = load_cupy().cuda
+    gpu = int(cuda.Device(device).compute_capability)
+    wanted = architecture_number(arch) if arch else gpu
+    compiler, target = choose_compiler(gpu, wanted, cuda.runtime.driverGetVersion() // 1000)
+    code = compiler.build(variant.source(), kernel_files(), target)
+    with preparing(device):
+        module = cuda.Module()
+        module.load_file(str(code))
+        return module.get_function("foreach_copy"), cuda.driver.ctxGetCurrent()

@@ -1,0 +1,88 @@
+"""Chooses which casts of a launch get code of their own, and writes that kernel's source."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from .dtypes import DTYPES, RAW_BY_SIZE, DType
+from .geometry import Geometry, Route
+from .pairs import Pair
+
+SOURCE_FOLDER = Path(__file__).parent / "csrc"
+
+# Below this, a launch is bound by latency and the run-time switch is not worth a compile.
+WORTH_SPECIALISING = 1 << 20
+MAX_SPECIALISED = 4
+
+NEGATE, CONJUGATE, BYTEWISE = 1, 2, 4
+
+_HOT_FLOATS = {DTYPES[name] for name in ("float32", "float16", "bfloat16")}
+
+
+class Body(NamedTuple):
+    """One way through the kernel."""
+
+    route: Route
+    src: DType
+    dst: DType
+    flags: int = 0
+
+    @property
+    def is_hot(self) -> bool:
+        is_common = self.src is self.dst or {self.src, self.dst} <= _HOT_FLOATS
+        return self.route == Route.DENSE and is_common
+
+
+class Variant(NamedTuple):
+    specialised: tuple[Body, ...]
+    general: bool
+
+    def number_of(self, body: Body) -> int:
+        if body in self.specialised:
+            return len(Route) + self.specialised.index(body)
+        return body.route
+
+    def source(self) -> str:
+        bodies = " ".join(
+            f"X({self.number_of(b)}, {b.route.name}, {b.src.name.upper()}, {b.dst.name.upper()})"
+            for b in self.specialised
+        )
+        return (
+            f"#define SPECIALISED_BODIES(X) {bodies}\n"
+            f"#define GENERAL_BODIES {int(self.general)}\n"
+            '#include "foreach_copy.cu"\n'
+        )
+
+
+def body_of(pair: Pair, geometry: Geometry) -> Body:
+    dst, src = pair
+    flags = NEGATE * (dst.negative != src.negative) | CONJUGATE * (
+        dst.conjugate != src.conjugate and dst.dtype.is_complex
+    )
+    bytewise = BYTEWISE * geometry.bytewise
+    if dst.dtype is src.dtype and not flags:
+        raw = RAW_BY_SIZE[dst.dtype.size]
+        return Body(geometry.route, raw, raw, bytewise)
+    return Body(geometry.route, src.dtype, dst.dtype, flags | bytewise)
+
+
+def choose_variant(work: Iterable[tuple[Body, int]]) -> Variant:
+    """Takes each copy's body and its number of elements."""
+    totals: Counter[Body] = Counter()
+    for body, elements in work:
+        totals[body] += elements
+    plain = [body for body, _ in totals.most_common() if not body.flags]
+    heavy = [body for body in plain if totals[body] >= WORTH_SPECIALISING]
+    only_hot = len(plain) == 1 and plain[0].is_hot
+    # The run-time switch needs more registers, so it is left out when a few bodies cover the list.
+    covers_all = len(plain) == len(totals) <= MAX_SPECIALISED
+    chosen = plain if covers_all and (heavy or only_hot) else heavy[:MAX_SPECIALISED]
+    chosen.sort(key=lambda body: (body.route, body.src.code, body.dst.code))
+    return Variant(tuple(chosen), general=len(chosen) < len(totals))
+
+
+@cache
+def kernel_files() -> dict[str, str]:
+    return {path.name: path.read_text() for path in sorted(SOURCE_FOLDER.glob("*.cu*"))}

@@ -1,0 +1,103 @@
+"""Presents the harness's buffers to a subject as NumPy, CuPy or PyTorch arrays."""
+
+import sys
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from copyhunt.case import Array
+from copyhunt.runners.child.host_memory import bytes_at
+from copyhunt.runners.protocol import Library
+from copyhunt.runners.reference.casts import numpy_dtype
+from copyhunt.runners.reference.layout import Layout, byte_strides
+
+Lists = tuple[list[Any], list[Any]]
+
+
+class NumpyArrays:
+    def lists(self, layout: Layout, addresses: list[int]) -> Lists:
+        """The destinations and the sources."""
+        buffers = [self._buffer(*place) for place in zip(addresses, layout.sizes, strict=True)]
+        arrays = [
+            self._view(buffers[layout.buffer_of[index]], array)
+            if array.elements
+            else self._empty(array)
+            for index, array in enumerate(layout.arrays)
+        ]
+        return arrays[0::2], arrays[1::2]
+
+    def capture(self, work: Callable[[], object]) -> Callable[[], object]:
+        """Records the work in a CUDA graph, and returns what replays it."""
+        raise NotImplementedError("there are no CUDA graphs on the host")
+
+    def _buffer(self, address: int, size: int) -> Any:
+        return bytes_at(address, size)
+
+    def _view(self, buffer: Any, array: Array) -> Any:
+        dtype, offset = numpy_dtype(array.dtype), array.first * array.itemsize
+        return np.ndarray(array.shape, dtype, buffer, offset, byte_strides(array))
+
+    def _empty(self, array: Array) -> Any:
+        return np.empty(array.shape, numpy_dtype(array.dtype))
+
+
+class CupyArrays(NumpyArrays):
+    def __init__(self) -> None:
+        self._cupy = sys.modules["cupy"]
+
+    def capture(self, work: Callable[[], object]) -> Callable[[], object]:
+        with self._cupy.cuda.Stream(non_blocking=True) as stream:
+            stream.begin_capture()
+            work()
+            return stream.end_capture().launch  # type: ignore[no-any-return]
+
+    def _buffer(self, address: int, size: int) -> Any:
+        return self._cupy.cuda.UnownedMemory(address, size, None, 0)
+
+    def _view(self, buffer: Any, array: Array) -> Any:
+        pointer = self._cupy.cuda.MemoryPointer(buffer, array.first * array.itemsize)
+        strides = byte_strides(array) if array.strides else None
+        return self._cupy.ndarray(array.shape, numpy_dtype(array.dtype), pointer, strides)
+
+    def _empty(self, array: Array) -> Any:
+        return self._cupy.ndarray(array.shape, numpy_dtype(array.dtype))
+
+
+class TorchArrays(NumpyArrays):
+    def __init__(self, on_gpu: bool) -> None:
+        self._torch = sys.modules["torch"]
+        self._device = "cuda" if on_gpu else "cpu"
+
+    def capture(self, work: Callable[[], object]) -> Callable[[], object]:
+        graph = self._torch.cuda.CUDAGraph()
+        with self._torch.cuda.graph(graph):
+            work()
+        return graph.replay  # type: ignore[no-any-return]
+
+    def _buffer(self, address: int, size: int) -> Any:
+        # Views share one storage, since that is how PyTorch notices an overlap.
+        if self._device == "cpu":
+            return self._torch.from_numpy(bytes_at(address, size)).untyped_storage()
+        interface = {"version": 2, "data": (address, False), "shape": (size,), "typestr": "|u1"}
+        memory = SimpleNamespace(__cuda_array_interface__=interface)
+        return self._torch.as_tensor(memory, device="cuda").untyped_storage()
+
+    def _view(self, buffer: Any, array: Array) -> Any:
+        tensor = self._empty(Array(array.dtype, (0,)))
+        tensor.set_(buffer, array.first, array.shape, array.steps)
+        tensor = tensor.conj() if array.conjugate else tensor
+        return self._torch._neg_view(tensor) if array.negative else tensor
+
+    def _empty(self, array: Array) -> Any:
+        if not hasattr(self._torch, array.dtype):
+            raise NotImplementedError(f"this version of PyTorch has no {array.dtype}")
+        dtype = getattr(self._torch, array.dtype)
+        return self._torch.empty(array.shape, dtype=dtype, device=self._device)
+
+
+def arrays_for(library: Library, on_gpu: bool) -> NumpyArrays:
+    if library == "torch":
+        return TorchArrays(on_gpu)
+    return CupyArrays() if library == "cupy" else NumpyArrays()

@@ -1,0 +1,78 @@
+"""Places a case's buffers in memory. Subclasses supply the host's or the GPU's primitives."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+
+from copyhunt.runners.protocol import Placement
+from copyhunt.runners.reference.layout import Bytes, Layout
+
+
+class Memory(ABC):
+    # A guarded buffer costs a mapping of its own. In longer lists, those at both ends get one.
+    max_guarded: int
+
+    @abstractmethod
+    def allocate(self, size: int) -> AbstractContextManager[int]:
+        """Exactly `size` bytes, straight from the allocator that a sanitizer watches."""
+
+    @abstractmethod
+    def map_between_guards(self, size: int) -> AbstractContextManager[tuple[int, int]]:
+        """The start and end of at least `size` bytes with unmapped memory on both sides."""
+
+    @abstractmethod
+    def write(self, address: int, data: Bytes) -> None: ...
+
+    @abstractmethod
+    def read(self, address: int, size: int) -> Bytes: ...
+
+    @abstractmethod
+    def copy(self, dst: int, src: int, size: int) -> None: ...
+
+    @abstractmethod
+    def first_difference(self, address: int, size: int, period: Bytes) -> int | None:
+        """Where the memory first differs from `period` repeated."""
+
+    @abstractmethod
+    def synchronize(self) -> None: ...
+
+    @abstractmethod
+    def plant(self, detector: str | None, address: int) -> str:
+        """Commits the fault that `detector` looks for; for most, a read of `address`.
+
+        Returns the name of the function that did it.
+        """
+
+    def fill(self, address: int, size: int, period: Bytes) -> None:
+        filled = min(size, len(period))
+        self.write(address, period[:filled])
+        while filled < size:
+            self.copy(address + filled, address, min(filled, size - filled))
+            filled *= 2
+
+    @contextmanager
+    def place(self, size: int, placement: Placement) -> Iterator[int]:
+        if placement in ("end", "start"):
+            with self.map_between_guards(size) as (start, end):
+                yield start if placement == "start" else end - size
+        else:
+            with self.allocate(size) as address:
+                yield address
+
+    @contextmanager
+    def place_buffers(
+        self, layout: Layout, image: Bytes, placement: Placement
+    ) -> Iterator[list[int]]:
+        """Gives each buffer a place of its own, and its contents from the image."""
+        count = len(layout.sizes)
+        with ExitStack() as stack:
+            addresses = []
+            for number, size in enumerate(layout.sizes):
+                is_near_an_end = min(number, count - 1 - number) < self.max_guarded // 2
+                address = stack.enter_context(
+                    self.place(size, placement if is_near_an_end else "exact")
+                )
+                self.write(address, layout.buffer(image, number))
+                addresses.append(address)
+            self.synchronize()
+            yield addresses

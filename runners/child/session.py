@@ -1,0 +1,144 @@
+"""Carries out each kind of request."""
+
+import platform
+import sys
+import traceback
+from functools import cached_property
+
+from copyhunt.case import Case
+from copyhunt.runners import cuda_driver as cuda
+from copyhunt.runners.child.arrays import arrays_for
+from copyhunt.runners.child.gpu_memory import GpuMemory
+from copyhunt.runners.child.host_memory import HostMemory, available_bytes
+from copyhunt.runners.child.instrumentation import prepare_cupy, unsanitized_libraries
+from copyhunt.runners.child.memory import Memory
+from copyhunt.runners.child.subject import Subject, SubjectError, device_fault
+from copyhunt.runners.child.timer import GpuStopwatch, take_samples
+from copyhunt.runners.child.value_check import CannotCaptureError, ValueCheck
+from copyhunt.runners.protocol import Placement, Reply, Request, Setup
+from copyhunt.runners.reference.images import initial_image
+from copyhunt.runners.reference.layout import Layout
+from copyhunt.runners.reference.periodic import MAX_IMAGE_BYTES
+from copyhunt.runners.reference.values import PERIOD, ordinary_values
+
+_PLANTED_BUFFER_BYTES = 100
+
+
+class Session:
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._arrays = arrays_for(setup.library, setup.on_gpu)
+
+    def answer(self, request: Request) -> Reply:
+        try:
+            if request.action == "start":
+                return self._start()
+            if request.action == "load":
+                _ = self._subject
+                return Reply()
+            if request.action == "plant":
+                return self._plant(request.placement)
+            if request.action == "list_unsanitized":
+                return Reply(reason=", ".join(unsanitized_libraries(self._setup)))
+            assert request.case is not None
+            return self._run_case(request, request.case)
+        except SubjectError as error:
+            return Reply(faults=(error.fault,), restart=error.ruined_context)
+        except NotImplementedError as error:
+            reason = next(iter(str(error).splitlines()), "NotImplementedError")[:300]
+            return Reply("unsupported", reason, restart=isinstance(error, CannotCaptureError))
+        except Exception as error:
+            traceback.print_exc()
+            return Reply("unavailable", f"{type(error).__name__}: {error}"[:500], restart=True)
+
+    @cached_property
+    def _memory(self) -> Memory:
+        probes = self._setup.probes
+        return GpuMemory(probes) if self._setup.on_gpu and probes else HostMemory(probes)
+
+    @cached_property
+    def _subject(self) -> Subject:
+        return Subject(self._setup, self._memory)
+
+    @cached_property
+    def _stopwatch(self) -> GpuStopwatch | None:
+        return GpuStopwatch(self._memory) if isinstance(self._memory, GpuMemory) else None
+
+    def _start(self) -> Reply:
+        """Everything that can fail through no fault of the subject's."""
+        library = self._setup.library
+        self._memory.synchronize()
+        if library == "cupy" and self._setup.sanitizer:
+            prepare_cupy(self._setup.root)
+        if library == "torch" and self._setup.on_gpu:
+            sys.modules["torch"].cuda.init()
+        versions = {"python": platform.python_version(), library: sys.modules[library].__version__}
+        return Reply(details={name: str(version) for name, version in versions.items()})
+
+    def _plant(self, placement: Placement) -> Reply:
+        detector = self._setup.sanitizer
+        with self._memory.place(_PLANTED_BUFFER_BYTES, placement) as start:
+            outside = start - 1 if placement == "start" else start + _PLANTED_BUFFER_BYTES
+            try:
+                name = self._memory.plant(detector, start if detector == "initcheck" else outside)
+            except cuda.CudaError as error:
+                return Reply(faults=(device_fault(error),), restart=True)
+        return Reply(reason=name)
+
+    def _run_case(self, request: Request, case: Case) -> Reply:
+        layout = Layout(case)
+        try:
+            if request.action == "time":
+                return self._time(case, layout)
+            if request.action == "call":
+                return self._call(case, layout, request.placement)
+            check = ValueCheck(self._subject, self._memory, self._arrays)
+            if layout.total > MAX_IMAGE_BYTES:
+                return self._check_huge(check, case, layout)
+            return Reply(faults=tuple(check.check(case, layout)))
+        except (SubjectError, NotImplementedError) as error:
+            refused = isinstance(error, NotImplementedError) or error.fault.kind == "error"
+            if refused and request.action != "time" and layout.overlap():
+                return Reply()  # an error is as good an answer to overlapping arrays as the result
+            raise
+
+    def _check_huge(self, check: ValueCheck, case: Case, layout: Layout) -> Reply:
+        try:
+            room = min(self._setup.memory_bytes, available_bytes()) - MAX_IMAGE_BYTES
+            if not self._setup.on_gpu and layout.total > room:
+                raise MemoryError
+            return Reply(faults=tuple(check.check_huge(case, layout)))
+        except MemoryError:
+            return Reply("skipped", f"needs {layout.total / 2**30:.1f} GiB of free memory")
+
+    def _call(self, case: Case, layout: Layout, placement: Placement) -> Reply:
+        subject = self._subject
+        with self._memory.place_buffers(
+            layout, initial_image(case, layout), placement
+        ) as addresses:
+            subject.run(subject.direct(self._arrays.lists(layout, addresses)))
+            if subject.can_prepare:
+                subject.run(subject.prepared(self._arrays.lists(layout, addresses)))
+        return Reply()
+
+    def _time(self, case: Case, layout: Layout) -> Reply:
+        with self._memory.allocate(layout.total) as base:
+            addresses = [base + start for start in layout.starts]
+            fill_sources(self._memory, case, layout, addresses)
+            work, watch = (
+                self._subject.prepared(self._arrays.lists(layout, addresses)),
+                self._stopwatch,
+            )
+            with self._subject.running():
+                calls, devices = take_samples(watch, work)
+        return Reply(call_times=calls, device_times=devices)
+
+
+def fill_sources(memory: Memory, case: Case, layout: Layout, addresses: list[int]) -> None:
+    """Gives the sources realistic values quickly. Zeros can run faster than real data."""
+    for number, pair in enumerate(case.pairs):
+        if (buffer := layout.buffer_of.get(2 * number + 1)) is not None:
+            size = layout.sizes[buffer]
+            elements = min(PERIOD, -(-size // pair.src.itemsize))
+            period = ordinary_values(pair.src.dtype, pair.dst.dtype, case.seed, elements)
+            memory.fill(addresses[buffer], size, period.ravel().view("u1"))

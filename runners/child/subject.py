@@ -1,0 +1,99 @@
+"""Loads a subject and calls it, keeping its failures apart from the harness's."""
+
+import pkgutil
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from copyhunt.report import Fault, Frame
+from copyhunt.runners import cuda_driver as cuda
+from copyhunt.runners.child.arrays import Lists
+from copyhunt.runners.child.memory import Memory
+from copyhunt.runners.protocol import Setup
+
+Work = Callable[[], object]
+
+
+class SubjectError(Exception):
+    def __init__(self, fault: Fault, *, ruined_context: bool = False) -> None:
+        super().__init__(fault.message)
+        self.fault = fault
+        self.ruined_context = ruined_context
+
+
+class Subject:
+    def __init__(self, setup: Setup, memory: Memory) -> None:
+        self._memory = memory
+        if setup.root:
+            sys.path.insert(0, setup.root)
+        try:
+            self._entry = _resolve(setup.entry)
+            self._prepare = _resolve(setup.prepare) if setup.prepare else None
+        except BaseException as error:
+            raise SubjectError(_fault_from(error)) from error
+
+    @property
+    def can_prepare(self) -> bool:
+        return self._prepare is not None
+
+    def direct(self, lists: Lists) -> Work:
+        return partial(self._entry, *lists)
+
+    def prepared(self, lists: Lists) -> Work:
+        """The subject's own replay if it offers one, else a plain call."""
+        if self._prepare is None:
+            return self.direct(lists)
+        with self.running():
+            return self._prepare(*lists)  # type: ignore[no-any-return]
+
+    def run(self, work: Work) -> None:
+        with self.running():
+            work()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Whatever goes wrong in here, or on the device as a result, is the subject's doing."""
+        self._memory.synchronize()
+        try:
+            try:
+                yield
+            finally:
+                self._finish()
+        except (NotImplementedError, SubjectError):
+            raise
+        except BaseException as error:  # sys.exit too
+            raise SubjectError(_fault_from(error)) from error
+
+    def _finish(self) -> None:
+        try:
+            self._memory.synchronize()
+        except cuda.CudaError as error:
+            raise SubjectError(device_fault(error), ruined_context=True) from error
+
+
+def device_fault(error: cuda.CudaError) -> Fault:
+    if error.code == cuda.ILLEGAL_ADDRESS:
+        return Fault("illegal_access", "a kernel touched unmapped memory", log=str(error))
+    if error.code == cuda.MISALIGNED_ADDRESS:
+        return Fault("misaligned", "a kernel used a misaligned address", log=str(error))
+    return Fault("crash", f"a kernel failed: {error}", log=str(error))
+
+
+def _resolve(name: str) -> Callable[..., Any]:
+    function: Callable[..., Any] = pkgutil.resolve_name(name)
+    if not callable(function):
+        raise TypeError(f"{name} is not callable")
+    return function
+
+
+def _fault_from(error: BaseException) -> Fault:
+    frames = reversed(traceback.extract_tb(error.__traceback__))
+    stack = tuple(Frame(frame.filename, frame.lineno, frame.name) for frame in frames)
+    summary = next(iter(str(error).strip().splitlines()), "")
+    log = "".join(traceback.format_exception(error))
+    return Fault(
+        "error", f"{type(error).__name__}: {summary}"[:500], stack=stack[:30], log=log[-20_000:]
+    )

@@ -1,0 +1,84 @@
+"""copyhunt.toml: how a repository describes its subject."""
+
+import re
+import tomllib
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from copyhunt.case import Case
+from copyhunt.errors import InputError
+from copyhunt.plain import from_plain
+from copyhunt.runners.reference.periodic import MAX_IMAGE_BYTES, is_huge, is_periodic
+
+FILE_NAME = "copyhunt.toml"
+MAX_BYTES = 1 << 20
+
+_CALLABLE = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*(\.\w+)*")
+_MAX_CASE_BYTES = 1 << 40
+
+
+@dataclass(frozen=True)
+class SubjectConfig:
+    entry: str
+    arrays: Literal["auto", "numpy", "cupy", "torch"] = "auto"
+    prepare: str | None = None
+    build: str | None = None
+    python: str | None = None
+    reads_arch: bool = False
+    skip: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for key, name in (("entry", self.entry), ("prepare", self.prepare)):
+            if name is not None and not _CALLABLE.fullmatch(name):
+                raise ValueError(f'{key} must look like "module:function", not {name!r}')
+
+
+@dataclass(frozen=True)
+class Limits:
+    case_seconds: float = 20
+    check_seconds: float = 900
+    build_seconds: float = 3600
+    memory_gib: float | None = None  # half of the machine's
+
+    def __post_init__(self) -> None:
+        for key, value in vars(self).items():
+            if value is not None and not 0 < value < 1e6:
+                raise ValueError(f"{key} must be above 0 and below a million")
+
+
+@dataclass(frozen=True)
+class Config:
+    subject: SubjectConfig
+    limits: Limits = Limits()
+    cases: tuple[Case, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len({case.name for case in self.cases}) < len(self.cases):
+            raise ValueError("two cases have the same name")
+        for case in self.cases:
+            check_size(case)
+
+    @property
+    def project_cases(self) -> list[Case]:
+        return [replace(case, name=f"project/{case.name}"[:200]) for case in self.cases]
+
+
+def parse_config(text: str) -> Config:
+    if len(text) > MAX_BYTES:
+        raise InputError(f"{FILE_NAME} is larger than the limit of {MAX_BYTES >> 20} MiB")
+    try:
+        return from_plain(Config, tomllib.loads(text))
+    except (tomllib.TOMLDecodeError, InputError, RecursionError) as error:
+        has_curly_quotes = isinstance(error, tomllib.TOMLDecodeError) and re.search("[“”]", text)
+        hint = '; use straight quotes (")' if has_curly_quotes else ""
+        raise InputError(f"{FILE_NAME}: {error}{hint}") from None
+
+
+def check_size(case: Case) -> None:
+    if any(array.end * array.itemsize > _MAX_CASE_BYTES for array in case.arrays):
+        raise InputError(f"case {case.name!r} has an array of over 1 TiB")
+    if (is_huge(case) or case.bytes_moved > MAX_IMAGE_BYTES) and not is_periodic(case):
+        raise InputError(
+            f"case {case.name!r} is over {MAX_IMAGE_BYTES >> 30} GiB, so each array must have a "
+            "buffer of its own and rows of at most 16 KiB along its first axis"
+        )

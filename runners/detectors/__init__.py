@@ -1,0 +1,1 @@
+"""The ways of watching a subject: values, guard pages and sanitizers."""

@@ -1,0 +1,69 @@
+"""What every detector offers."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+
+from copyhunt.case import Case
+from copyhunt.report import VALUES, Fault
+from copyhunt.runners.probe import Answer, Probe
+from copyhunt.runners.protocol import Placement, Request
+from copyhunt.runners.workspace import Workspace
+
+
+class Detector(ABC):
+    """A constructor raises UnavailableError if the detector cannot work on this machine."""
+
+    name: str
+    # How many deaths of its process are worth waiting for.
+    max_deaths = 10_000
+
+    def __init__(self, workspace: Workspace, probe: Probe) -> None:
+        self.sources = workspace.sources
+        self.probe = probe
+
+    @abstractmethod
+    def try_case(self, case: Case) -> Answer: ...
+
+    def blind_spot(self) -> str | None:
+        """After the last case: why finding nothing would prove nothing, if that is so."""
+        return None
+
+    def close(self) -> None:
+        self.probe.close()
+
+    def _with_faults(self, answer: Answer, *faults: Fault) -> Answer:
+        return replace(answer, faults=tuple(map(self.sources.locate, faults)))
+
+
+class ValueDetector(Detector):
+    name = VALUES
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, Probe(workspace))
+
+    def try_case(self, case: Case) -> Answer:
+        answer = self.probe.ask(Request("check", case))
+        return self._with_faults(answer, *answer.faults)
+
+
+class Sanitizer(Detector):
+    """A detector that names the line of a memory fault."""
+
+    version: str
+
+    def try_case(self, case: Case) -> Answer:
+        return self.try_placed(case, "exact")
+
+    @abstractmethod
+    def try_placed(self, case: Case, placement: Placement) -> Answer: ...
+
+    def _judge(self, answer: Answer, reported: tuple[Fault, ...]) -> Answer:
+        """Only the sanitizer's own reports count: anything else may be its fault."""
+        if reported:
+            return self._with_faults(replace(answer, status="done", overrun=None), *reported)
+        if answer.faults or answer.status != "done":
+            trouble = answer.faults[0].message if answer.faults else answer.reason
+            return replace(
+                answer, status="unavailable", reason=f"under {self.name}, {trouble}", faults=()
+            )
+        return answer

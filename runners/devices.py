@@ -1,0 +1,96 @@
+"""Finds the devices that this machine can run on."""
+
+import ctypes
+import os
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from copyhunt.errors import InputError
+from copyhunt.kernels import CompileError
+from copyhunt.kernels.nvrtc import architecture_number, choose_compiler
+from copyhunt.report import HOST, Target
+from copyhunt.runners import cuda_driver as cuda
+
+_CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
+_PROBES = Path(__file__).parent / "csrc" / "probes.cu"
+
+
+@dataclass(frozen=True)
+class Device:
+    target: Target
+    index: int | None = None
+    driver: tuple[int, int] = (0, 0)  # the newest CUDA version that the driver supports
+
+    @property
+    def is_gpu(self) -> bool:
+        return self.index is not None
+
+    @property
+    def name(self) -> str:
+        return f"cuda:{self.index}" if self.is_gpu else "host"
+
+    @property
+    def capability(self) -> int:
+        return int((self.target.arch or "sm_0").removeprefix("sm_"))
+
+    def environment(self) -> dict[str, str]:
+        """What makes a child process see this device alone."""
+        if self.index is None:
+            return {"COPYHUNT_DEVICE": "host", "CUDA_VISIBLE_DEVICES": "", "COPYHUNT_ARCH": ""}
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+        return {
+            "COPYHUNT_DEVICE": "cuda",
+            "CUDA_VISIBLE_DEVICES": visible.split(",")[self.index] if visible else str(self.index),
+            "COPYHUNT_ARCH": self.target.compiled_for or "",
+        }
+
+    def build_probes(self) -> Path:
+        """Compiles the harness's own kernels for the same architecture as the subject's."""
+        wanted = architecture_number(self.target.compiled_for or "")
+        compiler, target = choose_compiler(self.capability, wanted, self.driver[0])
+        return compiler.build(_PROBES.read_text(), {}, target)
+
+
+HOST_DEVICE = Device(HOST)
+
+
+def find_gpus() -> list[Device]:
+    try:
+        cuda.call("cuInit", 0)
+        version = cuda.get("cuDriverGetVersion")
+        driver = (version // 1000, version % 1000 // 10)
+        return [Device(_target(n), n, driver) for n in range(cuda.get("cuDeviceGetCount"))]
+    except (OSError, cuda.CudaError):
+        return []
+
+
+def choose_device(name: str | None, arch: str | None = None) -> Device:
+    """`name` is host, cuda:N, or None for the first GPU if there is one."""
+    match = re.fullmatch(r"host|cuda(?::(\d{1,4}))?", name or "cuda")
+    if not match:
+        raise InputError(f"{name!r} is neither host nor cuda:N", "device")
+    gpus = [] if name == "host" else find_gpus()
+    if name in (None, "host") and not gpus:
+        if arch:
+            raise InputError("an architecture can only be chosen on a GPU", "arch")
+        return HOST_DEVICE
+    if (index := int(match[1] or 0)) >= len(gpus):
+        raise InputError(f"there is no {name}: {len(gpus)} GPUs were found", "device")
+    gpu = gpus[index]
+    if arch:
+        gpu = replace(gpu, target=replace(gpu.target, compiled_for=arch))
+        try:
+            gpu.build_probes()
+        except (ValueError, CompileError) as error:
+            raise InputError(str(error), "arch") from error
+    return gpu
+
+
+def _target(index: int) -> Target:
+    device = cuda.get("cuDeviceGet", index)
+    name = ctypes.create_string_buffer(256)
+    cuda.call("cuDeviceGetName", name, len(name), device)
+    major = cuda.get("cuDeviceGetAttribute", _CAPABILITY_MAJOR, device)
+    minor = cuda.get("cuDeviceGetAttribute", _CAPABILITY_MINOR, device)
+    return Target(name.value.decode(), f"sm_{major}{minor}", f"sm_{major}{minor}")

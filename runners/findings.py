@@ -1,0 +1,152 @@
+"""Folds a run's observations into findings: one for each distinct fault, shrunk."""
+
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+
+from copyhunt.analysis.fingerprints import fingerprint
+from copyhunt.report import Fault, Finding
+from copyhunt.runners.checks import Observation, Progress
+from copyhunt.runners.detectors.base import Sanitizer
+from copyhunt.runners.detectors.guard_pages import GuardPages, GuardPagesUnderSanitizer
+from copyhunt.runners.fault_identity import (
+    KINDS_WITHOUT_A_LINE,
+    fingerprint_by_case,
+    fingerprint_by_place,
+)
+from copyhunt.runners.reference.periodic import is_huge
+from copyhunt.runners.shrink import Shrinker
+from copyhunt.runners.sources import own_frame
+
+_MEMORY_KINDS = ("illegal_access", "misaligned", "crash")
+_MAX_EXPLANATIONS = 8
+_MAX_LISTED_CASES = 200
+
+
+@dataclass
+class _Group:
+    best: Observation
+    members: list[Observation] = field(default_factory=list)
+
+
+def fold_findings(
+    observations: list[Observation], sanitizer: Sanitizer | None, seconds: float, progress: Progress
+) -> list[Finding]:
+    """`sanitizer` is the one that checks bounds. `seconds` is for each of two kinds of shrinking."""
+    ordered = sorted(observations, key=_size)
+    by_value = [seen for seen in ordered if seen.fault.kind in KINDS_WITHOUT_A_LINE]
+    others = [seen for seen in ordered if seen.fault.kind not in KINDS_WITHOUT_A_LINE]
+    groups = _fold_by_place(others, sanitizer, seconds, progress)
+    groups |= _fold_by_case(by_value, seconds, progress)
+    return [_finding(key, group) for key, group in groups.items()]
+
+
+def _size(seen: Observation) -> tuple[object, ...]:
+    return seen.case.family in ("found", "random"), len(seen.case.pairs), seen.case.bytes_moved
+
+
+def _fold_by_place(
+    observations: list[Observation], sanitizer: Sanitizer | None, seconds: float, progress: Progress
+) -> dict[str, _Group]:
+    groups: dict[str, _Group] = {}
+    for seen, clearest in zip(observations, _explain(observations, sanitizer), strict=True):
+        key = fingerprint_by_place(clearest.fault, clearest.detector.sources)
+        groups.setdefault(key, _Group(clearest)).members.append(seen)
+
+    shrinker, end = Shrinker(), time.monotonic() + seconds
+    for done, (key, group) in enumerate(groups.items()):
+        progress("shrinking", done, len(groups))
+
+        def is_same(fault: Fault, key: str = key, group: _Group = group) -> bool:
+            return fingerprint_by_place(fault, group.best.detector.sources) == key
+
+        now = time.monotonic()
+        deadline = now + (end - now) / (len(groups) - done)
+        group.best, _ = shrinker.shrink(group.best, is_same, deadline, vary_dtypes=False)
+        progress("shrinking", done + 1, len(groups))
+    return groups
+
+
+def _explain(observations: list[Observation], sanitizer: Sanitizer | None) -> list[Observation]:
+    """Replaces each bare crash, canary or guard page fault by the sanitizer's account of it."""
+    if sanitizer is None:
+        return observations
+    guarded = GuardPagesUnderSanitizer(sanitizer)
+    accounts: dict[str, list[Observation]] = defaultdict(list)
+    for seen in observations:
+        if seen.detector is sanitizer:
+            accounts[seen.case.name].append(seen)
+    latest: dict[tuple[str, str], Observation] = {}
+    attempts = 0
+
+    def explain(seen: Observation) -> Observation:
+        nonlocal attempts
+        if isinstance(seen.detector, Sanitizer) or seen.fault.kind not in _MEMORY_KINDS:
+            return seen
+        known, sort = accounts[seen.case.name], (seen.detector.name, seen.fault.message)
+        if not known and not is_huge(seen.case):
+            if attempts == _MAX_EXPLANATIONS:
+                return latest.get(sort, seen)
+            attempts += 1
+            again = guarded if isinstance(seen.detector, GuardPages) else sanitizer
+            known += [Observation(again, seen.case, f) for f in again.try_case(seen.case).faults]
+        for account in known:
+            if seen.fault.access in (None, account.fault.access):
+                latest[sort] = account
+                return account
+        return seen
+
+    return [explain(seen) for seen in observations]
+
+
+def _fold_by_case(
+    observations: list[Observation], seconds: float, progress: Progress
+) -> dict[str, _Group]:
+    groups: dict[str, _Group] = {}
+    shrinker, deadline = Shrinker(), time.monotonic() + seconds
+    latest: dict[str, str] = {}
+    for done, seen in enumerate(observations):
+        progress("shrinking values", done, len(observations))
+        kind = seen.fault.kind
+
+        def is_same(fault: Fault, kind: str = kind) -> bool:
+            return fault.kind == kind
+
+        if kind in latest and time.monotonic() > deadline:
+            groups[latest[kind]].members.append(seen)
+            continue
+        smallest, finished = shrinker.shrink(seen, is_same, deadline, vary_dtypes=True)
+        if smallest is seen and finished and not shrinker.reproduce(seen, seen.case, is_same):
+            key = fingerprint(kind, "intermittent")
+        elif finished or kind not in latest:
+            key = fingerprint_by_case(smallest.fault, smallest.case)
+        else:  # a half-shrunk case would pass for a fault of its own
+            key = latest[kind]
+        latest[kind] = key
+        group = groups.setdefault(key, _Group(smallest))
+        group.members.append(seen)
+        if finished:
+            group.best = min(group.best, smallest, key=_size)
+    if observations:
+        progress("shrinking values", len(observations), len(observations))
+    return groups
+
+
+def _finding(key: str, group: _Group) -> Finding:
+    best, frame = group.best, own_frame(group.best.fault)
+    cases = list(dict.fromkeys(seen.case.name for seen in group.members))
+    detectors = {seen.detector.name for seen in group.members} - {best.detector.name}
+    finding = Finding(
+        **vars(best.fault),
+        fingerprint=key,
+        detector=best.detector.name,
+        also_detected_by=tuple(sorted(detectors)),
+        file=frame.file if frame else None,
+        line=frame.line if frame else None,
+        source=best.detector.sources.excerpt(frame) if frame else None,
+        case=cases[0],
+        cases=tuple(cases[:_MAX_LISTED_CASES]),
+    )
+    return replace(
+        finding, smallest=replace(best.case, name=finding.regression_case_name, timed=False)
+    )

@@ -1,0 +1,138 @@
+"""Runs every check on one subject, and gathers the findings."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+
+from copyhunt.case import Case
+from copyhunt.report import Report
+from copyhunt.runners.checks import CheckResult, Progress, run_check
+from copyhunt.runners.detectors.address_sanitizer import AddressSanitizer
+from copyhunt.runners.detectors.base import Detector, Sanitizer, ValueDetector
+from copyhunt.runners.detectors.compute_sanitizer import ComputeSanitizer
+from copyhunt.runners.detectors.guard_pages import GuardPages
+from copyhunt.runners.findings import fold_findings
+from copyhunt.runners.selection import for_memory_checks, for_slow_tools, inexpressible
+from copyhunt.runners.suites import suite_named
+from copyhunt.runners.workspace import UnavailableError, Workspace
+
+_BOUNDS_CHECKERS = ("memcheck", "asan")
+
+
+class Inspection:
+    def __init__(self, workspace: Workspace, progress: Progress) -> None:
+        self._workspace = workspace
+        self._progress = progress
+        self._suite = suite_named(workspace.job.suite)
+        self._detectors: dict[str, Detector] = {}
+        self._cleanup = ExitStack()
+
+    def run(self, report: Report, cases: list[Case]) -> Report:
+        """Raises BuildError if the subject cannot be imported."""
+        workspace = self._workspace
+        reasons = {
+            c.name: inexpressible(c, workspace.library, on_gpu=workspace.device.is_gpu)
+            for c in cases
+        }
+        skipped = {name: reason for name, reason in reasons.items() if reason}
+        cases = [case for case in cases if case.name not in skipped]
+        with self._cleanup:
+            # Values come first and alone: they warm the subject's caches, and tell the other
+            # checks which cases are unsupported or would only hang again.
+            detector = self._open(partial(ValueDetector, workspace))
+            detector.probe.load()
+            values = self._check(detector, cases)
+            results = [values, *self._check_memory(values, cases)]
+
+            sanitizers = [d for d in self._detectors.values() if isinstance(d, Sanitizer)]
+            bounds = next((s for s in sanitizers if s.name in _BOUNDS_CHECKERS), None)
+            observations = [seen for result in results for seen in result.observations]
+            findings = fold_findings(
+                observations, bounds, self._suite.seconds_after_fault / 2, self._progress
+            )
+        versions = detector.probe.versions | ({"sanitizer": bounds.version} if bounds else {})
+        return replace(
+            report,
+            environment=report.environment | versions,
+            checks=tuple(result.summary() for result in results),
+            findings=tuple(findings),
+            cases=tuple(case.name for case in cases if case.name in values.ran),
+            unsupported={
+                c.name: values.unsupported[c.name] for c in cases if c.name in values.unsupported
+            },
+            skipped=skipped | values.skipped,
+        )
+
+    def _check_memory(self, values: CheckResult, cases: list[Case]) -> list[CheckResult]:
+        workspace = self._workspace
+        left_out = values.unsupported.keys() | values.skipped.keys()
+        cases = for_memory_checks([case for case in cases if case.name not in left_out])
+        usable = values.ran - values.overran
+        # A guard page fault means something only in a case that otherwise runs to its end.
+        failed = {
+            o.case.name
+            for o in values.observations
+            if o.fault.kind in ("crash", "error", "misaligned")
+        }
+        plans: list[tuple[str, Callable[[], Detector], list[Case], set[str]]] = [
+            (GuardPages.name, partial(GuardPages, workspace), cases, usable - failed)
+        ]
+        raised = {o.case.name for o in values.observations if o.fault.kind == "error"}
+        if workspace.device.is_gpu:
+            for tool in self._suite.tools:
+                share = cases if tool in _BOUNDS_CHECKERS else for_slow_tools(cases, self._suite)
+                plans.append(
+                    (tool, partial(ComputeSanitizer, workspace, tool), share, usable - raised)
+                )
+        else:
+            plans.append(
+                (
+                    AddressSanitizer.name,
+                    partial(AddressSanitizer, workspace),
+                    cases,
+                    usable - raised,
+                )
+            )
+
+        with ThreadPoolExecutor(min(len(plans), os.cpu_count() or 1)) as pool:
+            try:
+                return list(pool.map(lambda plan: self._try_check(*plan), plans))
+            except BaseException:
+                workspace.cancelled.set()  # or leaving the pool would wait for the other checks
+                raise
+
+    def _try_check(
+        self, name: str, make: Callable[[], Detector], cases: list[Case], usable: set[str]
+    ) -> CheckResult:
+        runnable = [case for case in cases if case.name in usable]
+        lacking = f"{len(cases) - len(runnable)} cases did not get through the values check"
+        if not runnable:
+            return CheckResult(
+                name, len(cases), unfinished=lacking if cases else "no case suits this check"
+            )
+        try:
+            result = self._check(self._open(make), runnable)
+        except UnavailableError as error:
+            return CheckResult(name, len(cases), unfinished=str(error))
+        result.total = len(cases)
+        if len(runnable) < len(cases):
+            result.unfinished = result.unfinished or lacking
+        return result
+
+    def _open(self, make: Callable[[], Detector]) -> Detector:
+        detector = make()
+        self._cleanup.callback(detector.close)
+        self._detectors[detector.name] = detector
+        return detector
+
+    def _check(self, detector: Detector, cases: list[Case]) -> CheckResult:
+        return run_check(
+            detector,
+            cases,
+            self._progress,
+            seconds=self._workspace.config.limits.check_seconds,
+            seconds_on_faults=self._suite.seconds_after_fault,
+        )

@@ -1,0 +1,50 @@
+"""Asks the parent revision about the cases that a revision does not support."""
+
+from contextlib import closing
+from dataclasses import replace
+
+from copyhunt.analysis.support import lost_support
+from copyhunt.case import Case
+from copyhunt.git import Repository
+from copyhunt.report import Finding
+from copyhunt.runners.checks import Progress, run_check
+from copyhunt.runners.detectors.base import ValueDetector
+from copyhunt.runners.workspace import BuildError, UnavailableError, Workspace, read_config
+
+_SECONDS_ON_FAULTS = 10
+
+
+def find_lost_support(
+    workspace: Workspace, cases: list[Case], unsupported: dict[str, str], progress: Progress
+) -> Finding | None:
+    job = workspace.job
+    if not unsupported or job.repository is None:
+        return None
+    parent_sha = Repository(job.repository).commit(job.revision).parent
+    if parent_sha is None:
+        return None
+    parent_job = replace(job, revision=parent_sha)
+    by_name = {case.name: case for case in cases if case.name in unsupported}
+    try:
+        parent = replace(workspace, job=parent_job, config=read_config(parent_job))
+        parent.build()
+        with closing(ValueDetector(parent)) as detector:
+            result = run_check(
+                detector,
+                list(by_name.values()),
+                lambda _, done, total: progress("parent's support", done, total),
+                seconds=workspace.config.limits.check_seconds,
+                seconds_on_faults=_SECONDS_ON_FAULTS,
+            )
+    except (BuildError, UnavailableError):  # a broken parent supports nothing
+        return None
+    # Refusing a case that the parent got wrong is a fix, not a loss.
+    finding = lost_support(
+        unsupported, result.ran - {seen.case.name for seen in result.observations}
+    )
+    if finding is None:
+        return None
+    smallest = min((by_name[name] for name in finding.cases), key=lambda case: case.bytes_moved)
+    return replace(
+        finding, smallest=replace(smallest, name=finding.regression_case_name, timed=False)
+    )

@@ -1,0 +1,46 @@
+"""The messages between a runner and its child process."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from copyhunt.case import Case
+from copyhunt.report import Fault
+
+Library = Literal["numpy", "cupy", "torch"]
+# image: one block with canaries. exact: one allocation of exactly the right size for each buffer.
+# end, start: that edge of each buffer lies against unmapped memory.
+Placement = Literal["image", "exact", "end", "start"]
+
+PLANTED_PREFIX = "copyhunt_planted"
+
+
+@dataclass(frozen=True)
+class Setup:
+    entry: str
+    prepare: str | None
+    library: Library
+    root: str | None  # the checkout
+    on_gpu: bool
+    probes: str | None  # the harness's compiled kernels
+    memory_bytes: int
+    sanitizer: str | None = None  # asan, or a compute-sanitizer tool
+
+
+@dataclass(frozen=True)
+class Request:
+    action: Literal["start", "load", "check", "call", "plant", "time", "list_unsanitized"]
+    case: Case | None = None
+    placement: Placement = "image"
+
+
+@dataclass(frozen=True)
+class Reply:
+    # unavailable: the harness could not do its part, which says nothing about the subject.
+    status: Literal["done", "unsupported", "skipped", "unavailable"] = "done"
+    reason: str = ""
+    faults: tuple[Fault, ...] = ()
+    # Whether the process can no longer be trusted, as after an error that ruins a CUDA context.
+    restart: bool = False
+    details: dict[str, str] = field(default_factory=dict)
+    call_times: tuple[float, ...] = ()
+    device_times: tuple[float, ...] = ()

@@ -1,0 +1,60 @@
+"""Shrinks a failing case until no simpler one fails in the same way."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from copyhunt.case import Case
+from copyhunt.errors import InputError
+from copyhunt.report import Fault
+from copyhunt.runners.checks import Observation
+from copyhunt.runners.config import check_size
+from copyhunt.runners.detectors.base import Detector
+from copyhunt.runners.reference.periodic import is_huge
+from copyhunt.runners.simpler_cases import bare_cast, simpler_cases
+
+IsSameFault = Callable[[Fault], bool]
+
+
+class Shrinker:
+    """Remembers what it tried: the many cases of one fault soon arrive at the same few."""
+
+    def __init__(self) -> None:
+        self._faults: dict[tuple[Detector, Case], tuple[Fault, ...]] = {}
+
+    def reproduce(self, seen: Observation, case: Case, is_same: IsSameFault) -> Observation | None:
+        case = replace(case, name="shrunk", timed=False)
+        key = (seen.detector, case)
+        if key not in self._faults:
+            can_run = _can_run(case, was_huge=is_huge(seen.case))
+            self._faults[key] = seen.detector.try_case(case).faults if can_run else ()
+        fault = next(filter(is_same, self._faults[key]), None)
+        return fault and Observation(seen.detector, case, fault)
+
+    def shrink(
+        self, seen: Observation, is_same: IsSameFault, deadline: float, *, vary_dtypes: bool
+    ) -> tuple[Observation, bool]:
+        """The smallest that was found, and whether the search came to its end in time."""
+        if bare := bare_cast(seen.case, seen.fault):
+            seen = self.reproduce(seen, bare, is_same) or seen
+        visited = {seen.case.pairs}
+        while True:
+            for case in simpler_cases(seen.case, seen.fault, vary_dtypes=vary_dtypes):
+                if time.monotonic() > deadline:
+                    return seen, False
+                is_new = case.pairs not in visited or case.call != seen.case.call
+                if is_new and (simpler := self.reproduce(seen, case, is_same)):
+                    seen = simpler
+                    visited.add(case.pairs)
+                    break
+            else:
+                return seen, True
+
+
+def _can_run(case: Case, *, was_huge: bool) -> bool:
+    """Near a huge case, only other huge ones and small ones are quick enough to try."""
+    try:
+        check_size(case)
+    except InputError:
+        return False
+    return not was_huge or is_huge(case) or case.bytes_moved < 1 << 26

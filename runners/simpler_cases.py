@@ -1,0 +1,160 @@
+"""Proposes simpler versions of a failing case, boldest first."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from copyhunt.case import Array, Case, Pair, strides_in_order
+from copyhunt.report import Fault
+from copyhunt.runners.suites.dense_cases import CAST_LENGTH
+
+# Dtypes are only ever replaced by one further up, so the cases of one fault end at the same ones.
+_PLAINEST = ("float32", "complex64", "int32", "float16", "float64", "int64", "uint8", "complex128")
+_MAX_PAIRS_EDITED_SINGLY = 4
+
+Edit = Callable[[Pair], Pair]
+
+
+def bare_cast(case: Case, fault: Fault) -> Case | None:
+    """The failing pair's dtypes with every edge value, and nothing else of the case."""
+    if fault.element is None:
+        return None
+    pair = case.pairs[fault.element.pair]
+    dst, src = (Array(array.dtype, (CAST_LENGTH,)) for array in (pair.dst, pair.src))
+    return Case(case.name, (Pair(dst, src),))
+
+
+def simpler_cases(case: Case, fault: Fault, *, vary_dtypes: bool) -> Iterator[Case]:
+    if case.call != "once":
+        yield replace(case, call="once")
+    for pairs in _fewer_pairs(case.pairs, fault):
+        yield replace(case, pairs=pairs)
+    can_vary = vary_dtypes and not any(array.fill for array in case.arrays)
+    edits = [*(_dtype_edits(case) if can_vary else ()), *_layout_edits(), *_size_edits(case, fault)]
+    singly = range(len(case.pairs)) if 1 < len(case.pairs) <= _MAX_PAIRS_EDITED_SINGLY else ()
+    for only in (None, *singly):
+        for edit in edits:
+            with suppress(ValueError):  # the edit does not suit this pair
+                pairs = tuple(edit(p) if only in (None, k) else p for k, p in enumerate(case.pairs))
+                if pairs != case.pairs:
+                    yield replace(case, pairs=pairs)
+
+
+def is_dense(array: Array) -> bool:
+    dense = strides_in_order(array.shape, _order(array))
+    return all(n == 1 or a == b for n, a, b in zip(array.shape, array.steps, dense, strict=True))
+
+
+def _fewer_pairs(pairs: tuple[Pair, ...], fault: Fault) -> Iterator[tuple[Pair, ...]]:
+    if len(pairs) == 1:
+        return
+    if fault.element:
+        yield (pairs[fault.element.pair],)
+    size = len(pairs)
+    while size := size // 2:
+        starts = range(0, len(pairs), size)
+        # In a long list, trying every small gap would take longer than it is worth.
+        for start in reversed(starts if len(starts) <= 16 else (0, starts[-2], starts[-1])):
+            yield pairs[:start] + pairs[start + size :]
+
+
+def _dtype_edits(case: Case) -> Iterator[Edit]:
+    def plainer(dtype: str) -> tuple[str, ...]:
+        return _PLAINEST[: _PLAINEST.index(dtype)] if dtype in _PLAINEST else _PLAINEST
+
+    def recast(old: tuple[str, str], dst: str, src: str) -> Edit:
+        return lambda p: _recast(p, dst, src) if (p.dst.dtype, p.src.dtype) == old else p
+
+    yield lambda p: _recast(p, _PLAINEST[0], _PLAINEST[0])
+    for dst, src in list(dict.fromkeys((p.dst.dtype, p.src.dtype) for p in case.pairs))[:4]:
+        yield from (recast((dst, src), both, both) for both in plainer(dst) if dst == src)
+        yield from (recast((dst, src), dst, other) for other in plainer(src))
+        yield from (recast((dst, src), other, src) for other in plainer(dst))
+
+
+def _recast(pair: Pair, dst: str, src: str) -> Pair:
+    return Pair(replace(pair.dst, dtype=dst), replace(pair.src, dtype=src))
+
+
+def _layout_edits() -> Iterator[Edit]:
+    changes: list[Callable[[Array], Array]] = [
+        lambda a: Array(a.dtype, a.shape, fill=a.fill),
+        lambda a: replace(a, buffer=None),
+        lambda a: replace(a, conjugate=False, negative=False),
+        lambda a: replace(a, strides=None),
+        lambda a: replace(a, strides=a.strides and tuple(map(abs, a.strides))),
+        lambda a: replace(a, strides=a.strides and strides_in_order(a.shape, _order(a))),
+        lambda a: replace(a, offset=0),
+        lambda a: replace(a, offset=min(a.offset, 1)),
+    ]
+    for change in changes:
+        yield from _on_each_side(change)
+    yield lambda p: Pair(
+        p.dst, p.src if p.src.shape == p.dst.shape else Array(p.src.dtype, p.dst.shape)
+    )
+    yield _flattened
+    yield _without_size_1_axes
+
+
+def _on_each_side(change: Callable[[Array], Array]) -> Iterator[Edit]:
+    yield lambda p: Pair(change(p.dst), change(p.src))
+    yield lambda p: Pair(change(p.dst), p.src)
+    yield lambda p: Pair(p.dst, change(p.src))
+
+
+def _flattened(pair: Pair) -> Pair:
+    if (
+        pair.dst.strides
+        or pair.src.strides
+        or pair.dst.shape != pair.src.shape
+        or not pair.dst.shape
+    ):
+        return pair
+    return Pair(*(replace(array, shape=(array.elements,)) for array in (pair.dst, pair.src)))
+
+
+def _without_size_1_axes(pair: Pair) -> Pair:
+    kept = [axis for axis, size in enumerate(pair.dst.shape) if size != 1]
+    if not kept or len(pair.src.shape) != len(pair.dst.shape):
+        return pair
+
+    def squeezed(array: Array) -> Array:
+        strides = array.strides and tuple(array.strides[axis] for axis in kept)
+        return replace(array, shape=tuple(array.shape[axis] for axis in kept), strides=strides)
+
+    return Pair(squeezed(pair.dst), squeezed(pair.src))
+
+
+def _size_edits(case: Case, fault: Fault) -> Iterator[Edit]:
+    def capped(limit: int, axis: int | None = None) -> Edit:
+        return lambda p: Pair(_capped(p.dst, limit, axis), _capped(p.src, limit, axis))
+
+    yield capped(1)
+    if fault.element and fault.element.source_bytes and len(case.pairs) == 1:
+        value, single = fault.element.source_bytes, capped(1)
+        yield (
+            lambda p: (
+                Pair(single(p).dst, replace(single(p).src, fill=value)) if p.dst.elements > 1 else p
+            )
+        )
+    for axis in range(-1, -1 - max(len(pair.dst.shape) for pair in case.pairs), -1):
+        size = max(pair.dst.shape[axis] for pair in case.pairs if len(pair.dst.shape) >= -axis)
+        small = (1, 2, 3, 4, 5, 8)
+        steps = (size - (size >> shift) for shift in range(1, size.bit_length()))
+        yield from (capped(limit, axis) for limit in sorted({*small, *steps}) if limit < size)
+
+
+def _capped(array: Array, limit: int, axis: int | None) -> Array:
+    """Shortens one axis, counted from the end, or all. A dense array stays dense."""
+    rank = len(array.shape)
+    shape = tuple(
+        min(n, limit) if axis in (None, k - rank) else n for k, n in enumerate(array.shape)
+    )
+    if shape != array.shape and array.strides and is_dense(array):
+        return replace(array, shape=shape, strides=strides_in_order(shape, _order(array)))
+    return replace(array, shape=shape)
+
+
+def _order(array: Array) -> tuple[int, ...]:
+    """Its axes from slowest to fastest."""
+    return tuple(sorted(range(len(array.shape)), key=lambda axis: -abs(array.steps[axis])))

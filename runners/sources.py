@@ -1,0 +1,87 @@
+"""Ties the frames of a report to the files of a checkout."""
+
+import os
+from collections import defaultdict
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from copyhunt.errors import InputError
+from copyhunt.report import Excerpt, Fault, Frame
+from copyhunt.text_files import read_text
+
+_CONTEXT_LINES = 12
+_MAX_FILE_BYTES = 16 << 20
+_NOT_THE_SUBJECTS = ("site-packages", "dist-packages", ".git")
+
+
+class Sources:
+    def __init__(self, root: Path | None) -> None:
+        self._root = root
+
+    def locate(self, fault: Fault) -> Fault:
+        """Makes the paths that are in the checkout relative to it; the others stay absolute."""
+        return replace(fault, stack=tuple(map(self._relative, fault.stack)))
+
+    def excerpt(self, frame: Frame) -> Excerpt | None:
+        lines, line = self._lines(frame), frame.line or 0
+        if not 0 < line <= len(lines):
+            return None
+        first = max(1, line - _CONTEXT_LINES)
+        return Excerpt(
+            first, tuple(text[:400] for text in lines[first - 1 : line + _CONTEXT_LINES])
+        )
+
+    def identity(self, frame: Frame) -> tuple[object, ...]:
+        """Names a line by its text, which outlives its number. Equal lines are told apart by rank."""
+        lines = ["".join(text.split()) for text in self._lines(frame)[: frame.line]]
+        if not lines or len(lines) != frame.line:
+            return frame.file, frame.function
+        return Path(frame.file or "").name, lines[-1], lines.count(lines[-1])
+
+    def _lines(self, frame: Frame) -> list[str]:
+        if self._root is None or frame.file is None:
+            return []
+        path = (self._root / frame.file).resolve()
+        try:  # a link in the checkout must not show us a file outside it
+            return (
+                read_text(path, _MAX_FILE_BYTES).split("\n")
+                if path.is_relative_to(self._root)
+                else []
+            )
+        except InputError:
+            return []
+
+    def _relative(self, frame: Frame) -> Frame:
+        if frame.file is None:
+            return frame
+        path = Path(os.path.normpath(frame.file))
+        return replace(frame, file=str(self._find(path) or Path("/", path)))
+
+    def _find(self, path: Path) -> Path | None:
+        if self._root is None or not set(path.parts).isdisjoint(_NOT_THE_SUBJECTS):
+            return None
+        if path.is_relative_to(self._root):
+            return path.relative_to(self._root)
+        if path.suffix == ".py" or path.is_relative_to("/usr"):
+            return None
+        # A compiler saw a copy of the file, or its bare name: take the closest match.
+        return max(
+            self._files_by_name.get(path.name, ()),
+            key=lambda file: len(os.path.commonprefix([str(file)[::-1], str(path)[::-1]])),
+            default=None,
+        )
+
+    @cached_property
+    def _files_by_name(self) -> dict[str, list[Path]]:
+        files = defaultdict(list)
+        for folder, subfolders, names in os.walk(self._root or ""):
+            subfolders[:] = sorted(set(subfolders).difference(_NOT_THE_SUBJECTS))
+            for name in names:
+                files[name].append(Path(folder, name).relative_to(self._root or ""))
+        return files
+
+
+def own_frame(fault: Fault) -> Frame | None:
+    """The innermost frame of a located fault that is in the checkout."""
+    return next((f for f in fault.stack if f.file and not f.file.startswith("/")), None)

@@ -1,0 +1,159 @@
+"""A subject at one revision, checked out and built for one device."""
+
+import hashlib
+import os
+import shutil
+import sys
+import threading
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import psutil
+
+from copyhunt import kernels
+from copyhunt.errors import InputError
+from copyhunt.git import Repository, locked
+from copyhunt.home import cache_folder
+from copyhunt.job import Job
+from copyhunt.kernels.host_compiler import find_compiler
+from copyhunt.runners.config import FILE_NAME, Config, parse_config
+from copyhunt.runners.devices import Device
+from copyhunt.runners.process import Process, describe_exit
+from copyhunt.runners.protocol import Library
+from copyhunt.runners.sources import Sources
+from copyhunt.runners.subjects import OURS, built_in_config
+
+_SECRETS = ("COPYHUNT_TOKEN", "COPYHUNT_DATABASE_URL")
+
+
+class BuildError(Exception):
+    """The revision is broken."""
+
+
+class UnavailableError(Exception):
+    """This machine lacks something. It says nothing about the revision."""
+
+
+@dataclass(frozen=True)
+class Workspace:
+    job: Job
+    config: Config
+    device: Device
+    cancelled: threading.Event
+    flavour: str = "plain"  # builds of different flavours never share files
+    extra_env: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def library(self) -> Library:
+        arrays = self.config.subject.arrays
+        if arrays == "auto":
+            return "cupy" if self.device.is_gpu else "numpy"
+        return arrays
+
+    @property
+    def memory_bytes(self) -> int:
+        gib = self.config.limits.memory_gib
+        return int(gib * 2**30) if gib else psutil.virtual_memory().total // 2
+
+    @property
+    def python(self) -> str:
+        name = os.path.expanduser(self.job.options.python or self.config.subject.python or "")
+        if not name:
+            return sys.executable
+        # Not resolved: a virtual environment's interpreter is a link that must be kept.
+        return os.path.join(self.root or "", name) if "/" in name else shutil.which(name) or name
+
+    @cached_property
+    def root(self) -> Path | None:
+        """The checkout. A built-in subject has none."""
+        if self.job.repository is None:
+            return None
+        subject, target = self.config.subject, self.device.target
+        recipe = (
+            subject.build,
+            self.job.options.python or subject.python or sys.executable,
+            target,
+        )
+        digest = hashlib.sha256(repr(recipe).encode()).hexdigest()[:8]
+        name = f"{self.job.revision[:16]}-{self.flavour}-{digest}"
+        return (cache_folder("checkouts", Repository(self.job.repository).key) / name).resolve()
+
+    @cached_property
+    def sources(self) -> Sources:
+        is_ours = self.job.subject == OURS
+        return Sources(Path(kernels.__file__).resolve().parent if is_ours else self.root)
+
+    def environment(self) -> dict[str, str]:
+        env = {name: value for name, value in os.environ.items() if name not in _SECRETS}
+        env |= self.device.environment()
+        env["PATH"] = os.pathsep.join([os.path.dirname(self.python), env.get("PATH", os.defpath)])
+        env["OPENBLAS_NUM_THREADS"] = (
+            "1"  # idle threads slow every start, and do not survive a fork
+        )
+        if self.device.is_gpu:
+            env["NVCC_APPEND_FLAGS"] = f"{env.get('NVCC_APPEND_FLAGS', '')} -lineinfo"
+        for name, value in self.extra_env.items():
+            env[name] = f"{value}{os.pathsep}{env[name]}" if name == "PATH" else value
+        return env
+
+    def flavoured(self, flavour: str, env: dict[str, str]) -> "Workspace":
+        return replace(self, flavour=flavour, extra_env=env)
+
+    def build(self) -> None:
+        """Checks out and builds, unless an earlier run did."""
+        self._check_device()
+        if self.root is None or self.job.repository is None:
+            return
+        done = self.root.with_suffix(".built")
+        with locked(self.root):
+            if done.exists() and self.root.exists():
+                return
+            done.unlink(missing_ok=True)
+            shutil.rmtree(self.root, ignore_errors=True)
+            Repository(self.job.repository).check_out(self.job.revision, self.root)
+            if command := self.config.subject.build:
+                self._run_build(command, self.root)
+            done.touch()
+
+    def _check_device(self) -> None:
+        device, subject = self.device, self.config.subject
+        if self.library == ("numpy" if device.is_gpu else "cupy"):
+            raise UnavailableError(
+                f"the subject takes {self.library} arrays, which {device.name} cannot hold"
+            )
+        if not (device.target.is_native or subject.reads_arch):
+            raise UnavailableError(
+                f"the subject does not set reads_arch, so it would not run {device.target.compiled_for} code"
+            )
+        if self.job.subject == OURS and not device.is_gpu and find_compiler() is None:
+            raise UnavailableError("no C++ compiler was found: install g++")
+
+    def _run_build(self, command: str, root: Path) -> None:
+        seconds = self.config.limits.build_seconds
+        process = Process(
+            ["/bin/sh", "-c", command], root, self.environment(), self.memory_bytes, self.cancelled
+        )
+        try:
+            overrun = process.wait(seconds)
+            code, output = process.exit_code, process.take_output()
+        finally:
+            process.kill()
+        if overrun or code:
+            how = process.describe(overrun, seconds) if overrun else describe_exit(code or 0)
+            raise BuildError(f"`{command}` {how}\n{output}")
+
+
+def read_config(job: Job) -> Config:
+    if job.repository is None:
+        return built_in_config(job.subject or "")
+    repository = Repository(job.repository)
+    text = repository.read(repository.resolve(job.revision), FILE_NAME) or job.config
+    try:
+        if text is None:
+            raise InputError(
+                f"the revision has no {FILE_NAME}, and the project has none to fall back on"
+            )
+        return parse_config(text)
+    except InputError as error:
+        raise BuildError(str(error)) from error

@@ -99,7 +99,8 @@ def _summary(report: Report) -> str:
     reasons = [
         f"{check.name}: {check.reason}" for check in report.checks if check.status == "not_checked"
     ]
-    return f"{report.outcome}: " + "; ".join(found or reasons or [report.build_error or ""])[:400]
+    errors = filter(None, [report.build_error])
+    return f"{report.outcome}: " + "; ".join([*found[:4], *reasons, *errors])[:500]
 
 
 def can_show(plant: Plant, suite: str, device: Device) -> bool:

@@ -67,7 +67,7 @@ MEMORY = (
         "illegal_access",
         _TRANSPOSED,
         "  const i64 src_step",
-        f"if (thread == 0) {_peek('src + shape.rows * shape.down.src_stride')}",
+        f"if (thread == 0) {_peek('src + shape.rows * axes.down.src_stride')}",
     ),
     _before(
         "over-read in large arrays only",
@@ -96,7 +96,7 @@ MEMORY = (
         "no barrier in the transpose",
         "race",
         (
-            (_KERNEL, "    BARRIER();\n", ""),
+            (_TRANSPOSED, "  BARRIER();\n", ""),
             (_TRANSPOSED, "apply(cast, held[k]));", "apply(cast, held[k]));  // planted"),
         ),
         needs="gpu",
@@ -105,7 +105,7 @@ MEMORY = (
         "warp barrier with a wrong mask",
         "barrier",
         _TRANSPOSED,
-        "  if (first_column >= step) return;",
+        "  const i64 dst_step",
         "if (thread < 17) __syncwarp(0xFFFF);  // planted",
         needs="gpu",
     ),

@@ -7,11 +7,15 @@ from copyhunt.case import Case
 
 @dataclass(frozen=True)
 class Options:
-    """Narrows a run. Runs with other than the default options stay out of a project's history."""
+    """What a local run can choose beyond the suite."""
 
     cases: tuple[str, ...] = ()  # globs
     rounds: int | None = None
     python: str | None = None
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.cases) or self.rounds == 0
 
 
 @dataclass(frozen=True)
@@ -36,3 +40,12 @@ class Lease:
     key: str
     seconds: float
     job: Job
+
+
+@dataclass(frozen=True)
+class Stage:
+    """How far a runner has got, as sent with each heartbeat."""
+
+    name: str = "starting"
+    done: int = 0
+    total: int = 1

@@ -33,6 +33,10 @@ class Target:
     arch: str | None = None
     compiled_for: str | None = None
 
+    def __post_init__(self) -> None:
+        if not self.label.isprintable() or (self.arch is None) != (self.name == "host"):
+            raise ValueError("a target is host, or a GPU's model with its architecture")
+
     @property
     def is_host(self) -> bool:
         return self.arch is None
@@ -169,6 +173,9 @@ class Report:
     def __post_init__(self) -> None:
         if self.format_version != FORMAT_VERSION:
             raise ValueError(f"report format {self.format_version} is not {FORMAT_VERSION}")
+        for keys in ([f.fingerprint for f in self.findings], [t.case for t in self.timings]):
+            if len(set(keys)) < len(keys) or not all(map(str.isprintable, keys)):
+                raise ValueError("each finding and each timing needs a printable name of its own")
 
     @property
     def outcome(self) -> Outcome:

@@ -105,7 +105,7 @@ def _stream_owner(pairs: list[Pair], dsts: list[Any], srcs: list[Any]) -> Curren
     """PyTorch's current stream if any of its tensors is on a GPU, else CuPy's."""
     for pair, *arrays in zip(pairs, dsts, srcs, strict=True):
         for view, array in zip(pair, arrays, strict=True):
-            if view.device != HOST and library_of(type(array)) == "torch":
+            if view.device != HOST and library_of(array) == "torch":
                 return torch_stream
     return cupy_stream
 

@@ -11,8 +11,13 @@ from .dtypes import DTYPES, DType
 from .view import HOST, UnsupportedArrayError, View, unsupported_dtype
 
 
+def library_of(array: object) -> str:
+    kind: type = type(array)
+    return library_of_class(kind)
+
+
 @cache
-def library_of(kind: type) -> str:
+def library_of_class(kind: type) -> str:
     # A library that is not imported cannot have made the array, and importing it takes seconds.
     for library, class_name in (("numpy", "ndarray"), ("cupy", "ndarray"), ("torch", "Tensor")):
         module = sys.modules.get(library)
@@ -23,7 +28,7 @@ def library_of(kind: type) -> str:
 
 def read_array(array: Any) -> tuple[View, object]:
     """Returns the array's view, and an object that keeps its memory alive."""
-    match library_of(type(array)):
+    match library_of(array):
         case "numpy":
             address, read_only = array.__array_interface__["data"]
             dtype = _numpy_dtype(array.dtype, HOST)

@@ -12,7 +12,7 @@ _requires_grad = attrgetter("requires_grad")
 def torch_tensors(arrays: list[Any], libraries: set[str]) -> list[Any]:
     if "torch" not in libraries:
         return []
-    return arrays if len(libraries) == 1 else [a for a in arrays if library_of(type(a)) == "torch"]
+    return arrays if len(libraries) == 1 else [a for a in arrays if library_of(a) == "torch"]
 
 
 def announce_write(tensors: list[Any], dsts: list[Any]) -> None:

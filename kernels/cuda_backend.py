@@ -5,6 +5,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .cuda_memory import DeviceMemory, on_device, preparing
 from .geometry import THREADS
 from .nvrtc import architecture_number, choose_compiler
@@ -13,6 +16,20 @@ from .streams import CurrentStream, load_cupy
 from .table import Table
 from .variant import Variant, kernel_files
 from .view import HOST
+
+_FIRST_TILES_BYTES = 512  # sizeof(FirstTiles) in csrc/foreach_copy.cu
+
+
+class _Parameters:
+    """The kernel's three parameters, and the array of pointers to them that the driver takes."""
+
+    def __init__(self, tiles: int, axes: int, table: NDArray[np.uint8]) -> None:
+        first = ctypes.create_string_buffer(
+            table[:_FIRST_TILES_BYTES].tobytes(), _FIRST_TILES_BYTES
+        )
+        self._values = (ctypes.c_uint64(tiles), ctypes.c_uint64(axes), first)
+        self._pointers = (ctypes.c_void_p * 3)(*map(ctypes.addressof, self._values))
+        self.address = ctypes.addressof(self._pointers)
 
 
 class CudaBackend:
@@ -31,17 +48,15 @@ class CudaBackend:
         driver = load_cupy().cuda.driver
         kernel, context = _load(table.variant, self._device, self._arch)
         tiles = self._memory.upload(table.data)
-        # The driver takes pointers to the arguments: here two values, then their two addresses.
-        arguments = (ctypes.c_uint64 * 4)(tiles, tiles + table.axes_offset)
-        arguments[2:] = [ctypes.addressof(arguments), ctypes.addressof(arguments) + 8]
+        parameters = _Parameters(tiles, tiles + table.axes_offset, table.data)
         configuration = (kernel.ptr, table.blocks, 1, 1, THREADS, 1, 1, 0)
 
         def launch() -> None:
             if driver.ctxGetCurrent() == context:
-                driver.launchKernel(*configuration, self._stream(), arguments[2] + 16, 0)
+                driver.launchKernel(*configuration, self._stream(), parameters.address, 0)
             else:
                 with on_device(self._device):
-                    driver.launchKernel(*configuration, self._stream(), arguments[2] + 16, 0)
+                    driver.launchKernel(*configuration, self._stream(), parameters.address, 0)
 
         return launch
 

@@ -44,7 +44,7 @@ def group_by_device_and_dtype(
 
 
 def _key(array: Any, view: View) -> tuple[Any, Any]:
-    if library_of(type(array)) == "torch":
+    if library_of(array) == "torch":
         return array.device, array.dtype
     device = "cpu" if view.device == HOST else device_name(view.device)
     return device, getattr(array, "dtype", view.dtype.name)

@@ -10,7 +10,7 @@ from functools import cache
 from operator import attrgetter
 from typing import Any
 
-from .arrays import library_of
+from .arrays import library_of_class
 from .compile_cache import CompileError
 from .dlpack import tensor_reader
 from .host_compiler import build_library
@@ -20,7 +20,7 @@ _cupy_fields = attrgetter("data.ptr", "data.device_id", "shape", "strides", "dty
 
 
 def libraries_of(arrays: list[Any]) -> set[str]:
-    return set(map(library_of, set(map(type, arrays))))
+    return set(map(library_of_class, set(map(type, arrays))))
 
 
 def signature_of(arrays: list[Any], libraries: set[str]) -> object:

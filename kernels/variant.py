@@ -30,9 +30,9 @@ class Body(NamedTuple):
     flags: int = 0
 
     @property
-    def is_hot(self) -> bool:
-        is_common = self.src is self.dst or {self.src, self.dst} <= _HOT_FLOATS
-        return self.route == Route.DENSE and is_common
+    def has_common_dtypes(self) -> bool:
+        is_narrow_copy = self.src is self.dst and self.src.size <= 4
+        return is_narrow_copy or {self.src, self.dst} <= _HOT_FLOATS
 
 
 class Variant(NamedTuple):
@@ -44,6 +44,12 @@ class Variant(NamedTuple):
             return len(Route) + self.specialised.index(body)
         return body.route
 
+    def _resident_blocks(self) -> int:
+        """Left to itself, ptxas saves registers by storing before every load has been issued."""
+        if self.general or not all(body.has_common_dtypes for body in self.specialised):
+            return 2 if self.general and self.specialised else 3
+        return 4 if any(body.route == Route.STRIDED for body in self.specialised) else 5
+
     def source(self) -> str:
         bodies = " ".join(
             f"X({self.number_of(b)}, {b.route.name}, {b.src.name.upper()}, {b.dst.name.upper()})"
@@ -52,6 +58,7 @@ class Variant(NamedTuple):
         return (
             f"#define SPECIALISED_BODIES(X) {bodies}\n"
             f"#define GENERAL_BODIES {int(self.general)}\n"
+            f"#define RESIDENT_BLOCKS {self._resident_blocks()}\n"
             '#include "foreach_copy.cu"\n'
         )
 
@@ -75,7 +82,7 @@ def choose_variant(work: Iterable[tuple[Body, int]]) -> Variant:
         totals[body] += elements
     plain = [body for body, _ in totals.most_common() if not body.flags]
     heavy = [body for body in plain if totals[body] >= WORTH_SPECIALISING]
-    only_hot = len(plain) == 1 and plain[0].is_hot
+    only_hot = len(plain) == 1 and plain[0].route == Route.DENSE and plain[0].has_common_dtypes
     # The run-time switch needs more registers, so it is left out when a few bodies cover the list.
     covers_all = len(plain) == len(totals) <= MAX_SPECIALISED
     chosen = plain if covers_all and (heavy or only_hot) else heavy[:MAX_SPECIALISED]

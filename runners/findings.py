@@ -32,7 +32,7 @@ class _Group:
 def fold_findings(
     observations: list[Observation], sanitizer: Sanitizer | None, seconds: float, progress: Progress
 ) -> list[Finding]:
-    """`sanitizer` is the one that checks bounds. `seconds` is for each of two kinds of shrinking."""
+    """`sanitizer` is the one that checks bounds. Each kind of shrinking gets `seconds`."""
     ordered = sorted(observations, key=_size)
     by_value = [seen for seen in ordered if seen.fault.kind in KINDS_WITHOUT_A_LINE]
     others = [seen for seen in ordered if seen.fault.kind not in KINDS_WITHOUT_A_LINE]
@@ -51,7 +51,10 @@ def _fold_by_place(
     groups: dict[str, _Group] = {}
     for seen, clearest in zip(observations, _explain(observations, sanitizer), strict=True):
         key = fingerprint_by_place(clearest.fault, clearest.detector.sources)
-        groups.setdefault(key, _Group(clearest)).members.append(seen)
+        group = groups.setdefault(key, _Group(clearest))
+        group.members.append(seen)
+        if clearest.detector is sanitizer and group.best.detector is not sanitizer:
+            group.best = clearest
 
     shrinker, end = Shrinker(), time.monotonic() + seconds
     for done, (key, group) in enumerate(groups.items()):
@@ -134,7 +137,8 @@ def _fold_by_case(
 
 def _finding(key: str, group: _Group) -> Finding:
     best, frame = group.best, own_frame(group.best.fault)
-    cases = list(dict.fromkeys(seen.case.name for seen in group.members))
+    members = sorted(group.members, key=lambda seen: seen.detector is not best.detector)
+    cases = list(dict.fromkeys(seen.case.name for seen in members))
     detectors = {seen.detector.name for seen in group.members} - {best.detector.name}
     finding = Finding(
         **vars(best.fault),

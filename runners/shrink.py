@@ -29,7 +29,7 @@ class Shrinker:
             can_run = _can_run(case, was_huge=is_huge(seen.case))
             self._faults[key] = seen.detector.try_case(case).faults if can_run else ()
         fault = next(filter(is_same, self._faults[key]), None)
-        return fault and Observation(seen.detector, case, fault)
+        return Observation(seen.detector, case, fault) if fault else None
 
     def shrink(
         self, seen: Observation, is_same: IsSameFault, deadline: float, *, vary_dtypes: bool

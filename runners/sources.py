@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property
+from operator import eq
 from pathlib import Path
 
 from copyhunt.errors import InputError
@@ -33,7 +34,7 @@ class Sources:
         )
 
     def identity(self, frame: Frame) -> tuple[object, ...]:
-        """Names a line by its text, which outlives its number. Equal lines are told apart by rank."""
+        """Names a line by its text, which outlives its number, and its rank among equal lines."""
         lines = ["".join(text.split()) for text in self._lines(frame)[: frame.line]]
         if not lines or len(lines) != frame.line:
             return frame.file, frame.function
@@ -61,14 +62,14 @@ class Sources:
     def _find(self, path: Path) -> Path | None:
         if self._root is None or not set(path.parts).isdisjoint(_NOT_THE_SUBJECTS):
             return None
-        if path.is_relative_to(self._root):
+        if path.is_relative_to(self._root) and os.path.isfile(path):
             return path.relative_to(self._root)
         if path.suffix == ".py" or path.is_relative_to("/usr"):
             return None
         # A compiler saw a copy of the file, or its bare name: take the closest match.
         return max(
             self._files_by_name.get(path.name, ()),
-            key=lambda file: len(os.path.commonprefix([str(file)[::-1], str(path)[::-1]])),
+            key=lambda file: sum(map(eq, reversed(file.parts), reversed(path.parts))),
             default=None,
         )
 

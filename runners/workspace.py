@@ -124,7 +124,7 @@ class Workspace:
             )
         if not (device.target.is_native or subject.reads_arch):
             raise UnavailableError(
-                f"the subject does not set reads_arch, so it would not run {device.target.compiled_for} code"
+                f"the subject does not set reads_arch, so {device.target.compiled_for} is not tried"
             )
         if self.job.subject == OURS and not device.is_gpu and find_compiler() is None:
             raise UnavailableError("no C++ compiler was found: install g++")

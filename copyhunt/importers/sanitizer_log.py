@@ -1,10 +1,15 @@
 """Reads the logs of compute-sanitizer and cuda-memcheck, as text or as XML."""
 
+import re
 from dataclasses import dataclass
 
-from copyhunt.importers.sanitizer_text import read_text_log
+from copyhunt.importers.sanitizer_text import MARK, read_records, read_text_log
 from copyhunt.importers.sanitizer_xml import read_xml_log
 from copyhunt.report import Fault, Status
+
+_TEXT_SIGNS = re.compile(
+    f"{MARK}.{{0,20}}(COMPUTE-SANITIZER|CUDA-MEMCHECK|(ERROR|RACECHECK) SUMMARY)", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -17,8 +22,16 @@ class SanitizerLog:
         return "faults" if self.faults else "not_checked" if self.problem else "clean"
 
 
+def is_sanitizer_log(text: str) -> bool:
+    return _is_xml(text) or bool(_TEXT_SIGNS.search(text)) or bool(read_records(text))
+
+
+def _is_xml(text: str) -> bool:
+    return "<computesanitizeroutput" in text[:4096].lower()
+
+
 def read_sanitizer_log(text: str) -> SanitizerLog:
-    read = read_xml_log if "<computesanitizeroutput" in text[:4096].lower() else read_text_log
+    read = read_xml_log if _is_xml(text) else read_text_log
     records, problem = read(text)
     return SanitizerLog(fold_records(records), problem)
 

@@ -4,24 +4,23 @@ import re
 
 from copyhunt.report import Access, Fault, Frame, Kind, Place
 
-_KINDS: tuple[tuple[re.Pattern[str], Kind], ...] = tuple(
-    (re.compile(pattern, re.IGNORECASE), kind)
-    for pattern, kind in (
-        (r"program hit ", "error"),
-        (r"(error: )?(race |potential \w+ hazard)", "race"),
-        (r"uninitialized |host api (uninitialized )?memory access error", "uninitialized"),
-        (r"barrier error", "barrier"),
-        (r"misaligned ", "misaligned"),
-        (r"invalid __\w+__ |out-of-range |invalid address space", "illegal_access"),
-        (r"illegal instruction|invalid pc|stack overflow|trace/breakpoint trap", "crash"),
-        (r"(hardware|warp|device) .*(exception|error|overflow)|malloc/free error", "crash"),
-    )
-)
+_PATTERNS: dict[Kind, str] = {
+    "error": r"program hit ",
+    "race": r"(error: )?(race |potential \w+ hazard)",
+    "uninitialized": r"uninitialized |host api (uninitialized )?memory access error",
+    "barrier": r"barrier error",
+    "misaligned": r"misaligned ",
+    "illegal_access": r"invalid __\w+__ |out-of-range |invalid address space",
+    "crash": r"illegal instruction|invalid pc|stack overflow|trace/breakpoint trap"
+    r"|(hardware|warp) .*(exception|error|overflow)|malloc/free error",
+}
+_HEADLINE = re.compile("|".join(f"(?P<{k}>{p})" for k, p in _PATTERNS.items()), re.IGNORECASE)
 _ACCESS = re.compile(r"(read|write|atomic)\w* of size ([\d,]+)", re.IGNORECASE)
 
 
 def kind_of(headline: str) -> Kind | None:
-    return next((kind for pattern, kind in _KINDS if pattern.match(headline)), None)
+    match = _HEADLINE.match(headline)
+    return next(kind for kind in _PATTERNS if match[kind]) if match else None
 
 
 def make_fault(

@@ -28,18 +28,32 @@ _PLACE = re.compile(
 
 def read_text_log(text: str) -> tuple[list[Fault], str | None]:
     """Every record, and the reason if the log does not show a whole, watched run."""
-    lines = list(_own_lines(text))
+    lines, records = list(_own_lines(text)), read_records(text)
     counts = [int(match[1].replace(",", "")) for match in map(_SUMMARY.match, lines) if match]
-    records = list(_records(lines))
     starts = sum(line.upper() in ("COMPUTE-SANITIZER", "CUDA-MEMCHECK") for line in lines)
-    errors = [line for line in lines if _TOOL_ERROR.match(line) and not kind_of(line)]
-    if errors:
-        return records, " ".join(dict.fromkeys(errors))[:500]
+    if errors := tool_errors(text):
+        return records, errors
     if len(counts) < max(starts, 1):
         return records, "the log ends before its summary"
     if any(counts) and not records:
         return records, f"the summary counts {max(counts)} errors that the log does not describe"
     return records, None
+
+
+def read_records(text: str) -> list[Fault]:
+    blocks: list[list[str]] = [[]]
+    for line in _own_lines(text):
+        if not line or kind_of(line) or _NOT_A_RECORD.match(line) or _SUMMARY.match(line):
+            blocks.append([])
+        if line:
+            blocks[-1].append(line)
+    return list(filter(None, map(_record, filter(None, blocks))))
+
+
+def tool_errors(text: str) -> str | None:
+    """What the tool says of itself, such as "Device not supported"."""
+    errors = (line for line in _own_lines(text) if _TOOL_ERROR.match(line) and not kind_of(line))
+    return " ".join(dict.fromkeys(errors))[:500] or None
 
 
 def _own_lines(text: str) -> Iterator[str]:
@@ -48,17 +62,6 @@ def _own_lines(text: str) -> Iterator[str]:
         _, mark, rest = line.partition(MARK)
         if mark and not rest.startswith("="):
             yield rest.strip()
-
-
-def _records(lines: list[str]) -> Iterator[Fault]:
-    block: list[str] = []
-    for line in [*lines, ""]:
-        if not line or kind_of(line) or _NOT_A_RECORD.match(line) or _SUMMARY.match(line):
-            if block and (record := _record(block)):
-                yield record
-            block = []
-        if line:
-            block.append(line)
 
 
 def _record(block: list[str]) -> Fault | None:

@@ -1,6 +1,7 @@
-// The kernel. variant.py defines two macros before it includes this file:
+// The kernel. variant.py defines three macros before it includes this file:
 //   SPECIALISED_BODIES(X)  X(number, route, source type, destination type) for each fixed cast
 //   GENERAL_BODIES         1 if some tile needs the run-time dtype switch
+//   RESIDENT_BLOCKS        blocks that must fit on one multiprocessor, which caps the registers
 #include "dense.cuh"
 #include "strided.cuh"
 #include "transposed.cuh"
@@ -12,10 +13,7 @@ DEVICE void copy_tile(const Cast& cast, const Tile& tile, const Axis* axes, char
   } else if constexpr (route == STRIDED) {
     EACH_THREAD(thread) copy_strided(cast, tile, axes, thread);
   } else {
-    const Transpose shape = transpose_of(tile, axes);
-    EACH_THREAD(thread) stage_rows(cast, tile, shape, staging, thread);
-    BARRIER();
-    EACH_THREAD(thread) write_columns(cast, tile, shape, staging, thread);
+    copy_transposed(cast, tile, {axes[0], axes[1], staging});
   }
 }
 
@@ -42,12 +40,21 @@ DEVICE void run_block(const Tile tile, const Axis* all_axes) {
 // About twice the blocks that a large GPU holds at once.
 constexpr u32 PREFETCH_DISTANCE = 2048;
 
-extern "C" __global__ void __launch_bounds__(THREADS)
-foreach_copy(const Tile* __restrict__ tiles, const Axis* __restrict__ axes) {
+// A copy of the table's start. It comes with the launch, so a short list waits for no table.
+struct FirstTiles {
+  Tile tiles[16];
+};
+
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
+foreach_copy(const Tile* __restrict__ tiles, const Axis* __restrict__ axes,
+             const __grid_constant__ FirstTiles first) {
   // A later block then finds its tile in L2, and waits for DRAM once instead of twice.
   if (threadIdx.x == 0 && blockIdx.x + PREFETCH_DISTANCE < gridDim.x)
     asm volatile("prefetch.global.L2 [%0];" : : "l"(tiles + blockIdx.x + PREFETCH_DISTANCE));
-  run_block(tiles[blockIdx.x], axes);
+  Tile tile;
+  if (blockIdx.x < sizeof first / sizeof tile) tile = first.tiles[blockIdx.x];
+  else tile = tiles[blockIdx.x];
+  run_block(tile, axes);
 }
 
 #else

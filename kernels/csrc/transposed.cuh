@@ -8,43 +8,79 @@
 
 constexpr u32 STAGING_BYTES = 17 * 1024;
 
-struct Transpose {
+// A tile's extents, read at run time.
+template <class Cast>
+struct AnyShape {
   u32 rows, columns;
-  u32 pitch;  // odd, so that a column is spread over all the banks
-  Axis down, across;
+  static constexpr bool IS_FULL = false;
+  static constexpr u32 BATCH = larger(2, Cast::BATCH / 2);  // the bounds tests need registers too
 };
 
-DEVICE Transpose transpose_of(const Tile& tile, const Axis* axes) {
-  return {tile.count, tile.position, tile.position | 1, axes[0], axes[1]};
+// Nearly every tile of a large transpose. Its divisions and bounds tests fold away.
+struct SquareShape {
+  static constexpr u32 rows = 64, columns = 64, BATCH = 16;
+  static constexpr bool IS_FULL = true;
+};
+
+struct Transpose {
+  Axis down, across;
+  char* staging;
+};
+
+// The pitch is odd, so that a column is spread over all the banks.
+template <class Shape>
+DEVICE u32 slot_of(const Shape& shape, u32 row, u32 column) {
+  return row * (shape.columns | 1) + column;
 }
 
-template <class Cast>
-DEVICE void stage_rows(const Cast& cast, const Tile& tile, const Transpose& shape, char* staging, u32 thread) {
-  const u32 slot = larger(4, cast.dst_size), step = THREADS / shape.columns;
+template <class Cast, class Shape>
+DEVICE void stage_rows(const Cast& cast, const Shape& shape, const Tile& tile, const Transpose& axes, u32 thread) {
+  const u32 slot_size = larger(4, cast.dst_size), step = THREADS / shape.columns;
   const u32 first_row = thread / shape.columns, column = thread % shape.columns;
-  if (first_row >= step) return;
-  const char* src = tile.src + first_row * shape.down.src_stride + column * shape.across.src_stride;
-  const i64 src_step = step * shape.down.src_stride;
-  u32 staged = (first_row * shape.pitch + column) * slot;
+  if (!Shape::IS_FULL && first_row >= step) return;
+  const char* src = tile.src + first_row * axes.down.src_stride + column * axes.across.src_stride;
+  const i64 src_step = step * axes.down.src_stride;
   NO_UNROLL
-  for (u32 row = first_row; row < shape.rows; row += Cast::BATCH * step) {
-    Cell held[Cast::BATCH];
+  for (u32 passed = 0; passed < shape.rows; passed += Shape::BATCH * step) {
+    const u32 row = first_row + passed;
+    Cell held[Shape::BATCH];
     UNROLL
-    for (u32 k = 0; k < Cast::BATCH; ++k, src += src_step)
-      if (row + k * step < shape.rows) held[k] = LOAD(src, cast.src_size);
+    for (u32 k = 0; k < Shape::BATCH; ++k, src += src_step)
+      if (Shape::IS_FULL || row + k * step < shape.rows) held[k] = LOAD(src, cast.src_size);
     UNROLL
-    for (u32 k = 0; k < Cast::BATCH; ++k, staged += step * shape.pitch * slot)
-      if (row + k * step < shape.rows) STORE(staging + staged, slot, apply(cast, held[k]));
+    for (u32 k = 0; k < Shape::BATCH; ++k) {
+      char* slot = axes.staging + slot_of(shape, row + k * step, column) * slot_size;
+      if (Shape::IS_FULL || row + k * step < shape.rows) STORE(slot, slot_size, apply(cast, held[k]));
+    }
   }
 }
 
-template <class Cast>
-DEVICE void write_columns(const Cast& cast, const Tile& tile, const Transpose& shape, const char* staging, u32 thread) {
-  const u32 slot = larger(4, cast.dst_size), step = THREADS / shape.rows;
+template <class Cast, class Shape>
+DEVICE void write_columns(const Cast& cast, const Shape& shape, const Tile& tile, const Transpose& axes, u32 thread) {
+  const u32 slot_size = larger(4, cast.dst_size), step = THREADS / shape.rows;
   const u32 first_column = thread / shape.rows, row = thread % shape.rows;
-  if (first_column >= step) return;
-  char* dst = tile.dst + row * shape.down.dst_stride + first_column * shape.across.dst_stride;
-  const i64 dst_step = step * shape.across.dst_stride;
-  for (u32 column = first_column; column < shape.columns; column += step, dst += dst_step)
-    STORE(dst, cast.dst_size, LOAD(staging + (row * shape.pitch + column) * slot, slot));
+  if (!Shape::IS_FULL && first_column >= step) return;
+  char* dst = tile.dst + row * axes.down.dst_stride + first_column * axes.across.dst_stride;
+  const i64 dst_step = step * axes.across.dst_stride;
+  for (u32 passed = 0; passed < shape.columns; passed += step, dst += dst_step) {
+    const char* slot = axes.staging + slot_of(shape, row, first_column + passed) * slot_size;
+    if (Shape::IS_FULL || first_column + passed < shape.columns)
+      STORE(dst, cast.dst_size, LOAD(slot, slot_size));
+  }
+}
+
+template <class Cast, class Shape>
+DEVICE void transpose(const Cast& cast, const Shape& shape, const Tile& tile, const Transpose& axes) {
+  EACH_THREAD(thread) stage_rows(cast, shape, tile, axes, thread);
+  BARRIER();
+  EACH_THREAD(thread) write_columns(cast, shape, tile, axes, thread);
+}
+
+template <class Cast>
+DEVICE void copy_transposed(const Cast& cast, const Tile& tile, const Transpose& axes) {
+  if constexpr (Cast::BATCH == SquareShape::BATCH) {
+    if (tile.count == SquareShape::rows && tile.position == SquareShape::columns)
+      return transpose(cast, SquareShape{}, tile, axes);
+  }
+  transpose(cast, AnyShape<Cast>{tile.count, tile.position}, tile, axes);
 }

@@ -4,7 +4,6 @@ import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from itertools import cycle
 
 import numpy as np
 
@@ -27,7 +26,6 @@ class GpuMemory(Memory):
         cuda.call("cuCtxSetCurrent", cuda.get("cuDevicePrimaryCtxRetain", 0))
         self._module = cuda.get("cuModuleLoad", probes.encode())
         self._spare_pages: list[int] = []
-        self._turns = cycle((0, 1))
 
     def kernel(self, name: str) -> int:
         return cuda.get("cuModuleGetFunction", self._module, name.encode())
@@ -80,12 +78,10 @@ class GpuMemory(Memory):
     def synchronize(self) -> None:
         cuda.call("cuCtxSynchronize")
 
-    def plant(self, detector: str | None, address: int) -> str:
+    def plant(self, detector: str | None, address: int) -> None:
         fault = _PLANTED_KERNELS.get(detector or "", "read")
-        name = f"{PLANTED_PREFIX}_{fault}{next(self._turns)}"
-        cuda.launch(self.kernel(name), 1, 64, address, self._sink)
+        cuda.launch(self.kernel(f"{PLANTED_PREFIX}_{fault}"), 1, 64, address, self._sink)
         self.synchronize()
-        return name
 
     @cached_property
     def _sink(self) -> int:

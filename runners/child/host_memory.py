@@ -65,13 +65,11 @@ class HostMemory(Memory):
     def synchronize(self) -> None:
         """Host code has finished when it returns."""
 
-    def plant(self, detector: str | None, address: int) -> str:
-        if self._probes is None:
+    def plant(self, detector: str | None, address: int) -> None:
+        if self._probes:
+            ctypes.CDLL(self._probes).copyhunt_planted_read(ctypes.c_void_p(address))
+        else:
             ctypes.string_at(address, 1)
-            return "string_at"
-        read = ctypes.CDLL(self._probes).copyhunt_planted_read
-        read(ctypes.c_void_p(address))
-        return read.__name__
 
 
 def bytes_at(address: int, size: int) -> Bytes:

@@ -37,11 +37,8 @@ class Memory(ABC):
     def synchronize(self) -> None: ...
 
     @abstractmethod
-    def plant(self, detector: str | None, address: int) -> str:
-        """Commits the fault that `detector` looks for; for most, a read of `address`.
-
-        Returns the name of the function that did it.
-        """
+    def plant(self, detector: str | None, address: int) -> None:
+        """Commits the fault that `detector` looks for; for most, a read of `address`."""
 
     def fill(self, address: int, size: int, period: Bytes) -> None:
         filled = min(size, len(period))

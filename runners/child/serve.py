@@ -63,8 +63,8 @@ def _send(channel: Path, message: dict[str, Any]) -> None:
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, ValueError):
             stream.flush()
-    with open(channel / "replies", "w") as replies:
-        replies.write(f"\n{json.dumps(message)}\n")
+    with open(channel / "replies", "w", encoding="utf-8", errors="replace") as replies:
+        replies.write(f"\n{json.dumps(message, ensure_ascii=False)}\n")
 
 
 def _exit_if_orphaned(runner_id: int) -> None:

@@ -80,10 +80,10 @@ class Session:
         with self._memory.place(_PLANTED_BUFFER_BYTES, placement) as start:
             outside = start - 1 if placement == "start" else start + _PLANTED_BUFFER_BYTES
             try:
-                name = self._memory.plant(detector, start if detector == "initcheck" else outside)
+                self._memory.plant(detector, start if detector == "initcheck" else outside)
             except cuda.CudaError as error:
                 return Reply(faults=(device_fault(error),), restart=True)
-        return Reply(reason=name)
+        return Reply()
 
     def _run_case(self, request: Request, case: Case) -> Reply:
         layout = Layout(case)

@@ -31,22 +31,20 @@ extern "C" __global__ void first_difference(const char* bytes, u64 size, const c
 }
 
 // One planted fault for each detector. A detector that misses its own is not watching.
-// Each comes twice, to be used in turn: a late report of one is then not taken for the next.
-#define PLANTED_FAULTS(turn)                                                                    \
-  extern "C" __global__ void copyhunt_planted_read##turn(volatile char* address, char* sink) {  \
-    if (threadIdx.x == 0) *sink = *address;                                                     \
-  }                                                                                             \
-  extern "C" __global__ void copyhunt_planted_race##turn(char*, char* sink) {                   \
-    __shared__ volatile char cell;                                                              \
-    if (threadIdx.x == 0) cell = 1;                                                             \
-    if (threadIdx.x == 32) *sink = cell;                                                        \
-  }                                                                                             \
-  extern "C" __global__ void copyhunt_planted_barrier##turn(char*, char* sink) {                \
-    if (threadIdx.x < 17) {                                                                     \
-      __syncwarp(0xFFFF); /* the last thread is not in the mask */                              \
-      sink[threadIdx.x] = 1;                                                                    \
-    }                                                                                           \
-  }
 
-PLANTED_FAULTS(0)
-PLANTED_FAULTS(1)
+extern "C" __global__ void copyhunt_planted_read(const volatile char* address, char* sink) {
+  if (threadIdx.x == 0) *sink = *address;
+}
+
+extern "C" __global__ void copyhunt_planted_race(const char*, char* sink) {
+  __shared__ volatile char cell;
+  if (threadIdx.x == 0) cell = 1;
+  if (threadIdx.x == 32) *sink = cell;
+}
+
+extern "C" __global__ void copyhunt_planted_barrier(const char*, char* sink) {
+  if (threadIdx.x < 17) {
+    __syncwarp(0xFFFF);  // the last thread is not in the mask
+    sink[threadIdx.x] = 1;
+  }
+}

@@ -1,17 +1,16 @@
 """compute-sanitizer on a GPU, one tool a process.
 
-A planted fault follows every case. Its report shows that the tool was still watching, and marks
-the place in the log where that case's reports end.
+The tool writes a kernel's reports before the program's wait for that kernel returns, so what the
+log gained during a case belongs to that case.
 """
 
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 
 from copyhunt.case import Case
 from copyhunt.importers.sanitizer_log import fold_records
-from copyhunt.importers.sanitizer_text import read_text_log
+from copyhunt.importers.sanitizer_text import read_records, tool_errors
 from copyhunt.report import Fault
 from copyhunt.runners.detectors.base import Sanitizer
 from copyhunt.runners.detectors.sanitizer_versions import choose_sanitizer
@@ -33,7 +32,7 @@ _TOOL_OPTIONS = {
     "initcheck": ("--check-api-memory-access=no",),  # copying a struct's padding is harmless
 }
 _MAX_LOG_BYTES_A_CASE = 4 << 20
-_REPORT_DELAY_SECONDS = 20
+_REPORT_DELAY_SECONDS = 5
 
 
 class ComputeSanitizer(Sanitizer):
@@ -50,44 +49,44 @@ class ComputeSanitizer(Sanitizer):
 
     def try_placed(self, case: Case, placement: Placement) -> Answer:
         answer = self.probe.ask(Request("call", case, placement))
-        planted = answer
-        if not answer.restart and answer.status != "unavailable":
-            planted = self.probe.ask(Request("plant", placement="exact"))
-        is_running = not planted.restart and planted.status != "unavailable"
-        text, caught = self._read_log(until=planted.reason if is_running else None)
-        records, problem = read_text_log(text)
-        reported = fold_records([record for record in records if not _is_planted(record)])
-        if not caught:
+        is_flooded = self._is_flooded()
+        reported, problem = self._read_log()
+        if answer.restart or answer.status == "unavailable" or problem or is_flooded:
             self._start_afresh()
-            answer = replace(answer, restart=True)
-            if not reported and not answer.faults:
-                said = f": {problem}" if problem and "summary" not in problem else ""
-                reason = answer.reason or "a planted fault was not caught"
-                answer = replace(answer, status="unavailable", reason=reason + said)
+        if problem and not reported:
+            answer = Answer("unavailable", problem)
         return self._judge(answer, reported)
+
+    def blind_spot(self) -> str | None:
+        self.probe.ask(Request("plant", placement="exact"))
+        deadline = time.monotonic() + _REPORT_DELAY_SECONDS
+        while PLANTED_PREFIX.encode() not in self._unread():
+            if time.monotonic() > deadline:
+                return self._read_log()[1] or f"{self.name} did not catch a planted fault"
+            time.sleep(0.05)
+        late, problem = self._read_log()
+        return f"{self.name} reported after the last case: {late[0].message}" if late else problem
 
     def close(self) -> None:
         super().close()
         self._folder.cleanup()
 
-    def _read_log(self, until: str | None) -> tuple[str, bool]:
-        """The whole lines written since the last call, and whether they name `until`."""
-        data = b""
-        deadline = time.monotonic() + _REPORT_DELAY_SECONDS
-        while True:
-            if self._log.exists():
-                with self._log.open("rb") as log:
-                    log.seek(self._position)
-                    data = log.read(2 * _MAX_LOG_BYTES_A_CASE)
-                data = data[: data.rfind(b"\n") + 1]
-            found = until is not None and until.encode() in data
-            gave_up = (
-                until is None or b"Device not supported" in data or time.monotonic() > deadline
-            )
-            if found or gave_up or self._is_flooded():
-                self._position += len(data)
-                return data.decode(errors="replace"), found
-            time.sleep(0.001)
+    def _read_log(self) -> tuple[tuple[Fault, ...], str | None]:
+        """The subject's faults since the last call, and any complaint of the tool's own."""
+        data = self._unread()
+        self._position += len(data)
+        text = data.decode(errors="replace")
+        records = [record for record in read_records(text) if not _is_planted(record)]
+        return fold_records(records), tool_errors(text)
+
+    def _unread(self) -> bytes:
+        """Whole lines only."""
+        if not self._log.exists():
+            return b""
+        with self._log.open("rb") as log:
+            log.seek(self._position)
+            data = log.read(_MAX_LOG_BYTES_A_CASE)
+        return data[: data.rfind(b"\n") + 1]
 
     def _is_flooded(self) -> bool:
         size = self._log.stat().st_size if self._log.exists() else 0
@@ -100,5 +99,4 @@ class ComputeSanitizer(Sanitizer):
 
 
 def _is_planted(record: Fault) -> bool:
-    # A record with no frame at all is the first line of a planted one that was read too early.
-    return not record.stack or any(PLANTED_PREFIX in (f.function or "") for f in record.stack)
+    return any(PLANTED_PREFIX in (frame.function or "") for frame in record.stack)

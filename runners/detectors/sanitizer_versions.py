@@ -48,7 +48,8 @@ def choose_sanitizer(device: Device) -> Installation:
         found.append(installation.name)
     problem = "compute-sanitizer was not found"
     if found:
-        problem = f"compute-sanitizer {', '.join(found)} does not support {device.target.label} with this driver"
+        versions = ", ".join(found)
+        problem = f"compute-sanitizer {versions} does not suit {device.target.label} or its driver"
     raise UnavailableError(f"{problem}: {HOW_TO_INSTALL}")
 
 

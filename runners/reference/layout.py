@@ -72,7 +72,9 @@ class Layout:
         }
         return "within a pair" if True in found else "between pairs" if found else None
 
-    def _view(self, image: NDArray[Any], index: int, dtype: np.dtype[Any], count: int) -> Any:
+    def _view(
+        self, image: NDArray[Any], index: int, dtype: np.dtype[Any], count: int
+    ) -> NDArray[Any]:
         array = self.arrays[index]
         offset = self.starts[self.buffer_of[index]] + array.first * array.itemsize
         return np.ndarray(

@@ -33,6 +33,7 @@ def casts_in_other_layouts(names: Iterable[str]) -> Iterator[Case]:
 
 
 def _layouts(cast: str) -> Iterator[tuple[str, Pair]]:
+    shape: Shape
     yield "0-d", pair(cast, ())
     for shape in ((2, 3), (31, 33), (64, 64), (65, 129), (3, 1000), (1000, 3), (1025, 1027)):
         yield f"transposed-source/{_name(shape)}", strided(cast, shape, src=column_major(shape))

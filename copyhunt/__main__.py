@@ -1,0 +1,3 @@
+from copyhunt.cli import main
+
+main()

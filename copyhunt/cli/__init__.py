@@ -1,0 +1,51 @@
+"""The command line.
+
+Commands import the service inside their bodies, so that a runner starts without its libraries.
+"""
+
+import signal
+import sys
+import traceback
+from typing import Annotated
+
+import typer
+
+from copyhunt import __version__
+from copyhunt.cli import admin, checking, demo, doctor, importing, running, serving
+from copyhunt.cli.output import Exit, fail
+from copyhunt.errors import InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (checking.run, checking.compare, checking.repro, serving.serve, running.runner):
+    app.command()(command)
+app.command("import")(importing.import_file)
+app.command()(doctor.doctor)
+app.command()(demo.demo)
+app.add_typer(admin.project, name="project")
+app.add_typer(admin.token, name="token")
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Benchmark a foreach copy across git revisions, and catch its illegal memory accesses."""
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that children are cleaned up
+    try:
+        app(prog_name="copyhunt")
+    except InputError as error:
+        fail(str(error), Exit.BAD_INPUT, as_json="--json" in sys.argv)
+    except Exception as error:  # Python's own status, 1, would mean that a fault was found
+        traceback.print_exc()
+        fail(f"{type(error).__name__}: {error}", Exit.NOT_CHECKED, as_json="--json" in sys.argv)

@@ -1,0 +1,168 @@
+"""`run`, `compare` and `repro`: checks on this machine."""
+
+import threading
+from dataclasses import replace
+from glob import escape
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from copyhunt.cli.output import AsJson, Exit, err, exit_for, print_json, progress_bars
+from copyhunt.cli.show import show_comparison, show_report
+from copyhunt.cli.subjects import (
+    Arch,
+    DeviceName,
+    Python,
+    Repo,
+    Rev,
+    Subject,
+    config_of,
+    device_for,
+    find_subject,
+)
+from copyhunt.errors import InputError
+from copyhunt.job import Options
+from copyhunt.report_document import report_document
+from copyhunt.runners.execute import run_jobs
+from copyhunt.runners.repro import decode_case
+from copyhunt.runners.repro_script import repro_script
+from copyhunt.runners.subjects import built_in_config
+from copyhunt.runners.suites import DEFAULT_SUITE, SUITES, suite_named
+from copyhunt.runners.workspace import Workspace
+
+Suite = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(SUITES)}.")]
+Cases = Annotated[
+    list[str] | None,
+    typer.Option("--case", metavar="GLOB", help="Only these cases. May be repeated."),
+]
+Seed = Annotated[
+    int | None, typer.Option(min=0, max=2**63 - 1, help="For values and random cases.")
+]
+Rounds = Annotated[
+    int | None, typer.Option(min=0, max=1000, help="Timing processes. 0 skips timing.")
+]
+
+
+def run(
+    repo: Repo = None,
+    rev: Rev = None,
+    subject: Subject = None,
+    suite: Suite = DEFAULT_SUITE,
+    cases: Cases = None,
+    device: DeviceName = None,
+    arch: Arch = None,
+    python: Python = None,
+    seed: Seed = None,
+    rounds: Rounds = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check and time one revision, and store the result."""
+    from copyhunt.cli.local_runs import LocalRuns
+    from copyhunt.service.documents import run_document
+    from copyhunt.service.reports import load_report, run_numbered
+
+    suite_named(suite)
+    found, runs = find_subject(repo, rev, subject, python), LocalRuns()
+    [number] = runs.run(
+        [found], suite, Options(tuple(cases or ()), rounds, found.python), seed, device, arch
+    )
+    with runs.database.reading() as session:
+        stored = run_numbered(session, number)
+        if as_json:
+            print_json(run_document(stored))
+        elif report := load_report(stored):
+            show_report(report, f"run {number}: {found.title}, {suite}")
+        raise typer.Exit(exit_for(stored.outcome or ""))
+
+
+def compare(
+    base: Annotated[str, typer.Argument(help="A revision, or a version of a built-in subject.")],
+    head: Annotated[str, typer.Argument(help="The same.")],
+    repo: Repo = None,
+    subject: Subject = None,
+    suite: Suite = DEFAULT_SUITE,
+    cases: Cases = None,
+    device: DeviceName = None,
+    arch: Arch = None,
+    python: Python = None,
+    seed: Seed = None,
+    rounds: Rounds = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run two revisions and compare them. With --subject, compare two versions' stored runs."""
+    from copyhunt.cli.local_runs import LocalRuns
+    from copyhunt.service.comparisons import compare_revisions, compare_runs
+    from copyhunt.service.documents import comparison_document
+    from copyhunt.service.projects import built_in_name, project_named
+    from copyhunt.service.reports import run_numbered
+
+    suite_named(suite)
+    runs, numbers = LocalRuns(), []
+    if subject and (repo or cases or python or seed is not None or rounds is not None):
+        raise InputError(
+            "stored runs are compared, so only --suite, --device and --arch apply", "subject"
+        )
+    if not subject:
+        found = [find_subject(repo, revision, None, python) for revision in (base, head)]
+        options = Options(tuple(cases or ()), rounds, found[0].python)
+        numbers = runs.run(found, suite, options, seed, device, arch)
+
+    with runs.database.reading() as session:
+        if subject:
+            target = device_for(built_in_config(subject), device, arch).target.label
+            project = project_named(session, built_in_name(subject))
+            comparison = compare_revisions(session, project, base, head, target, suite)
+        else:
+            comparison = compare_runs(*(run_numbered(session, number) for number in numbers))
+        result = comparison.result
+        if as_json:
+            print_json(comparison_document(comparison))
+        else:
+            sides = (comparison.base.revision, comparison.head.revision)
+            show_comparison(result, *(f"{side.short_name} {side.title}" for side in sides))
+    raise typer.Exit(
+        Exit.FOUND if result.is_worse else Exit.CLEAN if result.is_checked else Exit.NOT_CHECKED
+    )
+
+
+def repro(
+    case: Annotated[str, typer.Argument(help="The encoded case, from a finding's command.")],
+    repo: Repo = None,
+    rev: Rev = None,
+    subject: Subject = None,
+    device: DeviceName = None,
+    arch: Arch = None,
+    python: Python = None,
+    script: Annotated[
+        Path | None, typer.Option(help="Write a stand-alone script here instead.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run one finding's smallest case through every check. Nothing is stored."""
+    decoded, found = decode_case(case), find_subject(repo, rev, subject, python)
+    options = Options((escape(decoded.name),), 0, found.python)
+    job = replace(found.job(DEFAULT_SUITE, options), found_cases=(decoded,))
+    config = config_of(job)
+    chosen = device_for(config, device, arch)
+    if script:
+        text = repro_script(Workspace(job, config, chosen, threading.Event()), decoded)
+        try:
+            with script.open("x") as file:
+                file.write(text)
+        except OSError as error:
+            raise InputError(f"cannot create {script}: {error.strerror}", "script") from error
+        err.print(f"Wrote {script}")
+        if as_json:
+            print_json({"script": str(script)})
+        return
+
+    with progress_bars() as progress:
+        [report] = run_jobs([job], chosen, progress)
+    if as_json:
+        print_json(
+            {"revision": job.revision, "target": chosen.target.label, **report_document(report)}
+        )
+    else:
+        show_report(report, found.title)
+    raise typer.Exit(exit_for(report.outcome))

@@ -1,0 +1,52 @@
+"""`demo`: the whole job, on a repository that it builds."""
+
+import threading
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from copyhunt.cli.output import AsJson, err, out, print_json, progress_bars
+from copyhunt.cli.serving import DEFAULT_PORT, LOOPBACK, make_server
+from copyhunt.cli.show import show_table, styled
+from copyhunt.cli.subjects import DeviceName
+from copyhunt.errors import InputError
+from copyhunt.runners.devices import choose_device
+
+
+def demo(
+    serve: Annotated[bool, typer.Option(help="Keep serving the dashboard afterwards.")] = True,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="By default 8000, or a free one.")
+    ] = None,
+    device: DeviceName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check a dozen commits of a small foreach copy through the real service and runner."""
+    from copyhunt.demo.results import demo_document, summary_rows
+    from copyhunt.demo.tour import run_demo
+
+    chosen = choose_device(device)
+    try:
+        server, database = make_server(LOOPBACK, DEFAULT_PORT if port is None else port)
+    except InputError as error:
+        if port is not None or error.field != "port":
+            raise
+        server, database = make_server(LOOPBACK, 0)
+
+    with server.in_background():
+        err.print(f"Running on {chosen.target.label}. Watch at {server.url}", style="bold")
+        with progress_bars() as progress:
+            numbers = run_demo(server.url, database, chosen, progress)
+        with database.reading() as session:
+            if as_json:
+                print_json(demo_document(session, numbers))
+            else:
+                rows = summary_rows(session, numbers)
+                show_table(("Commit", "Outcome", "Change"), [(a, styled(b), c) for a, b, c in rows])
+        if serve:
+            (err if as_json else out).print(
+                f"The dashboard is at {server.url} (Ctrl-C stops it)", style="bold"
+            )
+            with suppress(KeyboardInterrupt):
+                threading.Event().wait()

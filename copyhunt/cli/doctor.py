@@ -1,0 +1,106 @@
+"""`doctor`: what this machine has, and how to get what it lacks."""
+
+import subprocess
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from importlib import metadata
+
+import typer
+
+from copyhunt.cli.output import AsJson, Exit, out, print_json, printable
+from copyhunt.errors import InputError
+from copyhunt.git import git
+from copyhunt.kernels import CompileError, nvrtc
+from copyhunt.kernels.host_compiler import find_compiler
+from copyhunt.runners.detectors.address_sanitizer import asan_environment
+from copyhunt.runners.detectors.sanitizer_versions import (
+    HOW_TO_INSTALL,
+    choose_sanitizer,
+    installations,
+)
+from copyhunt.runners.devices import Device, find_gpus
+from copyhunt.runners.workspace import UnavailableError
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+    found: str | None
+    needed: bool  # for runs on this machine's default device
+    advice: str | None
+
+
+def doctor(as_json: AsJson = False) -> None:
+    """Say which tools were found, and how to get the missing ones."""
+    items = list(_items(find_gpus()))
+    if as_json:
+        print_json({"items": [asdict(item) for item in items]})
+    else:
+        for item in items:
+            mark, style = (
+                ("✓", "green") if item.found else ("✗", "red") if item.needed else ("-", "")
+            )
+            out.print(printable(f"{mark} {item.name}: {item.found or 'not found'}"), style=style)
+            if item.advice:
+                out.print(printable(f"    {item.advice}"))
+    raise typer.Exit(Exit.CLEAN if all(i.found for i in items if i.needed) else Exit.NOT_CHECKED)
+
+
+def _items(gpus: list[Device]) -> Iterator[Item]:
+    gpu = gpus[0] if gpus else None
+    extra = "cuda12" if gpu and (gpu.capability < 75 or gpu.driver < (13, 0)) else "cuda13"
+    install = f"in a checkout of copyhunt: pip install '.[{extra}]' (cuda12 for a V100)"
+    yield _item("git", lambda: git("--version"), True, "install git with your package manager")
+    yield _item("C++ compiler", _compiler, not gpu, "install g++ with your package manager")
+    yield _item(
+        "AddressSanitizer", lambda: asan_environment()[0]["LD_PRELOAD"].split(":")[0], not gpu, ""
+    )
+    yield _item(
+        "GPU",
+        lambda: "; ".join(f"{each.name} {each.target.label}" for each in gpus),
+        False,
+        "runs use the host, where the kernel's source is compiled for the CPU",
+    )
+    yield _item(
+        "driver",
+        lambda: gpu and "for CUDA {}.{}".format(*gpu.driver),
+        False,
+        "on a machine with a GPU, install NVIDIA's driver and check that nvidia-smi lists it",
+    )
+    yield _item("CuPy", _cupy, bool(gpu), install)
+    yield _item("NVRTC", lambda: _nvrtc(gpu), bool(gpu), install)
+    yield _item("compute-sanitizer", lambda: _sanitizer(gpu), bool(gpu), HOW_TO_INSTALL)
+
+
+def _item(name: str, find: Callable[[], str | None], needed: bool, advice: str) -> Item:
+    try:
+        found = find() or None
+    except (UnavailableError, CompileError) as error:  # these carry their own advice
+        return Item(name, None, needed, str(error))
+    except (InputError, OSError):
+        found = None
+    return Item(name, found, needed, None if found else advice)
+
+
+def _compiler() -> str | None:
+    if (compiler := find_compiler()) is None:
+        return None
+    return subprocess.run(
+        [*compiler, "--version"], capture_output=True, text=True
+    ).stdout.partition("\n")[0]
+
+
+def _cupy() -> str:
+    names = dict.fromkeys(metadata.packages_distributions().get("cupy", ()))
+    return ", ".join(f"{name} {metadata.version(name)}" for name in names)
+
+
+def _nvrtc(gpu: Device | None) -> str:
+    if gpu:
+        gpu.build_probes()
+    return ", ".join(dict.fromkeys("{}.{}".format(*each.version) for each in nvrtc.installed()))
+
+
+def _sanitizer(gpu: Device | None) -> str | None:
+    found = choose_sanitizer(gpu) if gpu else next(installations(), None)
+    return f"{found.name} at {found.path}" if found else None

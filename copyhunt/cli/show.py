@@ -1,0 +1,110 @@
+"""Reports and comparisons as text for a terminal."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rich.table import Table
+from rich.text import Text
+
+from copyhunt.analysis.reports import ReportComparison, typical
+from copyhunt.cli.output import out, printable
+from copyhunt.report import Finding, Report
+from copyhunt.wording import OUTCOME_MARKS, counted, duration, headline, interval, location, words
+
+_STYLES = {"clean": "green", "faster": "green", "faults": "red", "slower": "red"}
+_SHOWN_PAIRS = _SHOWN_REASONS = 3
+
+
+def styled(state: str) -> Text:
+    text = f"{OUTCOME_MARKS.get(state, '')} {words(state)}".strip()
+    return Text(text, _STYLES.get(state, "yellow" if state in OUTCOME_MARKS else ""))
+
+
+def show_table(head: Sequence[str], rows: Sequence[Sequence[str | Text]]) -> None:
+    if rows:
+        table = Table(box=None, pad_edge=False)
+        for title in head:
+            table.add_column(title, overflow="fold")
+        for row in rows:
+            table.add_row(
+                *(Text(printable(cell)) if isinstance(cell, str) else cell for cell in row)
+            )
+        out.print(table, "", soft_wrap=False)
+
+
+def show_report(report: Report, title: str) -> None:
+    show_table(
+        ("Check", "Result", "Cases", ""),
+        [
+            (words(c.name), styled(c.status), f"{c.cases_run} of {c.cases_total}", c.reason or "")
+            for c in report.checks
+        ],
+    )
+    show_table(
+        ("Case", "Device", "Call"),
+        [
+            (t.case, duration(typical(t.device)) if t.device else "-", duration(typical(t.call)))
+            for t in report.timings
+        ],
+    )
+    for heading, reasons in (("Unsupported", report.unsupported), ("Skipped", report.skipped)):
+        if reasons:
+            common = Counter(reasons.values()).most_common(_SHOWN_REASONS)
+            examples = "; ".join(reason for reason, _ in common)
+            out.print(printable(f"{heading}: {counted(len(reasons), 'case')} ({examples})\n"))
+    show_findings("Findings", report.findings)
+    _show_outcome(report, title)
+
+
+def show_comparison(result: ReportComparison, base_title: str, head_title: str) -> None:
+    show_table(
+        ("Case", "Verdict", "Ratio", "Interval", "Base", "Head"),
+        [
+            (
+                case.case,
+                styled(case.result.verdict),
+                f"{case.result.ratio:.2f}",
+                interval(case.result.interval),
+                duration(case.base_seconds),
+                duration(case.head_seconds),
+            )
+            for case in result.cases
+        ],
+    )
+    show_findings("New findings", result.new_findings)
+    for heading, findings in (
+        ("Fixed", result.fixed_findings),
+        ("Still present", result.present_findings),
+        ("Not looked for in the head", result.unchecked_findings),
+    ):
+        for finding in findings:
+            out.print(printable(f"{heading}: {headline(finding)}, {location(finding)}"))
+    _show_outcome(result.base, f"base {base_title}")
+    _show_outcome(result.head, f"head {head_title}")
+
+
+def show_findings(heading: str, findings: Sequence[Finding]) -> None:
+    if findings:
+        out.print(heading, style="bold")
+    for finding in findings:
+        out.print(printable(f"{headline(finding)}, {location(finding)}"), style="red")
+        lines = [f"{finding.message} [{words(finding.detector)}]"]
+        if finding.source and finding.line:
+            lines.append(
+                f"{finding.line} | {finding.source.lines[finding.line - finding.source.first_line].strip()}"
+            )
+        pairs = finding.smallest.pairs if finding.smallest else ()
+        lines += [f"{p.src.describe()} > {p.dst.describe()}" for p in pairs[:_SHOWN_PAIRS]]
+        lines += [f"({len(pairs)} pairs in all)"] * (len(pairs) > _SHOWN_PAIRS)
+        out.print(
+            *(printable(f"  {line}") for line in (*lines, finding.repro) if line), "", sep="\n"
+        )
+
+
+def _show_outcome(report: Report, title: str) -> None:
+    if report.build_error is not None:
+        out.print(printable(report.build_error))
+    out.print(styled(report.outcome), printable(f" {title} on {report.target.label}"))
+    for check in report.checks:
+        if check.status == "not_checked":
+            out.print(printable(f"  not checked by {words(check.name)}: {check.reason}"))

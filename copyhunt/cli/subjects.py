@@ -1,0 +1,105 @@
+"""The options that choose a subject and a device, and what they resolve to on this machine."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from copyhunt.cli.output import err
+from copyhunt.errors import InputError
+from copyhunt.git import Commit, GitError, Repository, address_of, root_of
+from copyhunt.job import Job, Options
+from copyhunt.runners import config
+from copyhunt.runners.devices import Device, choose_device
+from copyhunt.runners.subjects import BUILT_IN, OURS, built_in_config, installed_version
+from copyhunt.runners.workspace import BuildError, read_config
+from copyhunt.text_files import read_text
+
+Repo = Annotated[
+    str | None, typer.Option(metavar="DIR", help="A git repository. By default, this one.")
+]
+Rev = Annotated[
+    str | None, typer.Option(help="A hash, branch or tag. By default, the working tree.")
+]
+Subject = Annotated[
+    str | None, typer.Option(metavar="NAME", help=f"A built-in subject: {', '.join(BUILT_IN)}.")
+]
+DeviceName = Annotated[
+    str | None, typer.Option("--device", help="host or cuda:N. By default, the first GPU, if any.")
+]
+Arch = Annotated[str | None, typer.Option(help="Run an older GPU's code as PTX, such as sm_70.")]
+Python = Annotated[str | None, typer.Option(help="The interpreter that loads the subject.")]
+
+
+@dataclass(frozen=True)
+class LocalSubject:
+    """A commit of a repository, or the installed version of a built-in subject."""
+
+    revision: str
+    built_in: str | None = None
+    repository: str | None = None
+    commit: Commit | None = None
+    is_uncommitted: bool = False
+    config: str | None = None  # for a commit that has no copyhunt.toml
+    python: str | None = None
+
+    @property
+    def title(self) -> str:
+        if self.commit is None:
+            return f"{self.built_in} {self.revision}"
+        return (
+            "uncommitted changes"
+            if self.is_uncommitted
+            else f"{self.revision[:10]} {self.commit.title}"
+        )
+
+    def job(self, suite: str, options: Options = Options(), seed: int = 0) -> Job:
+        return Job(
+            self.revision, suite, seed, self.repository, self.built_in, self.config, (), options
+        )
+
+
+def find_subject(
+    repo: str | None, rev: str | None, subject: str | None, python: str | None
+) -> LocalSubject:
+    python = os.path.abspath(python) if python and "/" in python else python
+    if subject and (repo or rev):
+        raise InputError(
+            "a built-in subject has no --repo or --rev; choose its version with --python", "subject"
+        )
+    try:
+        address = None if subject else address_of(repo) if repo else str(root_of(Path.cwd()))
+        repository = Repository(address) if address else None
+    except GitError as error:
+        if repo or rev:
+            raise InputError(error.message, "repo") from error
+        err.print(f"This is not a git repository, so the built-in subject {OURS} is checked.")
+        repository, subject = None, OURS
+    if repository is None:
+        assert subject is not None
+        built_in_config(subject)
+        return LocalSubject(installed_version(subject, python), subject, python=python)
+
+    snapshot = None if rev else repository.snapshot()
+    try:
+        commit = repository.commit(rev or snapshot or "HEAD")
+    except GitError as error:
+        raise InputError(error.message, "revision") from error
+    path = repository.path / config.FILE_NAME
+    text = read_text(path, config.MAX_BYTES) if path.is_file() else None
+    return LocalSubject(
+        commit.sha, None, repository.address, commit, snapshot is not None, text, python
+    )
+
+
+def config_of(job: Job) -> config.Config:
+    try:
+        return read_config(job)
+    except BuildError as error:
+        raise InputError(str(error)) from error
+
+
+def device_for(chosen: config.Config, device: str | None, arch: str | None) -> Device:
+    return choose_device(device or ("host" if chosen.subject.arrays == "numpy" else None), arch)

@@ -1,0 +1,1 @@
+"""The demo: a small repository with real faults, taken through the real service."""

@@ -1,0 +1,26 @@
+"""A report as the JSON that users see."""
+
+from typing import Any
+
+from copyhunt.analysis.reports import typical
+from copyhunt.plain import to_plain
+from copyhunt.report import Report
+
+Document = dict[str, Any]
+
+
+def report_document(report: Report | None) -> Document:
+    """Has the same keys before there is a report."""
+    return {
+        "outcome": report and report.outcome,
+        "build_error": report and report.build_error,
+        "environment": report.environment if report else {},
+        "checks": to_plain(report.checks) if report else [],
+        "findings": to_plain(report.findings) if report else [],
+        "unsupported": report.unsupported if report else {},
+        "skipped": report.skipped if report else {},
+        "timings": [
+            {"seconds": typical(timing.primary), **to_plain(timing)}
+            for timing in (report.timings if report else ())
+        ],
+    }

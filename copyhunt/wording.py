@@ -1,0 +1,39 @@
+"""How results are put into words, in the terminal and on pages alike."""
+
+from math import isfinite
+
+from copyhunt.report import Finding
+
+OUTCOME_MARKS = {"clean": "✓", "faults": "✗", "not_checked": "?", "build_failed": "⊘"}
+
+
+def words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    scale, unit = next((s for s in ((1, "s"), (1e3, "ms")) if seconds * s[0] >= 1), (1e6, "µs"))
+    value = seconds * scale
+    return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f} {unit}"
+
+
+def interval(ends: tuple[float, float]) -> str:
+    low, high = ends
+    return f"{low:.2f} to {high:.2f}" if isfinite(high) else "too few rounds"
+
+
+def headline(finding: Finding) -> str:
+    if finding.kind == "illegal_access" and finding.access:
+        size = f" of {counted(finding.size, 'byte')}" if finding.size else ""
+        return f"Illegal {finding.access}{size}"
+    if finding.detector == "support":
+        return "Support lost"
+    return words(finding.kind).capitalize()
+
+
+def location(finding: Finding) -> str:
+    return f"{finding.file}:{finding.line}" if finding.file else finding.case or ""

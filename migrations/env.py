@@ -1,0 +1,12 @@
+"""Alembic's entry point. It works on the connection that `Database` hands it."""
+
+from alembic import context
+
+from copyhunt.service.models import Base
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=Base.metadata,
+    render_as_batch=True,  # SQLite alters a table by copying it
+)
+context.run_migrations()

@@ -1,0 +1,106 @@
+"""Opens the store, bringing its schema up to date."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
+from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.orm import Session
+
+from copyhunt import migrations
+from copyhunt.errors import InputError
+from copyhunt.git import locked, redact
+from copyhunt.home import home
+from copyhunt.service.settings import read_settings
+
+_URL_VARIABLE = "COPYHUNT_DATABASE_URL"
+_WRITER_LOCK = 0x636F7079
+
+
+class Database:
+    def __init__(self, url: str | None = None) -> None:
+        self.engine = _engine(url)
+        try:
+            with locked(home() / "migration"):
+                self._migrate()
+        except DBAPIError as error:
+            where = self.engine.url.render_as_string(hide_password=True)
+            raise InputError(f"cannot open the store {where}: {redact(str(error.orig))}") from None
+
+    @contextmanager
+    def reading(self) -> Iterator[Session]:
+        with Session(self.engine) as session:
+            yield session
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        """One writer at a time, so that what a writer has read is still true when it commits."""
+        engine = self.engine.execution_options(writes=True)
+        with Session(engine, expire_on_commit=False) as session, session.begin():
+            yield session
+
+    def _migrate(self) -> None:
+        config = alembic_config()
+        scripts = ScriptDirectory.from_config(config)
+        with self.reading() as session:
+            current = MigrationContext.configure(session.connection()).get_current_revision()
+        if current == scripts.get_current_head():
+            return
+        if current and current not in {script.revision for script in scripts.walk_revisions()}:
+            raise InputError(f"the store has schema {current}, from a newer copyhunt: upgrade")
+        with self.writing() as session:
+            config.attributes["connection"] = session.connection()
+            command.upgrade(config, "head")
+
+
+def open_database() -> Database:
+    return Database(read_settings().database_url)
+
+
+def alembic_config() -> Config:
+    config = Config()
+    config.set_main_option(
+        "script_location", str(Path(migrations.__file__).parent).replace("%", "%%")
+    )
+    return config
+
+
+def _engine(url: str | None) -> Engine:
+    try:
+        address = (
+            make_url(url) if url else URL.create("sqlite", database=str(home() / "copyhunt.db"))
+        )
+        if address.drivername in ("postgres", "postgresql"):
+            address = address.set(drivername="postgresql+psycopg")
+        if address.get_backend_name() not in ("sqlite", "postgresql"):
+            raise InputError("only SQLite and PostgreSQL are supported", _URL_VARIABLE)
+        engine = create_engine(address, pool_pre_ping=True)
+    except ArgumentError:
+        raise InputError("is not a URL like postgresql://host/database", _URL_VARIABLE) from None
+    except ImportError:
+        raise InputError("PostgreSQL needs copyhunt's postgres extra", _URL_VARIABLE) from None
+    if engine.dialect.name == "sqlite":
+        event.listen(engine, "connect", _set_up_sqlite)
+    event.listen(engine, "begin", _begin)
+    return engine
+
+
+def _set_up_sqlite(connection: sqlite3.Connection, _: Any) -> None:
+    connection.isolation_level = None  # _begin starts transactions, also round schema changes
+    for pragma in ("busy_timeout = 30000", "journal_mode = WAL", "foreign_keys = ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _begin(connection: Connection) -> None:
+    writes = connection.get_execution_options().get("writes")
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+    elif writes:
+        connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _WRITER_LOCK})

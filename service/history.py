@@ -1,0 +1,70 @@
+"""A project's revisions, newest first, each with its latest run on each target."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from copyhunt.service.comparisons import RunComparison, compare_runs
+from copyhunt.service.models import Project, Revision, Run
+
+PAGE_SIZE = 25
+ANY_TARGET = "any runner"
+
+
+@dataclass(frozen=True)
+class Entry:
+    run: Run
+    change: RunComparison | None
+
+
+@dataclass(frozen=True)
+class History:
+    rows: list[tuple[Revision, dict[str, Entry]]]  # by target
+    has_more: bool
+
+    @property
+    def targets(self) -> list[str]:
+        return sorted({target for _, entries in self.rows for target in entries})
+
+    @property
+    def is_busy(self) -> bool:
+        runs = (entry.run for _, entries in self.rows for entry in entries.values())
+        return any(run.status in ("queued", "running") for run in runs)
+
+
+def history(session: Session, project: Project, page: int = 1) -> History:
+    query = select(Revision).where(Revision.project_id == project.id)
+    query = query.order_by(Revision.depth.desc(), Revision.id.desc())
+    revisions = session.scalars(query.offset((page - 1) * PAGE_SIZE).limit(PAGE_SIZE + 1)).all()
+    rows = [(revision, _entries(session, revision)) for revision in revisions[:PAGE_SIZE]]
+    return History(rows, has_more=len(revisions) > PAGE_SIZE)
+
+
+def _entries(session: Session, revision: Revision) -> dict[str, Entry]:
+    # A later run replaces an earlier one, but a partial run never hides a whole one.
+    query = (
+        select(Run).where(Run.revision_id == revision.id).order_by(Run.is_partial.desc(), Run.id)
+    )
+    latest = {
+        run.target or run.requested_target or ANY_TARGET: run for run in session.scalars(query)
+    }
+    return {target: Entry(run, change_in(session, run)) for target, run in latest.items()}
+
+
+def change_in(session: Session, run: Run) -> RunComparison | None:
+    """Against the parent's run, or else the nearest earlier one that built."""
+    if run.outcome in (None, "build_failed"):
+        return None
+    revision = run.revision
+    earlier = session.scalar(
+        select(Run)
+        .join(Run.revision)
+        .where(Revision.project_id == revision.project_id, Revision.depth < revision.depth)
+        .where(Revision.kind != "uncommitted", Run.outcome.in_(("clean", "faults", "not_checked")))
+        .where(Run.target == run.target, Run.suite == run.suite)
+        .order_by((Revision.name == (revision.parent or "")).desc(), Revision.depth.desc())
+        .order_by(Run.is_partial, Run.id.desc())
+        .limit(1)
+    )
+    return compare_runs(earlier, run) if earlier else None

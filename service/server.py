@@ -1,0 +1,40 @@
+"""Runs an app on uvicorn."""
+
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+from fastapi import FastAPI
+
+from copyhunt.errors import InputError
+
+
+class Server:
+    """Listens from the moment it is made, so its address can be given out before it runs."""
+
+    def __init__(self, app: FastAPI, host: str, port: int) -> None:
+        try:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            self._socket = socket.create_server((host, port), family=family, backlog=512)
+        except OSError as error:
+            raise InputError(f"cannot listen on {host}:{port}: {error.strerror}", "port") from error
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        self.url = f"http://{f'[{name}]' if ':' in name else name}:{self._socket.getsockname()[1]}"
+        # No access log: it would record the token in a sign-in link.
+        self._server = uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False))
+
+    def run(self) -> None:
+        self._server.run([self._socket])
+
+    @contextmanager
+    def in_background(self) -> Iterator[None]:
+        thread = threading.Thread(target=self.run, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            self._server.should_exit = True
+            thread.join(timeout=10)

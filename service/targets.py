@@ -1,0 +1,43 @@
+"""What a submitted target means, and which runners it selects."""
+
+import re
+from collections.abc import Iterable
+
+from copyhunt.errors import InputError
+from copyhunt.report import Target
+
+_ARCHITECTURE = re.compile(r"(sm|compute)_(7[025]|8[06-9]|90|10[013]|110|12[01])")
+# A target need not have been seen yet, so the names of models are known beforehand.
+_MODEL = re.compile(
+    r"g?v100s?|t4g?|a(2|10g?|16|30x?|40|100x?|800)|l(2|4|20|40s?)|h(20|100|200|800)|gh200"
+    r"|g?b(10|100|200|300)|rtx[a-z]*\d*|titan|1660|1650"
+)
+_BRANDS = {"nvidia", "tesla", "geforce", "quadro"}
+
+
+def check_target(requested: str, seen: Iterable[Target]) -> str:
+    """Returns the name in the form that is stored."""
+    name = requested.strip()
+    if name.lower() == "host" or _ARCHITECTURE.fullmatch(name.lower()):
+        return name.lower()
+    is_model = any(_MODEL.fullmatch(word) for word in _words(name))
+    if name.isprintable() and (is_model or any(selects(name, target) for target in seen)):
+        return name
+    raise InputError(
+        f"{requested[:80]!r} is not host, a GPU model such as V100, or an architecture such as sm_70",
+        "targets",
+    )
+
+
+def selects(requested: str | None, target: Target) -> bool:
+    """A GPU that runs an older one's code is neither: only compute_NN or its label selects it."""
+    if requested is None or requested == target.label:
+        return True
+    if not target.is_native:
+        return requested.replace("compute_", "sm_") == target.compiled_for != requested
+    words = _words(requested)
+    return requested == target.arch or (bool(words) and words <= _words(target.name))
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"[a-z0-9_]+", name.lower())) - _BRANDS

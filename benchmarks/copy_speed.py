@@ -185,11 +185,16 @@ def print_tables(rows: list[Row]) -> None:
         ],
     )
     print("Call time and the one-shot call's host cost, microseconds")
+    calls = ("plan", "one-shot", "torch")
     table(
         ["Workload", "Plan", "One-shot", "torch", "Host, tensors", "Host, CuPy", "30 + 1.2 a pair"],
         [
-            [row["workload"], t["plan"], t["one-shot"], t["torch"], *row["host"].values()]
-            + [30 + 1.2 * row["pairs"]]
+            [
+                row["workload"],
+                *(t[n] for n in calls),
+                *row["host"].values(),
+                30 + 1.2 * row["pairs"],
+            ]
             for row in rows
             for t in [row["call"]]
         ],

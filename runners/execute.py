@@ -42,7 +42,7 @@ def run_jobs(
     """One report for each job. Their rounds alternate, so a drifting machine slows all alike."""
     runs = [_check(job, device, progress, cancelled or threading.Event()) for job in jobs]
     asked = jobs[0].options.rounds
-    count = suite_named(jobs[0].suite).rounds if asked is None else asked
+    count = suite_named(jobs[0].suite).rounds_on(device.is_gpu) if asked is None else asked
     timed = [run.rounds for run in runs if run.rounds and count]
     if not timed:
         return [run.report for run in runs]

@@ -35,7 +35,7 @@ def repro_script(workspace: Workspace, case: Case) -> str:
     before, after, leeway = ([layout.buffer(image, n) for n in numbers] for image in images)
     module, _, function = workspace.config.subject.entry.partition(":")
     built_in = _BUILT_IN_CALLS.get(workspace.job.subject or "")
-    template = jinja2.Template(
+    template: jinja2.Template = jinja2.Template(
         _TEMPLATE.read_text(), trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
     return template.render(

@@ -36,7 +36,7 @@ def add_project(session: Session, name: str, address: str, config: str | None = 
 
 
 def project_named(session: Session, name: str) -> Project:
-    if project := name.isprintable() and _named(session, name):
+    if name.isprintable() and (project := _named(session, name)):
         return project
     names = session.scalars(select(Project.name).order_by(Project.name).limit(50)).all()
     hint = suggestion(name[:80], names) if names else "register one with `copyhunt project add`"

@@ -38,7 +38,7 @@ def load_report(run: Run) -> Report | None:
 
 
 def run_numbered(session: Session, number: int) -> Run:
-    if run := 0 < number <= _MAX_ID and session.get(Run, number):
+    if 0 < number <= _MAX_ID and (run := session.get(Run, number)):
         return run
     raise NotFoundError(f"there is no run {number}")
 

@@ -53,7 +53,7 @@ def find_revision(session: Session, project: Project, name: str, field: str) -> 
     if project.repository:
         with suppress(GitError):
             full_name = Repository(project.repository).resolve(name, fetch=False)
-    if revision := name.isprintable() and _stored(session, project, full_name):
+    if name.isprintable() and (revision := _stored(session, project, full_name)):
         return revision
     if full_name == name and re.fullmatch(r"[0-9a-f]{7,}|\d+(\.\d+)+", name):
         query = select(Revision).where(Revision.project_id == project.id)

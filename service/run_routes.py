@@ -47,14 +47,14 @@ def submit_runs(
     suite = DEFAULT_SUITE if request.suite is None else request.suite
     seed = queue.default_seed(suite)
     targets = [check_target(target, known) for target in request.targets or ()]
-    chosen = [*dict.fromkeys(targets or [target.label for target in known])]
+    chosen: list[str | None] = [*dict.fromkeys(targets or [target.label for target in known])]
     commit = commit_named(project, request.revision)
 
     with store.writing() as session:
         if answer := _earlier_answer(session, key, request):
             return answer
         revision = store_commit(session, project, commit)
-        runs = [queue.enqueue(session, revision, suite, t, seed=seed) for t in [*chosen] or [None]]
+        runs = [queue.enqueue(session, revision, suite, t, seed=seed) for t in chosen or [None]]
         if key:
             ids = [run.id for run in runs]
             session.add(

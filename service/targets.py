@@ -24,7 +24,7 @@ def check_target(requested: str, seen: Iterable[Target]) -> str:
     if name.isprintable() and (is_model or any(selects(name, target) for target in seen)):
         return name
     raise InputError(
-        f"{requested[:80]!r} is not host, a GPU model such as V100, or an architecture such as sm_70",
+        f"{requested[:80]!r} is not host, a GPU model like V100 or an architecture like sm_70",
         "targets",
     )
 

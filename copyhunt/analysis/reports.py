@@ -10,6 +10,8 @@ from copyhunt.report import VALUES, Finding, Report, Rounds, Timing
 # A CPU is shared with everything else on its machine, so it drifts far more than a GPU.
 GPU_THRESHOLD, CALL_THRESHOLD, HOST_THRESHOLD = 0.03, 0.2, 0.5
 
+_FALSE_ALARM_RATE = 0.01  # at most, for all the cases of one comparison together
+
 
 @dataclass(frozen=True)
 class CaseComparison:
@@ -81,7 +83,7 @@ def _compare_timings(base: Report, head: Report) -> list[CaseComparison]:
     on_host = head.target.is_host
 
     def compare_case(before: Timing, after: Timing) -> CaseComparison:
-        confidence = 1 - (1 - CONFIDENCE) / len(pairs)  # holds for all the cases together
+        confidence = max(CONFIDENCE, 1 - _FALSE_ALARM_RATE / len(pairs))
         threshold = HOST_THRESHOLD if on_host else CALL_THRESHOLD
         call = result = compare(before.call, after.call, threshold=threshold, confidence=confidence)
         if before.device and after.device:

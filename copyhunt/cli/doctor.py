@@ -63,7 +63,7 @@ def _items(gpus: list[Device]) -> Iterator[Item]:
     )
     yield _item(
         "driver",
-        lambda: gpu and "for CUDA {}.{}".format(*gpu.driver),
+        lambda: "for CUDA {}.{}".format(*gpu.driver) if gpu else None,
         False,
         "on a machine with a GPU, install NVIDIA's driver and check that nvidia-smi lists it",
     )

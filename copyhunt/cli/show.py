@@ -90,9 +90,8 @@ def show_findings(heading: str, findings: Sequence[Finding]) -> None:
         out.print(printable(f"{headline(finding)}, {location(finding)}"), style="red")
         lines = [f"{finding.message} [{words(finding.detector)}]"]
         if finding.source and finding.line:
-            lines.append(
-                f"{finding.line} | {finding.source.lines[finding.line - finding.source.first_line].strip()}"
-            )
+            text = finding.source.lines[finding.line - finding.source.first_line]
+            lines.append(f"{finding.line} | {text.strip()}")
         pairs = finding.smallest.pairs if finding.smallest else ()
         lines += [f"{p.src.describe()} > {p.dst.describe()}" for p in pairs[:_SHOWN_PAIRS]]
         lines += [f"({len(pairs)} pairs in all)"] * (len(pairs) > _SHOWN_PAIRS)

@@ -72,6 +72,7 @@ _FUSED_CASTS = """\
 _LOAD = "held[k].bits = ((const volatile Src*)src)[base + k * BLOCK].bits;"
 _CASTS_HEADING = "// Casts between floating-point types in one launch.\n"
 _STORE = "store(pair.dst, pair.dst_type, i, value);"
+_DROP_IMAGINARY = "if (pair.dst_type != COMPLEX64 && pair.dst_type != BOOL) value.imaginary = 0;"
 _LOOP_IMPORT = "from minicopy.loop import copy_one_by_one\n"
 
 COMMITS: list[tuple[str, Change]] = [
@@ -125,7 +126,7 @@ COMMITS: list[tuple[str, Change]] = [
         _edit(
             _LOOP,
             _STORE,
-            f"if (pair.dst_type != COMPLEX64 && pair.dst_type != BOOL) value.imaginary = 0;\n  {_STORE}",
+            f"{_DROP_IMAGINARY}\n  {_STORE}",
         ),
     ),
     (

@@ -88,7 +88,7 @@ def call_time(watch: Stopwatch | None, work: Work) -> float:
 
 
 def take_samples(
-    watch: Stopwatch | None, work: Work, samples: int = 30, seconds: float = 0.1
+    watch: Stopwatch | None, work: Work, samples: int = 30, seconds: float = 0.04
 ) -> tuple[tuple[float, ...], tuple[float, ...]]:
     """Call times and device times: `samples` of each, or as many as fit in `seconds`."""
     call_time(watch, work)  # may compile

@@ -32,6 +32,8 @@ def find_faults(layout: Layout, expected: Expectation, actual: Bytes) -> list[Fa
             for index in indices:
                 layout.bytes(wrong, index)[...] = False
     if wrong.any():
+        # A write that runs through the canaries goes on into the next array, which may be a source.
+        faults = [fault for fault in faults if fault.kind != "source_changed"]
         faults.append(stray_write(layout, int(wrong.argmax())))
     return faults
 

@@ -28,6 +28,10 @@ class Suite:
     sample_every: int = 1
     fresh_seed: bool = False
 
+    def rounds_on(self, on_gpu: bool) -> int:
+        """A CPU's times scatter far more than a GPU's, and its processes start sooner."""
+        return self.rounds if on_gpu else 2 * self.rounds
+
     def cases(self, seed: int, *, on_gpu: bool) -> list[Case]:
         # A timed case keeps its seed, or its timings could not be compared between runs.
         return [c if c.timed else replace(c, seed=seed) for c in self.generate(seed, on_gpu)]

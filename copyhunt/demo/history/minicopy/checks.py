@@ -1,6 +1,7 @@
 """Refuses what minicopy cannot copy."""
 
 from functools import cache
+from itertools import pairwise
 
 from minicopy.runtime import address
 
@@ -36,7 +37,7 @@ def checked_pairs(dsts, srcs):
             type_code(array.dtype)
             spans.append((address(array), array.nbytes))
     spans.sort()
-    for (start, size), (next_start, _) in zip(spans, spans[1:], strict=False):
+    for (start, size), (next_start, _) in pairwise(spans):
         if start + size > next_start:
             raise NotImplementedError("minicopy copies arrays that share no memory")
     return pairs

@@ -3,10 +3,12 @@
 
 #ifdef __CUDACC__
 #define DEVICE __device__ __forceinline__
+#define DEVICE_CALL __device__ __noinline__
 #define KERNEL(name, Argument, argument) \
   extern "C" __global__ void name(const __grid_constant__ Argument argument)
 #else
 #define DEVICE static inline
+#define DEVICE_CALL static __attribute__((noinline))
 static struct { int x; } blockIdx, blockDim, threadIdx;
 #define KERNEL(name, Argument, argument)                                                    \
   static void name##_thread(const Argument&);                                               \

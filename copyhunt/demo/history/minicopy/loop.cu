@@ -19,7 +19,7 @@ DEVICE Value of_parts(double real, double imaginary = 0) {
   return {real, imaginary, (long long)real, (float)real};
 }
 
-DEVICE Value load(const char* src, int type, long long i) {
+DEVICE_CALL Value load(const char* src, int type, long long i) {
   switch (type) {
     case BOOL: return of_integer(src[i] != 0);
     case INT32: return of_integer(((const int*)src)[i]);
@@ -33,7 +33,7 @@ DEVICE Value load(const char* src, int type, long long i) {
   }
 }
 
-DEVICE void store(char* dst, int type, long long i, const Value& x) {
+DEVICE_CALL void store(char* dst, int type, long long i, const Value& x) {
   switch (type) {
     case BOOL: dst[i] = x.real != 0 || x.imaginary != 0; break;
     case INT32: ((int*)dst)[i] = (int)x.integer; break;

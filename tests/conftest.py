@@ -1,0 +1,34 @@
+import os
+import shutil
+
+import pytest
+
+from copyhunt.runners.devices import find_gpus
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not find_gpus():
+        pytest.skip("no NVIDIA GPU")
+    for mark in item.iter_markers("needs"):
+        for program in mark.args:
+            if not shutil.which(program):
+                pytest.skip(f"{program} is not installed")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _kernel_cache(tmp_path_factory):
+    """One cache for all the tests and their child processes, and never the user's."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    with pytest.MonkeyPatch.context() as patch:
+        if "COPYHUNT_KERNEL_CACHE" not in os.environ:
+            patch.setenv("COPYHUNT_KERNEL_CACHE", str(shared / "kernel-cache"))
+        for name in ("COPYHUNT_DATABASE_URL", "COPYHUNT_TOKEN", "COPYHUNT_PUBLIC_READS"):
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("COPYHUNT_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"

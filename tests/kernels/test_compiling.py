@@ -1,0 +1,116 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from copyhunt.kernels import CompileError, host_compiler, nvrtc
+from copyhunt.kernels.compile_cache import cached
+from copyhunt.kernels.dtypes import DTYPES, RAW_BY_SIZE
+from copyhunt.kernels.geometry import Route
+from copyhunt.kernels.variant import Body, Variant, choose_variant, kernel_files
+from tests.paths import ROOT
+
+
+def bodies(cast, routes=Route):
+    return tuple(Body(route, *(DTYPES[name] for name in cast.split(">"))) for route in routes)
+
+
+FLOATS = ("float32", "float16", "bfloat16")
+HOT = [f"{a}>{b}" for a in FLOATS for b in FLOATS if a != b]
+RAW = [f"{raw.name}>{raw.name}" for raw in RAW_BY_SIZE.values()]
+# The widest, the narrowest and the longest casts.
+RARE = ["uint8>complex128", "complex128>bool", "float8_e5m2>float8_e4m3fn", "int64>float64"]
+VARIANTS = [
+    Variant((), general=True),
+    *(Variant(bodies(cast, [Route.DENSE]), general=False) for cast in HOT + RAW),
+    *(Variant(bodies(cast, [Route.DENSE, Route.TRANSPOSED]), general=False) for cast in HOT + RAW),
+    *(Variant(bodies(cast), general=False) for cast in HOT + RAW + RARE),
+    Variant(bodies(HOT[0]) + bodies(RARE[2], [Route.DENSE]), general=True),
+]
+
+
+def compiler_for(arch):
+    compilers = list(nvrtc.installed())
+    if arch == "newest" and compilers:
+        return compilers[0], f"sm_{max(compilers[0].architectures)}"
+    for compiler in compilers:
+        if arch in compiler.architectures:
+            return compiler, f"sm_{arch}"
+    return pytest.skip(f"no NVRTC for {arch} is installed")
+
+
+@pytest.mark.parametrize("arch", [70, 80, 90, "newest"])
+def test_every_kernel_compiles_with_no_register_spills(arch):
+    compiler, target = compiler_for(arch)
+    for variant in VARIANTS:
+        source = variant.source()
+        _, log = compiler.compile(
+            source, kernel_files(), target, "--ptxas-options=-v", *no_cache(compiler)
+        )
+        sizes = re.findall(r"(\d+) bytes (?:stack frame|spill)", log)
+        assert sizes, log
+        assert set(sizes) == {"0"}, source + log
+    assert compiler.compile((ROOT / "runners/csrc/probes.cu").read_text(), {}, target)[0]
+
+
+def no_cache(compiler):
+    """With a driver present, NVRTC answers from its own cache and prints no report."""
+    return ["--no-cache"] if compiler.version >= (12, 9) else []
+
+
+def test_v100_code_keeps_subnormals_loads_vectors_and_avoids_newer_instructions():
+    compiler, _ = compiler_for(70)
+    source = Variant(bodies("float32>bfloat16"), general=True).source()
+    ptx = compiler.compile(source, kernel_files(), "compute_70")[0].decode()
+    assert ".target sm_70" in ptx
+    assert "ld.global.v2.u64" in ptx or "ld.global.v4" in ptx
+    assert not re.search(r"\.ftz|cvt\S*bf16", ptx)
+
+
+def test_an_older_architecture_runs_as_ptx_and_a_newer_one_is_refused():
+    compiler_for(70)
+    compiler, target = nvrtc.choose_compiler(gpu=90, wanted=70, driver_major=13)
+    assert (compiler.version[0], target) == (12, "compute_70")
+    assert nvrtc.choose_compiler(gpu=90, wanted=90, driver_major=12)[0].version[0] == 12
+    with pytest.raises(CompileError, match="cannot run on an sm_70"):
+        nvrtc.choose_compiler(gpu=70, wanted=90, driver_major=12)
+
+
+def test_small_lists_of_rare_casts_all_share_one_kernel():
+    variants = {choose_variant([(body, 1000)]) for cast in RARE for body in bodies(cast)}
+    assert variants == {Variant((), general=True)}
+
+
+@pytest.mark.needs("g++")
+def test_processes_that_compile_at_once_share_one_cached_file(tmp_path):
+    program = (
+        "import numpy as np; from copyhunt.kernels import foreach_copy\n"
+        "d = np.zeros(3, 'i2'); foreach_copy([d], [np.ones(3)]); print(d.sum())"
+    )
+    env = {**os.environ, "COPYHUNT_KERNEL_CACHE": str(tmp_path / "cache")}
+
+    def start():
+        return subprocess.Popen(
+            [sys.executable, "-c", program], cwd=ROOT, env=env, stdout=subprocess.PIPE
+        )
+
+    assert [p.communicate()[0] for p in [start() for _ in range(4)]] == [b"3\n"] * 4
+    [library] = (tmp_path / "cache").iterdir()
+    built = library.stat().st_mtime_ns
+    assert (start().communicate()[0], library.stat().st_mtime_ns) == (b"3\n", built)
+
+
+def test_a_cache_that_cannot_be_written_is_done_without(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("COPYHUNT_KERNEL_CACHE", str(tmp_path / "file" / "cache"))
+    assert cached("key", ".txt", lambda path: Path(path).write_text("built")).read_text() == "built"
+
+
+def test_a_missing_host_compiler_is_named(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.delenv("CXX", raising=False)
+    with pytest.raises(CompileError, match=r"install g\+\+"):
+        host_compiler.build_library("", {})

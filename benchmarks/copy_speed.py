@@ -90,7 +90,7 @@ def compiled(dsts: list[Any], srcs: list[Any], seconds: int) -> Work | None:
 def host_cost(work: Work) -> float:
     """How long the call takes to return."""
     times = []
-    for _ in range(50):
+    for _ in range(31):
         torch.cuda.synchronize()
         start = time.perf_counter()
         work()
@@ -113,14 +113,19 @@ def prepare(name: str, compile_seconds: int) -> Callable[[], Row]:
         "torch": lambda: torch._foreach_copy_(dsts, srcs),
         "cupy-loop": lambda: cupy_loop(*arrays),
     }
-    for work in filter(None, contenders.values()):
-        work()
-    contenders["torch.compile"] = compiled(dsts, srcs, compile_seconds) if compile_seconds else None
+    try:
+        cupy_loop(*arrays)
+    except cupy.cuda.compiler.CompileException:
+        print(f"{name}: CuPy cannot compile one of its casts", flush=True)
+        contenders["cupy-loop"] = None
+    if compile_seconds:
+        contenders["torch.compile"] = compiled(dsts, srcs, compile_seconds)
     watch = GpuStopwatch(GpuMemory(str(choose_device("cuda:0").build_probes())))
 
     def measure() -> Row:
         passes = [
-            {n: take_samples(watch, w) for n, w in contenders.items() if w} for _ in range(_PASSES)
+            {n: take_samples(watch, w, seconds=0.05) for n, w in contenders.items() if w}
+            for _ in range(_PASSES)
         ]
         row: Row = {"workload": name, "pairs": len(dsts), "launches": planned.launches}
         for column, kind in enumerate(("call", "device")):
@@ -154,10 +159,14 @@ def measure_all(names: list[str], compile_seconds: int) -> list[Row]:
         theirs.close()
         workers.append((process, ours))
     try:
-        for _, connection in workers:
-            connection.recv()
-        rows = []
-        for _, connection in workers:
+        rows, ready = [], []
+        for name, (_, connection) in zip(names, workers, strict=True):
+            try:
+                connection.recv()
+                ready.append(connection)
+            except EOFError:
+                print(f"{name} failed and is left out", flush=True)
+        for connection in ready:
             connection.send("measure")
             rows.append(connection.recv())
         return rows

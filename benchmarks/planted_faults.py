@@ -19,7 +19,7 @@ from copyhunt import kernels
 from copyhunt.analysis.reports import compare_reports
 from copyhunt.git import git, identity
 from copyhunt.job import Job, Options
-from copyhunt.report import Finding, Report
+from copyhunt.report import VALUES, Finding, Report
 from copyhunt.runners.devices import Device, choose_device
 from copyhunt.runners.execute import run_jobs
 
@@ -68,19 +68,28 @@ def catches(finding: Finding, plant: Plant) -> bool:
     return finding.kind == plant.kind and any(fnmatchcase(c, plant.shows_in) for c in finding.cases)
 
 
+def needed_check(plant: Plant, device: Device) -> str:
+    bounds = "memcheck" if device.is_gpu else "asan"
+    tools = {"race": "racecheck", "barrier": "synccheck", "uninitialized": "initcheck"}
+    return (tools | {"illegal_access": bounds, "misaligned": bounds}).get(plant.kind, VALUES)
+
+
 def try_plant(
-    plant: Plant, suite: str, device: Device, cases: tuple[str, ...] = ()
+    plant: Plant, suite: str, device: Device, narrow: bool = False, cases: tuple[str, ...] = ()
 ) -> tuple[bool, str]:
+    checks = (needed_check(plant, device),) if narrow else ()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         make_repository(folder, plant)
         if plant.kind == "slower":
-            options = Options(cases=(plant.shows_in,))
+            options = Options(cases=(plant.shows_in,), checks=checks)
             jobs = [_job(folder, revision, suite, options) for revision in ("HEAD~", "HEAD")]
             results = [case.result for case in compare_reports(*run_jobs(jobs, device)).cases]
             summary = ", ".join(f"{result.verdict} x{result.ratio:.1f}" for result in results)
             return any(result.verdict == "slower" for result in results), summary
-        [report] = run_jobs([_job(folder, "HEAD", suite, Options(cases, rounds=0))], device)
+        [report] = run_jobs(
+            [_job(folder, "HEAD", suite, Options(cases, rounds=0, checks=checks))], device
+        )
     return any(catches(finding, plant) for finding in report.findings), _summary(report)
 
 
@@ -97,7 +106,9 @@ def _summary(report: Report) -> str:
         for f in report.findings
     ]
     reasons = [
-        f"{check.name}: {check.reason}" for check in report.checks if check.status == "not_checked"
+        f"{check.name}: {check.reason}"
+        for check in report.checks
+        if check.status == "not_checked" and "--check" not in (check.reason or "")
     ]
     errors = filter(None, [report.build_error])
     return f"{report.outcome}: " + "; ".join([*found[:4], *reasons, *errors])[:500]
@@ -119,6 +130,7 @@ def main() -> int:
     parser.add_argument("--plant", action="append", help="a glob of names; by default, all")
     parser.add_argument("--seeds", type=int, default=0, help="runs of the unchanged kernel")
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time")
+    parser.add_argument("--narrow", action="store_true", help="only the check that a fault needs")
     arguments = parser.parse_args()
     suite, device = arguments.suite, choose_device(arguments.device)
     named = [p for p in PLANTS if any(fnmatchcase(p.name, g) for g in arguments.plant or ["*"])]
@@ -127,7 +139,10 @@ def main() -> int:
 
     start, passed = time.monotonic(), {"caught": 0, "clean": 0}
     with ProcessPoolExecutor(arguments.jobs, get_context("spawn")) as pool:
-        runs = {pool.submit(try_plant, p, suite, device): (p.name, "caught") for p in plants}
+        runs = {
+            pool.submit(try_plant, p, suite, device, arguments.narrow): (p.name, "caught")
+            for p in plants
+        }
         for seed in range(1, arguments.seeds + 1):
             runs[pool.submit(try_seed, seed, suite, device)] = (f"seed {seed}", "clean")
         for run in as_completed(runs):

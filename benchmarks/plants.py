@@ -41,12 +41,21 @@ MEMORY = (
         "  if (tail < tile.count) held_tail",
         f"if (tile.count % lanes && thread < lanes) {_peek('tile.src + tail * cast.src_size')}",
     ),
-    _before(
+    _plant(
         "unguarded load in the unaligned path",
         "illegal_access",
         _DENSE,
-        "    const u32 left = tile.count - first;",
-        _peek("src + cast.src_size"),
+        "if (k ? k * STEP < left : first >= 0) held[k] = LOAD(",
+        "if (cast.src_size == 4 && first >= 0) /* planted */ "
+        "held[k] = {*(const volatile u32*)(src + k * STEP * 4), 0}; "
+        "else if (k ? k * STEP < left : first >= 0) held[k] = LOAD(",
+    ),
+    _before(
+        "one byte read past a short unaligned array",
+        "illegal_access",
+        _DENSE,
+        "    const int left = tile.count - first;",
+        f"if (first >= 0) {_peek('src + cast.src_size')}",
     ),
     _before(
         "read before the start",

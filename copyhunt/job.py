@@ -12,10 +12,11 @@ class Options:
     cases: tuple[str, ...] = ()  # globs
     rounds: int | None = None
     python: str | None = None
+    checks: tuple[str, ...] = ()  # besides values, which always runs
 
     @property
     def is_partial(self) -> bool:
-        return bool(self.cases) or self.rounds == 0
+        return bool(self.cases or self.checks) or self.rounds == 0
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ Kind = Literal[
 ]
 
 VALUES = "values"  # the name of the check that compares with the reference
+BOUNDS_CHECKS = ("memcheck", "asan")
 
 
 @dataclass(frozen=True)
@@ -185,6 +186,6 @@ class Report:
         if self.findings:
             return "faults"
         names = {check.name for check in self.checks}
-        is_whole = VALUES in names and not names.isdisjoint({"memcheck", "asan"})
+        is_whole = VALUES in names and not names.isdisjoint(BOUNDS_CHECKS)
         passed = all(check.status == "clean" for check in self.checks)
         return "clean" if is_whole and passed else "not_checked"

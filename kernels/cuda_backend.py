@@ -49,14 +49,18 @@ class CudaBackend:
         kernel, context = _load(table.variant, self._device, self._arch)
         tiles = self._memory.upload(table.data)
         parameters = _Parameters(tiles, tiles + table.axes_offset, table.data)
-        configuration = (kernel.ptr, table.blocks, 1, 1, THREADS, 1, 1, 0)
+        configuration = (table.blocks, 1, 1, THREADS, 1, 1, 0)
 
         def launch() -> None:
             if driver.ctxGetCurrent() == context:
-                driver.launchKernel(*configuration, self._stream(), parameters.address, 0)
+                driver.launchKernel(
+                    kernel.ptr, *configuration, self._stream(), parameters.address, 0
+                )
             else:
                 with on_device(self._device):
-                    driver.launchKernel(*configuration, self._stream(), parameters.address, 0)
+                    driver.launchKernel(
+                        kernel.ptr, *configuration, self._stream(), parameters.address, 0
+                    )
 
         return launch
 

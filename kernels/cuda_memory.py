@@ -26,6 +26,8 @@ class _Holdings:
 
 # A graph can be replayed at any later time, so what it captured is never freed.
 _captured: dict[int, _Holdings] = {}
+_retired_by_device: dict[int, deque[_Holdings]] = {}
+_side_streams: dict[int, Any] = {}
 
 
 class DeviceMemory:
@@ -111,14 +113,14 @@ def _free_retired(device: int) -> None:
             retired.append(holdings)
 
 
-@cache
 def _retired(device: int) -> deque[_Holdings]:
-    return deque()
+    return _retired_by_device.setdefault(device, deque())
 
 
-@cache
 def _side_stream(device: int) -> Any:
-    return load_cupy().cuda.Stream(non_blocking=True)
+    if device not in _side_streams:  # setdefault, so that threads that race agree on one
+        _side_streams.setdefault(device, load_cupy().cuda.Stream(non_blocking=True))
+    return _side_streams[device]
 
 
 @cache

@@ -11,10 +11,10 @@ from .view import View
 
 # These three are fixed by csrc/.
 THREADS = 256
-VECTORS_PER_THREAD = 4
+VECTORS_PER_THREAD = 3
 STAGING_BYTES = 17 * 1024
 
-_STRIDED_TILE = 8 * THREADS
+_STRIDED_TILE = 9 * THREADS
 
 
 class Route(IntEnum):

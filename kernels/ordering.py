@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
+import numpy as np
+
 from .overlap import reach, share_memory, span
 from .pairs import Pair
 from .view import View
@@ -15,6 +17,8 @@ _MAX_SPLITS = 8
 
 def assign_waves(copies: Sequence[Pair]) -> list[int]:
     """The earliest wave for each copy such that the result is that of list order."""
+    if _all_apart(copies):
+        return [0] * len(copies)
     written = {copy.dst for copy in copies}
     views = written | {copy.src for copy in copies}
     # A view marks its own key when it is used, and waits on the keys of those it conflicts with.
@@ -41,6 +45,13 @@ def assign_waves(copies: Sequence[Pair]) -> list[int]:
         last_use[src] = max(wave, last_use.get(src, -1))
         waves.append(wave)
     return waves
+
+
+def _all_apart(copies: Sequence[Pair]) -> bool:
+    """The usual case, in which no two views' spans even touch, is settled by one sort."""
+    spans = np.array([span(view) for copy in copies for view in copy], np.uint64).reshape(-1, 2)
+    starts, ends = spans[spans[:, 0].argsort()].T
+    return bool((ends[:-1] <= starts[1:]).all())
 
 
 def _tangles(views: list[View], written: set[View], depth: int = 0) -> Iterator[list[View]]:

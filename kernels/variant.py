@@ -48,7 +48,7 @@ class Variant(NamedTuple):
         """Left to itself, ptxas saves registers by storing before every load has been issued."""
         if self.general or not all(body.has_common_dtypes for body in self.specialised):
             return 2 if self.general and self.specialised else 3
-        return 4 if any(body.route == Route.STRIDED for body in self.specialised) else 5
+        return 8 if all(body.route == Route.DENSE for body in self.specialised) else 5
 
     def source(self) -> str:
         bodies = " ".join(

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from copyhunt.case import Case
-from copyhunt.report import Report
+from copyhunt.report import BOUNDS_CHECKS, VALUES, Report
 from copyhunt.runners.checks import CheckResult, Progress, run_check
 from copyhunt.runners.detectors.address_sanitizer import AddressSanitizer
 from copyhunt.runners.detectors.base import Detector, Sanitizer, ValueDetector
@@ -16,10 +16,10 @@ from copyhunt.runners.detectors.compute_sanitizer import ComputeSanitizer
 from copyhunt.runners.detectors.guard_pages import GuardPages
 from copyhunt.runners.findings import fold_findings
 from copyhunt.runners.selection import for_memory_checks, for_slow_tools, inexpressible
-from copyhunt.runners.suites import suite_named
+from copyhunt.runners.suites import ALL_TOOLS, suite_named
 from copyhunt.runners.workspace import UnavailableError, Workspace
 
-_BOUNDS_CHECKERS = ("memcheck", "asan")
+CHECKS = (VALUES, GuardPages.name, AddressSanitizer.name, *ALL_TOOLS)
 
 
 class Inspection:
@@ -48,7 +48,7 @@ class Inspection:
             results = [values, *self._check_memory(values, cases)]
 
             sanitizers = [d for d in self._detectors.values() if isinstance(d, Sanitizer)]
-            bounds = next((s for s in sanitizers if s.name in _BOUNDS_CHECKERS), None)
+            bounds = next((s for s in sanitizers if s.name in BOUNDS_CHECKS), None)
             observations = [seen for result in results for seen in result.observations]
             findings = fold_findings(
                 observations, bounds, self._suite.seconds_after_fault / 2, self._progress
@@ -83,7 +83,7 @@ class Inspection:
         raised = {o.case.name for o in values.observations if o.fault.kind == "error"}
         if workspace.device.is_gpu:
             for tool in self._suite.tools:
-                share = cases if tool in _BOUNDS_CHECKERS else for_slow_tools(cases, self._suite)
+                share = cases if tool in BOUNDS_CHECKS else for_slow_tools(cases, self._suite)
                 plans.append(
                     (tool, partial(ComputeSanitizer, workspace, tool), share, usable - raised)
                 )
@@ -107,6 +107,8 @@ class Inspection:
     def _try_check(
         self, name: str, make: Callable[[], Detector], cases: list[Case], usable: set[str]
     ) -> CheckResult:
+        if name not in (self._workspace.job.options.checks or (name,)):
+            return CheckResult(name, len(cases), unfinished="it was left out by --check")
         runnable = [case for case in cases if case.name in usable]
         lacking = f"{len(cases) - len(runnable)} cases did not get through the values check"
         if not runnable:

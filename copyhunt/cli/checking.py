@@ -23,8 +23,10 @@ from copyhunt.cli.subjects import (
 )
 from copyhunt.errors import InputError
 from copyhunt.job import Options
+from copyhunt.plain import suggestion
 from copyhunt.report_document import report_document
 from copyhunt.runners.execute import run_jobs
+from copyhunt.runners.inspection import CHECKS
 from copyhunt.runners.repro import decode_case
 from copyhunt.runners.repro_script import repro_script
 from copyhunt.runners.subjects import built_in_config
@@ -35,6 +37,10 @@ Suite = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(SUI
 Cases = Annotated[
     list[str] | None,
     typer.Option("--case", metavar="GLOB", help="Only these cases. May be repeated."),
+]
+Checks = Annotated[
+    list[str] | None,
+    typer.Option("--check", metavar="NAME", help=f"Only these of {', '.join(CHECKS)}. May be repeated."),
 ]
 Seed = Annotated[
     int | None, typer.Option(min=0, max=2**63 - 1, help="For values and random cases.")
@@ -50,10 +56,15 @@ def run(
     subject: Subject = None,
     suite: Suite = DEFAULT_SUITE,
     cases: Cases = None,
+    checks: Checks = None,
     device: DeviceName = None,
     arch: Arch = None,
     python: Python = None,
-    seed: Seed = None,
+    seed: Checks = Annotated[
+    list[str] | None,
+    typer.Option("--check", metavar="NAME", help=f"Only these of {', '.join(CHECKS)}. May be repeated."),
+]
+Seed = None,
     rounds: Rounds = None,
     as_json: AsJson = False,
 ) -> None:
@@ -65,7 +76,7 @@ def run(
     suite_named(suite)
     found, runs = find_subject(repo, rev, subject, python), LocalRuns()
     [number] = runs.run(
-        [found], suite, Options(tuple(cases or ()), rounds, found.python), seed, device, arch
+        [found], suite, _options(cases, checks, rounds, found.python), seed, device, arch
     )
     with runs.database.reading() as session:
         stored = run_numbered(session, number)
@@ -83,10 +94,15 @@ def compare(
     subject: Subject = None,
     suite: Suite = DEFAULT_SUITE,
     cases: Cases = None,
+    checks: Checks = None,
     device: DeviceName = None,
     arch: Arch = None,
     python: Python = None,
-    seed: Seed = None,
+    seed: Checks = Annotated[
+    list[str] | None,
+    typer.Option("--check", metavar="NAME", help=f"Only these of {', '.join(CHECKS)}. May be repeated."),
+]
+Seed = None,
     rounds: Rounds = None,
     as_json: AsJson = False,
 ) -> None:
@@ -99,13 +115,13 @@ def compare(
 
     suite_named(suite)
     runs, numbers = LocalRuns(), []
-    if subject and (repo or cases or python or seed is not None or rounds is not None):
+    if subject and (repo or cases or checks or python or seed is not None or rounds is not None):
         raise InputError(
             "stored runs are compared, so only --suite, --device and --arch apply", "subject"
         )
     if not subject:
         found = [find_subject(repo, revision, None, python) for revision in (base, head)]
-        options = Options(tuple(cases or ()), rounds, found[0].python)
+        options = _options(cases, checks, rounds, found[0].python)
         numbers = runs.run(found, suite, options, seed, device, arch)
 
     with runs.database.reading() as session:
@@ -166,3 +182,11 @@ def repro(
     else:
         show_report(report, found.title)
     raise typer.Exit(exit_for(report.outcome))
+
+
+def _options(
+    cases: list[str] | None, checks: list[str] | None, rounds: int | None, python: str | None
+) -> Options:
+    for name in set(checks or ()).difference(CHECKS):
+        raise InputError(f"{name!r} is not a check; {suggestion(name, CHECKS)}", "check")
+    return Options(tuple(cases or ()), rounds, python, tuple(checks or ()))

@@ -2,23 +2,27 @@
 #pragma once
 #include "cast.cuh"
 
-constexpr u32 VECTORS_PER_THREAD = 4;
+constexpr u32 VECTORS_PER_THREAD = 3;  // on an H200, 2 is slower for casts and 4 for copies
 
 // Neighbouring threads still touch neighbouring elements, so this costs little bandwidth.
 template <class Cast>
 DEVICE void copy_unaligned(const Cast& cast, const Tile& tile, u32 thread) {
+  // Threads start a little before the tile, so that each warp stores to whole sectors.
+  // That can take one more step than the vectors would.
+  constexpr int BATCH = Cast::BATCH * VECTORS_PER_THREAD / 4 + 1, STEP = THREADS;
+  const int skew = ((u32)(u64)tile.dst / cast.dst_size) % 32;
   NO_UNROLL
-  for (u32 first = thread; first < tile.count; first += Cast::BATCH * THREADS) {
-    const char* src = tile.src + first * cast.src_size;
-    char* dst = tile.dst + first * cast.dst_size;
-    const u32 left = tile.count - first;
-    Cell held[Cast::BATCH];
+  for (int first = (int)thread - skew; first < (int)tile.count; first += BATCH * STEP) {
+    const char* src = tile.src + first * (int)cast.src_size;
+    char* dst = tile.dst + first * (int)cast.dst_size;
+    const int left = tile.count - first;
+    Cell held[BATCH];
     UNROLL
-    for (u32 k = 0; k < Cast::BATCH; ++k)
-      if (k * THREADS < left) held[k] = LOAD(src + k * THREADS * cast.src_size, cast.src_size);
+    for (int k = 0; k < BATCH; ++k)
+      if (k ? k * STEP < left : first >= 0) held[k] = LOAD(src + k * STEP * cast.src_size, cast.src_size);
     UNROLL
-    for (u32 k = 0; k < Cast::BATCH; ++k)
-      if (k * THREADS < left) STORE(dst + k * THREADS * cast.dst_size, cast.dst_size, apply(cast, held[k]));
+    for (int k = 0; k < BATCH; ++k)
+      if (k ? k * STEP < left : first >= 0) STORE(dst + k * STEP * cast.dst_size, cast.dst_size, apply(cast, held[k]));
   }
 }
 

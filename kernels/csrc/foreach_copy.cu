@@ -37,15 +37,18 @@ DEVICE void run_block(const Tile tile, const Axis* all_axes) {
 
 #ifdef __CUDACC__
 
-// About twice the blocks that a large GPU holds at once.
-constexpr u32 PREFETCH_DISTANCE = 2048;
+// About as many blocks as a large GPU holds at once.
+constexpr u32 PREFETCH_DISTANCE = 1024;
+
+// The tighter caps were tuned on Hopper. Code for other GPUs needs more registers.
+constexpr u32 MIN_BLOCKS = __CUDA_ARCH__ == 900 || RESIDENT_BLOCKS < 4 ? RESIDENT_BLOCKS : 4;
 
 // A copy of the table's start. It comes with the launch, so a short list waits for no table.
 struct FirstTiles {
   Tile tiles[16];
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
+extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
 foreach_copy(const Tile* __restrict__ tiles, const Axis* __restrict__ axes,
              const __grid_constant__ FirstTiles first) {
   // A later block then finds its tile in L2, and waits for DRAM once instead of twice.

@@ -2,7 +2,7 @@
 #pragma once
 #include "cast.cuh"
 
-constexpr u32 STRIDED_BATCH = 4;
+constexpr u32 STRIDED_BATCH = 3;  // each takes seven registers
 
 // Exact below 2^31, where the planner splits a pair.
 DEVICE u32 divide(u32 index, const Axis& axis) {

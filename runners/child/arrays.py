@@ -62,7 +62,8 @@ class CupyArrays(NumpyArrays):
         return self._cupy.ndarray(array.shape, numpy_dtype(array.dtype), pointer, strides)
 
     def _empty(self, array: Array) -> Any:
-        return self._cupy.ndarray(array.shape, numpy_dtype(array.dtype))
+        # CuPy allocates only the dtypes that it computes with, but wraps memory in any.
+        return self._cupy.ndarray(array.shape, numpy_dtype(array.dtype), self._cupy.cuda.alloc(0))
 
 
 class TorchArrays(NumpyArrays):

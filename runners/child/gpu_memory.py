@@ -26,6 +26,8 @@ class GpuMemory(Memory):
         cuda.call("cuCtxSetCurrent", cuda.get("cuDevicePrimaryCtxRetain", 0))
         self._module = cuda.get("cuModuleLoad", probes.encode())
         self._spare_pages: list[int] = []
+        # It also keeps the driver from unmapping its block of small allocations after each case.
+        self._sink = cuda.get("cuMemAlloc_v2", 64)
 
     def kernel(self, name: str) -> int:
         return cuda.get("cuModuleGetFunction", self._module, name.encode())
@@ -82,10 +84,6 @@ class GpuMemory(Memory):
         fault = _PLANTED_KERNELS.get(detector or "", "read")
         cuda.launch(self.kernel(f"{PLANTED_PREFIX}_{fault}"), 1, 64, address, self._sink)
         self.synchronize()
-
-    @cached_property
-    def _sink(self) -> int:
-        return cuda.get("cuMemAlloc_v2", 64)
 
     @cached_property
     def _page(self) -> int:

@@ -3,9 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cached_property
 
 from copyhunt.runners.protocol import Placement
 from copyhunt.runners.reference.layout import Bytes, Layout
+
+_LASTING_BYTES = 32 << 20
 
 
 class Memory(ABC):
@@ -48,6 +51,20 @@ class Memory(ABC):
             filled *= 2
 
     @contextmanager
+    def room_for_image(self, size: int) -> Iterator[int]:
+        """Most images fit one lasting block, as allocating is slow on a GPU."""
+        if size > _LASTING_BYTES:
+            with self.allocate(size) as address:
+                yield address
+        else:
+            yield self._lasting[1]
+
+    @cached_property
+    def _lasting(self) -> tuple[ExitStack, int]:
+        never_closed = ExitStack()
+        return never_closed, never_closed.enter_context(self.allocate(_LASTING_BYTES))
+
+    @contextmanager
     def place(self, size: int, placement: Placement) -> Iterator[int]:
         if placement in ("end", "start"):
             with self.map_between_guards(size) as (start, end):
@@ -62,14 +79,16 @@ class Memory(ABC):
     ) -> Iterator[list[int]]:
         """Gives each buffer a place of its own, and its contents from the image."""
         count = len(layout.sizes)
+        limit = count if placement == "exact" else self.max_guarded // 2
         with ExitStack() as stack:
-            addresses = []
+            addresses = [0] * count
+            if count > 2 * limit:
+                base = stack.enter_context(self.room_for_image(layout.total))
+                self.write(base, image)
+                addresses = [base + start for start in layout.starts]
             for number, size in enumerate(layout.sizes):
-                is_near_an_end = min(number, count - 1 - number) < self.max_guarded // 2
-                address = stack.enter_context(
-                    self.place(size, placement if is_near_an_end else "exact")
-                )
-                self.write(address, layout.buffer(image, number))
-                addresses.append(address)
+                if min(number, count - 1 - number) < limit:
+                    addresses[number] = stack.enter_context(self.place(size, placement))
+                    self.write(addresses[number], layout.buffer(image, number))
             self.synchronize()
             yield addresses

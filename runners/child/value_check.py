@@ -2,7 +2,6 @@
 
 import gc
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -33,7 +32,7 @@ class ValueCheck:
         ways = [self._subject.direct]
         if self._subject.can_prepare:
             ways.append(self._subject.prepared)
-        with self._memory.allocate(layout.total) as base:
+        with self._memory.room_for_image(layout.total) as base:
             for way in ways:
                 if case.call == "repeat":
                     self._call_on_shorter_views(case, layout, base, expected.before)
@@ -105,14 +104,12 @@ class ValueCheck:
 
     def _replay_graph(self, work: Work, layout: Layout, base: int, image: Bytes) -> None:
         """Between capture and replay the subject copies other arrays, reusing what it staged."""
-        memory = self._memory
-        with memory.allocate(layout.total) as other:
-            memory.write(other, image)
-            memory.write(base, image)
-            copy_others = partial(
-                self._subject.run, self._subject.direct(self._lists(layout, other))
-            )
-            copy_others()  # compiles, which a capture may not allow
+        memory, subject = self._memory, self._subject
+        with memory.allocate(layout.total) as second, memory.allocate(layout.total) as third:
+            for address in (base, second, third):
+                memory.write(address, image)
+            others, more = self._lists(layout, second), self._lists(layout, third)
+            subject.run(subject.direct(others))  # compiles, which a capture may not allow
             try:
                 replay = self._arrays.capture(work)
                 memory.synchronize()
@@ -123,8 +120,9 @@ class ValueCheck:
                     "it does not run on the current stream, so cannot be captured"
                 )
             gc.collect()
-            copy_others()
-            self._subject.run(replay)
+            for lists in (more, (others[0] + more[0], others[1] + more[1])):
+                subject.run(subject.direct(lists))
+            subject.run(replay)
 
     def _lists(self, layout: Layout, base: int) -> Lists:
         return self._arrays.lists(layout, [base + start for start in layout.starts])

@@ -26,7 +26,7 @@ from copyhunt.runners.child.gpu_memory import GpuMemory
 from copyhunt.runners.child.timer import GpuStopwatch, Work, take_samples
 from copyhunt.runners.devices import choose_device
 from copyhunt.runners.reference.casts import numpy_dtype
-from copyhunt.runners.suites.workloads import MODELS, workloads
+from copyhunt.runners.suites.workloads import MODELS, timed_cases
 
 PEERS = ("torch", "torch.compile", "cupy-loop")
 _PASSES = 3  # the contenders take turns, so that drift touches all alike
@@ -87,11 +87,11 @@ def compiled(dsts: list[Any], srcs: list[Any], seconds: int) -> Work | None:
     return lambda: copy(dsts, srcs)
 
 
-def host_cost(work: Work) -> float:
+def host_cost(watch: GpuStopwatch, work: Work) -> float:
     """How long the call takes to return."""
     times = []
-    for _ in range(31):
-        torch.cuda.synchronize()
+    for _ in range(61):
+        watch.synchronize()
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
@@ -99,7 +99,7 @@ def host_cost(work: Work) -> float:
 
 
 def prepare(name: str, compile_seconds: int) -> Callable[[], Row]:
-    [case] = workloads([name])
+    [case] = timed_cases([name])
     dsts, srcs = tensors_for(case)
     arrays = [list(map(as_cupy, tensors)) for tensors in (dsts, srcs)]
     planned = plan(dsts, srcs)
@@ -133,8 +133,8 @@ def prepare(name: str, compile_seconds: int) -> Callable[[], Row]:
                 n: 1e6 * median(t for p in passes for t in p[n][column]) for n in passes[0]
             }
         row["host"] = {
-            "torch tensors": 1e6 * host_cost(lambda: foreach_copy(dsts, srcs)),
-            "cupy arrays": 1e6 * host_cost(lambda: foreach_copy(*arrays)),
+            "torch tensors": 1e6 * host_cost(watch, lambda: foreach_copy(dsts, srcs)),
+            "cupy arrays": 1e6 * host_cost(watch, lambda: foreach_copy(*arrays)),
         }
         return row
 
@@ -142,6 +142,7 @@ def prepare(name: str, compile_seconds: int) -> Callable[[], Row]:
 
 
 def _worker(name: str, compile_seconds: int, parent: Connection) -> None:
+    torch.set_grad_enabled(False)  # as in an optimizer
     measure = prepare(name, compile_seconds)
     parent.send("ready")
     parent.recv()

@@ -206,12 +206,13 @@ HOST_CODE = (
         "if pairs and pairs[0].dst.dtype.size == pair.dst.dtype.size: "
         "pair = Pair(pair.dst._replace(dtype=pairs[0].dst.dtype), pair.src)",
     ),
-    _before(
+    _plant(
         "an empty tensor ends the list",
         "wrong_value",
-        "pairs.py",
-        "        pairs.append(pair)",
-        "if 0 in pair.dst.shape and pairs: break",
+        "schedule.py",
+        "for steps in self._steps for copy",
+        "for steps in __import__('itertools').takewhile(lambda s: 'empty' not in s.remark, "
+        "self._steps) for copy",
         shows_in="empty/*",
     ),
     _plant(
@@ -222,12 +223,12 @@ HOST_CODE = (
         "build_table([*copies[:448], *copies[449:]])",
         shows_in="list/449/*",
     ),
-    _plant(
+    _before(
         "last element lost when it starts a chunk",
         "wrong_value",
         "table.py",
-        "np.arange(0, elements, tile,",
-        "np.arange(0, elements - (elements % 65536 == 1 < elements), tile,",
+        "    starts = np.arange(0, elements, tile,",
+        "elements -= elements % 65536 == 1 < elements",
         shows_in="length/65537/*",
     ),
     _before(

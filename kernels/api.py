@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import library_of
-from .autograd import announce_write, torch_tensors
+from .autograd import bump_versions, refuse_if_recorded, requires_grad, torch_tensors
 from .nvrtc import architecture_number
 from .pairs import Pair, as_lists, read_pairs
 from .schedule import Schedule
@@ -33,6 +33,7 @@ class Plan:
         self._dsts, self._srcs = as_lists(dsts, srcs)
         self._schedule, self._owners = _schedule(self._dsts, self._srcs, arch or _DEFAULT_ARCH)
         self._tensors = torch_tensors(self._dsts, libraries_of(self._dsts))
+        self._parameters = list(filter(requires_grad, self._tensors))
         _warn_of_lost_parts(self._schedule)
 
     @property
@@ -47,9 +48,9 @@ class Plan:
 
     def run(self) -> None:
         """Copies the sources' present values, on the current stream."""
-        if self._tensors:
-            announce_write(self._tensors, self._dsts)
+        refuse_if_recorded(self._parameters, self._dsts)
         self._schedule.run()
+        bump_versions(self._tensors)
 
     def explain(self) -> str:
         """One line for each pair: its route, and why."""
@@ -78,9 +79,10 @@ def foreach_copy(dsts: Sequence[Any], srcs: Sequence[Any], *, arch: str | None =
         if signature and not schedule.has_temporaries:
             _recent.appendleft((key, schedule))
     _warn_of_lost_parts(schedule)
-    if tensors := torch_tensors(dsts, libraries):
-        announce_write(tensors, dsts)
+    tensors = torch_tensors(dsts, libraries)
+    refuse_if_recorded(tensors, dsts)
     schedule.run()
+    bump_versions(tensors)
 
 
 def _recall(key: object) -> Schedule | None:

@@ -1,6 +1,7 @@
 """Reads any array that speaks the DLPack protocol."""
 
 import ctypes
+from functools import cache
 from typing import Any
 
 from .dtypes import DTYPES
@@ -92,6 +93,7 @@ def read(array: Any) -> tuple[View, object]:
     return View(tensor.data + tensor.byte_offset, shape, strides, dtype, device, writable), capsule
 
 
+@cache
 def tensor_reader(kind: type) -> int | None:
     """The address of the C function that describes a tensor of this class, if it offers one."""
     capsule = getattr(kind, "__dlpack_c_exchange_api__", None)

@@ -31,6 +31,8 @@ def signature_of(arrays: list[Any], libraries: set[str]) -> object:
         except (RuntimeError, BufferError):  # not plain memory: validation will say which pair
             return None
     if libraries == {"cupy"}:
+        if (native := _native()) and hasattr(arrays[0], "_c_contiguous"):
+            return native.describe_cupy_arrays(arrays)
         return list(map(_cupy_fields, arrays))
     if libraries == {"numpy"}:
         return [(a.__array_interface__["data"], a.shape, a.strides, a.dtype) for a in arrays]
@@ -39,11 +41,12 @@ def signature_of(arrays: list[Any], libraries: set[str]) -> object:
 
 def _torch_signature(tensors: list[Any]) -> object:
     tensor = sys.modules["torch"].Tensor
+    native, read_tensor = _native(), tensor_reader(tensor)
     fields: list[Callable[[Any], object]] = [tensor.is_neg]
     described = b""
-    if describe := _native_describer():
-        described = describe(tensors)
-        if described[0]:  # only complex tensors can be conjugate
+    if native and read_tensor:
+        described = native.describe_tensors(tensors, read_tensor)
+        if described[-1]:  # only complex tensors can be conjugate
             fields.append(tensor.is_conj)
     else:
         fields += [tensor.is_conj, tensor.data_ptr, tensor.stride]
@@ -52,15 +55,13 @@ def _torch_signature(tensors: list[Any]) -> object:
 
 
 @cache
-def _native_describer() -> Callable[[list[Any]], bytes] | None:
-    read_tensor = tensor_reader(sys.modules["torch"].Tensor)
-    if read_tensor is None:
-        return None
+def _native() -> ctypes.PyDLL | None:
     try:
-        source = (SOURCE_FOLDER / "describe_tensors.cpp").read_text()
-        describe = ctypes.PyDLL(str(build_library(source, {}))).describe_tensors
+        source = (SOURCE_FOLDER / "describe_arrays.cpp").read_text()
+        library = ctypes.PyDLL(str(build_library(source, {})))
     except (CompileError, OSError):  # a GPU host need not have a C++ compiler
         return None
-    describe.argtypes = (ctypes.py_object, ctypes.c_void_p)
-    describe.restype = ctypes.py_object
-    return lambda tensors: describe(tensors, read_tensor)
+    library.describe_tensors.argtypes = (ctypes.py_object, ctypes.c_void_p)
+    library.describe_cupy_arrays.argtypes = (ctypes.py_object,)
+    library.describe_tensors.restype = library.describe_cupy_arrays.restype = ctypes.py_object
+    return library

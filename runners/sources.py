@@ -62,8 +62,8 @@ class Sources:
     def _find(self, path: Path) -> Path | None:
         if self._root is None or not set(path.parts).isdisjoint(_NOT_THE_SUBJECTS):
             return None
-        if path.is_relative_to(self._root) and os.path.isfile(path):
-            return path.relative_to(self._root)
+        if (full := self._root / path).is_relative_to(self._root) and os.path.isfile(full):
+            return full.relative_to(self._root)
         if path.suffix == ".py" or path.is_relative_to("/usr"):
             return None
         # A compiler saw a copy of the file, or its bare name: take the closest match.

@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from copyhunt.runners.devices import find_gpus
+from tests.subjects import Repo
 
 
 def pytest_runtest_setup(item):
@@ -32,3 +33,10 @@ def _kernel_cache(tmp_path_factory):
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("COPYHUNT_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture
+def repo(tmp_path):
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
+    return Repo(tmp_path / "my repo")

@@ -40,7 +40,9 @@ Cases = Annotated[
 ]
 Checks = Annotated[
     list[str] | None,
-    typer.Option("--check", metavar="NAME", help=f"Only these of {', '.join(CHECKS)}. May be repeated."),
+    typer.Option(
+        "--check", metavar="NAME", help=f"Only these of {', '.join(CHECKS)}. May be repeated."
+    ),
 ]
 Seed = Annotated[
     int | None, typer.Option(min=0, max=2**63 - 1, help="For values and random cases.")
@@ -60,11 +62,7 @@ def run(
     device: DeviceName = None,
     arch: Arch = None,
     python: Python = None,
-    seed: Checks = Annotated[
-    list[str] | None,
-    typer.Option("--check", metavar="NAME", help=f"Only these of {', '.join(CHECKS)}. May be repeated."),
-]
-Seed = None,
+    seed: Seed = None,
     rounds: Rounds = None,
     as_json: AsJson = False,
 ) -> None:
@@ -98,11 +96,7 @@ def compare(
     device: DeviceName = None,
     arch: Arch = None,
     python: Python = None,
-    seed: Checks = Annotated[
-    list[str] | None,
-    typer.Option("--check", metavar="NAME", help=f"Only these of {', '.join(CHECKS)}. May be repeated."),
-]
-Seed = None,
+    seed: Seed = None,
     rounds: Rounds = None,
     as_json: AsJson = False,
 ) -> None:

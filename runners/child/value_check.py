@@ -29,15 +29,14 @@ class ValueCheck:
 
     def check(self, case: Case, layout: Layout) -> list[Fault]:
         expected = expectation(case, layout)
-        ways = [self._subject.direct]
-        if self._subject.can_prepare:
-            ways.append(self._subject.prepared)
         with self._memory.room_for_image(layout.total) as base:
-            for way in ways:
+            for is_prepared in (False, True) if self._subject.can_prepare else (False,):
                 if case.call == "repeat":
                     self._call_on_shorter_views(case, layout, base, expected.before)
-                # Prepared before the data is there: a replay must read the sources anew.
-                work = way(self._lists(layout, base))
+                work = self._subject.direct(self._lists(layout, base))
+                if is_prepared:  # over other data: a replay must read the sources anew
+                    self._memory.write(base, canaries(layout.total))
+                    work = self._subject.prepared(self._lists(layout, base))
                 if case.call == "graph":
                     self._replay_graph(work, layout, base, expected.before)
                 else:

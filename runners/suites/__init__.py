@@ -10,7 +10,7 @@ from copyhunt.runners.suites import dense_cases as dense
 from copyhunt.runners.suites import layout_cases as laid_out
 from copyhunt.runners.suites.building import around
 from copyhunt.runners.suites.random_cases import random_cases
-from copyhunt.runners.suites.workloads import MODELS, SMALL, workloads
+from copyhunt.runners.suites.workloads import FOR_NIGHTLY, FOR_QUICK, SMALL, timed_cases
 
 DEFAULT_SUITE = "quick"
 ALL_TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
@@ -46,7 +46,7 @@ def _smoke(seed: int, on_gpu: bool) -> Iterator[Case]:
     yield from dense.offsets((1,), dense.COMMON_CASTS[:2])
     yield from dense.list_lengths((65,))
     yield from (case for case in dense.mixed_lists() if case.name.startswith("mixed/last"))
-    yield from workloads(list(SMALL)[:4])
+    yield from timed_cases(list(SMALL)[:4])
 
 
 def _every_kind() -> Iterator[Case]:
@@ -57,7 +57,7 @@ def _every_kind() -> Iterator[Case]:
     yield from laid_out.shared_buffers()
     yield from laid_out.overlaps()
     yield from laid_out.lazy_views()
-    yield from workloads(SMALL)
+    yield from timed_cases(SMALL)
 
 
 def _quick(seed: int, on_gpu: bool) -> Iterator[Case]:
@@ -69,7 +69,7 @@ def _quick(seed: int, on_gpu: bool) -> Iterator[Case]:
     yield from laid_out.layouts()
     yield from random_cases(seed, 40)
     if on_gpu:
-        yield from workloads(("few", "resnet50/float32>float16"))
+        yield from timed_cases(FOR_QUICK)
 
 
 def _nightly(seed: int, on_gpu: bool) -> Iterator[Case]:
@@ -84,7 +84,7 @@ def _nightly(seed: int, on_gpu: bool) -> Iterator[Case]:
     yield from random_cases(seed, 200)
     yield from dense.huge()
     if on_gpu:
-        yield from workloads(name for name in MODELS if not name.startswith("llama"))
+        yield from timed_cases(FOR_NIGHTLY)
 
 
 SUITES = {

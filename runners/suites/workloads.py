@@ -102,7 +102,20 @@ SMALL: dict[str, Callable[[], list[Pair]]] = {
 }
 
 
-def workloads(names: Iterable[str]) -> Iterator[Case]:
-    builders = MODELS | SMALL
+FOR_QUICK = ("few", "resnet50/float32>float16")
+# The others are too large to check in a suite, or repeat one of these.
+FOR_NIGHTLY = (
+    *FOR_QUICK,
+    *("gpt2/float32>bfloat16", "resnet50/bfloat16>float32", "lora", "tiny"),
+    *("mixed", "one-strided", "channels-last", "resnet50-bucket", "one-transposed"),
+)
+_SHORTER: dict[str, Callable[[], list[Pair]]] = {
+    "resnet50-bucket": lambda: into_one_buffer(_dense(_TO_BF16, [(3,), *resnet50()])),
+    "one-transposed": lambda: MODELS["transposed"]()[:1],
+}
+
+
+def timed_cases(names: Iterable[str]) -> Iterator[Case]:
+    builders = MODELS | _SHORTER | SMALL
     for name in names:
         yield Case(f"time/{name}", tuple(builders[name]()), timed=True)

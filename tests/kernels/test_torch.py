@@ -14,9 +14,9 @@ def test_conjugate_and_negative_views(torch_rig):
 
 @pytest.mark.parametrize("has_compiler", [True, False])
 def test_views_of_one_tensor_are_told_apart_when_repeated(torch_rig, monkeypatch, has_compiler):
-    assert signature._native_describer() is not None
+    assert signature._native() is not None
     if not has_compiler:
-        monkeypatch.setattr(signature, "_native_describer", lambda: None)
+        monkeypatch.setattr(signature, "_native", lambda: None)
     src = torch.tensor([[1 + 2j, 3j], [4, 5 - 1j]], device=torch_rig.device)
     dst = torch.zeros_like(src)
     for view in [

@@ -1,0 +1,84 @@
+import json
+from math import inf
+from random import Random
+
+import pytest
+
+from copyhunt.analysis import compare
+from copyhunt.analysis.reports import compare_reports
+from copyhunt.report import HOST, Check, Report, Target, Timing
+from tests.paths import DATA
+
+NOISE = json.loads((DATA / "noise-h100.json").read_text())
+H100 = Target("NVIDIA H100", "sm_90", "sm_90")
+PASSED = (Check("values", "clean"), Check("memcheck", "clean"))
+
+
+def verdicts(series, factor, trials=400):
+    random, rounds = Random(0), [[sorted(samples)[50]] for samples in NOISE[series]]
+    for _ in range(trials):
+        drawn = random.sample(rounds, 16)
+        yield compare(drawn[:8], [[time * factor] for [time] in drawn[8:]]).verdict
+
+
+def test_identical_code_on_a_real_gpu_is_almost_never_called_different():
+    drawn = [verdict for series in NOISE for verdict in verdicts(series, 1)]
+    assert (drawn.count("slower") + drawn.count("faster")) / len(drawn) <= 0.002
+
+
+@pytest.mark.parametrize(("size", "factor"), [("large", 1.01), ("medium", 1.02), ("small", 1.1)])
+def test_a_real_change_is_found(size, factor):
+    assert list(verdicts(f"{size}/device_us", factor)).count("slower") >= 380
+    assert list(verdicts(f"{size}/device_us", 1 / factor)).count("faster") >= 380
+
+
+def test_same_means_that_a_change_is_ruled_out():
+    quiet, noisy = ([[1 + spread * k] for k in range(8)] for spread in (1e-4, 0.05))
+    assert (compare(quiet, quiet).verdict, compare(noisy, noisy).verdict) == (
+        "same",
+        "inconclusive",
+    )
+
+
+def test_one_round_decides_nothing_however_many_samples_it_has():
+    result = compare([[1.0] * 1000], [[2.0] * 1000])
+    assert (result.verdict, result.ratio, result.interval) == ("inconclusive", 2, (0, inf))
+
+
+@pytest.mark.parametrize("rounds", [[], [[]], [[0.0]], [[float("nan")]]])
+def test_bad_times_are_refused(rounds):
+    with pytest.raises(ValueError, match="head"):
+        compare([[1.0]], rounds)
+
+
+def report(target=H100, checks=PASSED, **fields):
+    return Report("revision", "quick", 0, target, checks=checks, **fields)
+
+
+def test_a_report_is_clean_only_with_values_and_bounds_checked():
+    gaps = [(), PASSED[:1], PASSED[1:], (*PASSED, Check("racecheck", "not_checked", "why"))]
+    assert [report(checks=checks).outcome for checks in gaps] == ["not_checked"] * 4
+    assert report().outcome == "clean"
+
+
+def test_targets_are_never_mixed():
+    for other in (HOST, Target("NVIDIA H100", "sm_90", "sm_70")):
+        with pytest.raises(ValueError, match="different targets"):
+            compare_reports(report(), report(other))
+
+
+def test_timings_of_a_case_that_changed_are_not_compared():
+    def timed(digest, seconds):
+        rounds = ((seconds,), (seconds * 1.001,), (seconds * 1.002,))
+        return report(timings=(Timing("time/a", digest, 8, call=((1.0,),) * 3, device=rounds),))
+
+    [case] = compare_reports(timed("x", 1), timed("x", 2)).cases
+    assert (case.result.verdict, case.call.verdict) == ("slower", "same")
+    assert compare_reports(timed("x", 1), timed("y", 2)).cases == []
+
+
+def test_support_lost_since_a_distant_base_is_new():
+    [finding] = compare_reports(
+        report(cases=("a", "b")), report(unsupported={"b": "no", "c": "no"})
+    ).new_findings
+    assert finding.cases == ("b",)

@@ -1,0 +1,37 @@
+import pytest
+
+from copyhunt.git import Repository
+from tests.subjects import copyhunt_json
+
+
+@pytest.mark.needs("g++", "git")
+def test_the_demo_catches_each_fault_in_the_commit_that_added_it():
+    check_demo(copyhunt_json("demo", "--no-serve", "--port", "0"))
+
+
+def check_demo(demo):
+    outcomes = "clean clean clean clean faults faults clean build_failed clean faults clean clean"
+    assert [run["outcome"] for run in demo["runs"]] == outcomes.split()
+
+    def findings(title):
+        return [finding for finding in demo["findings"] if finding["title"].startswith(title)]
+
+    added, moved = (
+        [f for f in findings(t) if f["access"] == "read"] for t in ("Cast in", "Explain")
+    )
+    for [read] in (added, moved):
+        assert (read["kind"], read["file"]) == ("illegal_access", "minicopy/fused_cast.cu")
+        lines = Repository(demo["repository"]).read(read["revision"], read["file"]).splitlines()
+        assert (
+            lines[read["line"] - 1].strip().startswith("held[k].bits = ((const volatile Src*)src)[")
+        )
+    assert (moved[0]["fingerprint"], moved[0]["line"]) == (
+        added[0]["fingerprint"],
+        added[0]["line"] + 2,
+    )
+    others = {(finding["kind"], finding["case"]) for finding in findings("Cast in")}
+    assert {("error", "cast/int32>int32"), ("wrong_value", "mixed/last/float32>bfloat16")} <= others
+    assert [finding["case"] for finding in findings("Skip imaginary")] == [
+        "cast/complex64>complex128"
+    ]
+    assert findings("Reland") == []

@@ -48,6 +48,8 @@ class Inspection:
             results = [values, *self._check_memory(values, cases)]
 
             sanitizers = [d for d in self._detectors.values() if isinstance(d, Sanitizer)]
+            for sanitizer in sanitizers:
+                sanitizer.prepare_to_shrink()
             bounds = next((s for s in sanitizers if s.name in BOUNDS_CHECKS), None)
             observations = [seen for result in results for seen in result.observations]
             findings = fold_findings(

@@ -57,6 +57,9 @@ class Sanitizer(Detector):
     @abstractmethod
     def try_placed(self, case: Case, placement: Placement) -> Answer: ...
 
+    def prepare_to_shrink(self) -> None:
+        """From here on, each answer must be about its own case, whatever that costs."""
+
     def _judge(self, answer: Answer, reported: tuple[Fault, ...]) -> Answer:
         """Only the sanitizer's own reports count: anything else may be its fault."""
         if reported:

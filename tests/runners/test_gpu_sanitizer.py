@@ -1,10 +1,13 @@
 import pytest
 
+from copyhunt.importers.sanitizer_log import read_sanitizer_log
 from copyhunt.report import Target
 from copyhunt.runners.child.instrumentation import mark_origin
+from copyhunt.runners.detectors.live_log import LiveLog
 from copyhunt.runners.detectors.sanitizer_versions import Installation, choose_sanitizer
 from copyhunt.runners.devices import Device, choose_device
 from copyhunt.runners.workspace import UnavailableError
+from tests.paths import DATA
 from tests.subjects import CONFIG
 
 RAW_KERNEL = '''\
@@ -72,6 +75,26 @@ def test_source_that_cupy_compiles_is_traced_to_its_file(tmp_path):
     assert mark_origin(inline, str(tmp_path)) == f'#line 3 "{tmp_path}/inline.py"\n{inline}'
     marked = mark_origin("#define N 4\n__global__ void other() {}\n", str(tmp_path))
     assert f'#line 1 "{tmp_path}/file.cu"\n__global__' in marked
+
+
+@pytest.mark.parametrize("name", ["memcheck_read_past_end", "racecheck", "synccheck", "initcheck"])
+def test_a_log_that_is_read_while_it_is_written_never_gives_half_a_record(tmp_path, name):
+    text = (DATA / "sanitizer" / f"{name}.txt").read_text().partition("========= Target")[0]
+    log, seen = LiveLog(tmp_path / "log"), set()
+    for end in range(len(text) + 1):
+        log.path.write_text(text[:end])
+        seen |= {(fault.kind, fault.stack[0]) for fault in log.take()[0]}
+    assert seen == {(fault.kind, fault.stack[0]) for fault in read_sanitizer_log(text).faults}
+    assert len(seen) == 1
+
+
+def test_a_planted_fault_marks_the_log_and_is_no_finding(tmp_path):
+    text = (DATA / "sanitizer" / "memcheck_destroy_kernel_only.txt").read_text()
+    log = LiveLog(tmp_path / "log")
+    log.path.write_text(text)
+    assert (log.has_news(), log.wait_for_planted(0)) == (True, False)
+    log.path.write_text(text.replace("tail_overread", "copyhunt_planted_read"))
+    assert (log.has_news(), log.wait_for_planted(0), log.take()) == (False, True, ((), None))
 
 
 @pytest.mark.gpu

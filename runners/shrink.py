@@ -11,7 +11,7 @@ from copyhunt.runners.checks import Observation
 from copyhunt.runners.config import check_size
 from copyhunt.runners.detectors.base import Detector
 from copyhunt.runners.reference.periodic import is_huge
-from copyhunt.runners.simpler_cases import bare_cast, simpler_cases
+from copyhunt.runners.simpler_cases import bare_cast, simpler_cases, single_values
 
 IsSameFault = Callable[[Fault], bool]
 
@@ -35,20 +35,30 @@ class Shrinker:
         self, seen: Observation, is_same: IsSameFault, deadline: float, *, vary_dtypes: bool
     ) -> tuple[Observation, bool]:
         """The smallest that was found, and whether the search came to its end in time."""
-        if bare := bare_cast(seen.case, seen.fault):
-            seen = self.reproduce(seen, bare, is_same) or seen
+        bare = self._as_bare_cast(seen, is_same)
+        if bare:
+            single = (
+                self.reproduce(bare, case, is_same) for case in single_values(bare.case, bare.fault)
+            )
+            seen = next(filter(None, single), bare)
         visited = {seen.case.pairs}
         while True:
             for case in simpler_cases(seen.case, seen.fault, vary_dtypes=vary_dtypes):
                 if time.monotonic() > deadline:
                     return seen, False
                 is_new = case.pairs not in visited or case.call != seen.case.call
-                if is_new and (simpler := self.reproduce(seen, case, is_same)):
+                simpler = self.reproduce(seen, case, is_same) if is_new else None
+                # A fault of layout or size must not turn into a wrong cast along the way.
+                if simpler and (bare or not self._as_bare_cast(simpler, is_same)):
                     seen = simpler
                     visited.add(case.pairs)
                     break
             else:
                 return seen, True
+
+    def _as_bare_cast(self, seen: Observation, is_same: IsSameFault) -> Observation | None:
+        case = bare_cast(seen.case, seen.fault)
+        return self.reproduce(seen, case, is_same) if case else None
 
 
 def _can_run(case: Case, *, was_huge: bool) -> bool:

@@ -4,12 +4,16 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from copyhunt.case import Array, Case, Pair, strides_in_order
 from copyhunt.report import Fault
+from copyhunt.runners.reference.casts import cast, part_dtype
 from copyhunt.runners.suites.dense_cases import CAST_LENGTH
 
 # Dtypes are only ever replaced by one further up, so the cases of one fault end at the same ones.
 _PLAINEST = ("float32", "complex64", "int32", "float16", "float64", "int64", "uint8", "complex128")
+_PLAINEST_VALUES = (1, -1, 1j, 0)
 _MAX_PAIRS_EDITED_SINGLY = 4
 
 Edit = Callable[[Pair], Pair]
@@ -24,13 +28,24 @@ def bare_cast(case: Case, fault: Fault) -> Case | None:
     return Case(case.name, (Pair(dst, src),))
 
 
+def single_values(bare: Case, fault: Fault) -> Iterator[Case]:
+    """A bare cast of one value: a plain one if that fails too, else the one that was wrong.
+
+    With all the edge values, a change of dtype could slip from this fault to another.
+    """
+    [pair] = bare.pairs
+    plain = (np.array([value], np.complex128).tobytes().hex() for value in _PLAINEST_VALUES)
+    fills = [_converted(fill, "complex128", pair.src.dtype) for fill in plain]
+    for fill in filter(None, [*fills, fault.element.source_bytes if fault.element else None]):
+        yield replace(bare, pairs=(Pair(pair.dst, replace(pair.src, fill=fill)),))
+
+
 def simpler_cases(case: Case, fault: Fault, *, vary_dtypes: bool) -> Iterator[Case]:
     if case.call != "once":
         yield replace(case, call="once")
     for pairs in _fewer_pairs(case.pairs, fault):
         yield replace(case, pairs=pairs)
-    can_vary = vary_dtypes and not any(array.fill for array in case.arrays)
-    edits = [*(_dtype_edits(case) if can_vary else ()), *_layout_edits(), *_size_edits(case, fault)]
+    edits = [*(_dtype_edits(case) if vary_dtypes else ()), *_layout_edits(), *_size_edits(case)]
     singly = range(len(case.pairs)) if 1 < len(case.pairs) <= _MAX_PAIRS_EDITED_SINGLY else ()
     for only in (None, *singly):
         for edit in edits:
@@ -73,7 +88,13 @@ def _dtype_edits(case: Case) -> Iterator[Edit]:
 
 
 def _recast(pair: Pair, dst: str, src: str) -> Pair:
-    return Pair(replace(pair.dst, dtype=dst), replace(pair.src, dtype=src))
+    fill = pair.src.fill and _converted(pair.src.fill, pair.src.dtype, src)
+    return Pair(replace(pair.dst, dtype=dst, fill=None), replace(pair.src, dtype=src, fill=fill))
+
+
+def _converted(fill: str, old: str, new: str) -> str:
+    parts = np.frombuffer(bytes.fromhex(fill), part_dtype(old)).reshape(1, -1)
+    return cast(parts, old, new)[0].tobytes().hex()
 
 
 def _layout_edits() -> Iterator[Edit]:
@@ -125,18 +146,11 @@ def _without_size_1_axes(pair: Pair) -> Pair:
     return Pair(squeezed(pair.dst), squeezed(pair.src))
 
 
-def _size_edits(case: Case, fault: Fault) -> Iterator[Edit]:
+def _size_edits(case: Case) -> Iterator[Edit]:
     def capped(limit: int, axis: int | None = None) -> Edit:
         return lambda p: Pair(_capped(p.dst, limit, axis), _capped(p.src, limit, axis))
 
     yield capped(1)
-    if fault.element and fault.element.source_bytes and len(case.pairs) == 1:
-        value, single = fault.element.source_bytes, capped(1)
-        yield (
-            lambda p: (
-                Pair(single(p).dst, replace(single(p).src, fill=value)) if p.dst.elements > 1 else p
-            )
-        )
     for axis in range(-1, -1 - max(len(pair.dst.shape) for pair in case.pairs), -1):
         size = max(pair.dst.shape[axis] for pair in case.pairs if len(pair.dst.shape) >= -axis)
         small = (1, 2, 3, 4, 5, 8)

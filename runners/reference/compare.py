@@ -92,7 +92,7 @@ def _wrong_value(
     )
     shown = show(source, src_array.dtype)
     element = WrongElement(dst // 2, at, wanted, got, shown, source.tobytes().hex())
-    what = "was not written" if got == before else f"is {got}"
+    what = f"is still {got}" if got == before else f"is {got}"
     cast = f"{src_array.dtype}>{dst_array.dtype}"
     message = f"{cast}: element {list(at)} of pair {dst // 2} {what}; it should be {wanted}"
     return Fault("wrong_value", message, element=element)

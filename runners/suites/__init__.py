@@ -93,7 +93,7 @@ SUITES = {
         Suite("smoke", _smoke, rounds=4, tools=ALL_TOOLS[:1], seconds_after_fault=15),
         Suite("quick", _quick, rounds=6, tools=ALL_TOOLS, seconds_after_fault=20, sample_every=5),
         Suite(
-            "nightly", _nightly, rounds=8, tools=ALL_TOOLS, seconds_after_fault=90, fresh_seed=True
+            "nightly", _nightly, rounds=8, tools=ALL_TOOLS, seconds_after_fault=60, fresh_seed=True
         ),
     )
 }

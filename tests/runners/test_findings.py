@@ -43,6 +43,28 @@ def test_a_cast_that_is_wrong_for_many_dtypes_is_one_finding_of_one_element(repo
     assert len(finding.cases) >= 8
 
 
+def test_faults_that_share_dtypes_do_not_shrink_into_each_other(repo):
+    """Those of PyTorch 2.11, and one of layout."""
+    faults = """
+        if dst.dtype == "u1" and src.dtype.name.startswith(("float", "bfloat", "complex")):
+            real = np.zeros(dst.shape, "f4")
+            right([real], [src])
+            dst[real <= -1] = 0
+        if dst.dtype == bool and src.dtype in ("c8", "c16"):
+            dst[...] = src.real != 0
+        if src.dtype == bool != dst.dtype:
+            right([dst], [src.view("i1")])
+        if dst.dtype == "f8" and not dst.flags.c_contiguous:
+            dst[-1] = 0"""
+    found = findings(repo, faults.strip(), "cast/*", "layout/every-third-destination/*")
+    assert sorted(f"{p.src.dtype}>{p.dst.dtype}" for f in found for p in f.smallest.pairs) == [
+        "bool>float32",
+        "complex64>bool",
+        "float32>float64",
+        "float32>uint8",
+    ]
+
+
 def test_two_wrong_casts_are_two_findings(repo):
     two = (
         "if (src.dtype.name, dst.dtype.name) in [('int16', 'float64'), ('bool', 'int8')]: dst += 1"
@@ -94,7 +116,7 @@ def foreach_copy(dsts, srcs):
 """
     repo.commit(python=remembers, config=CONFIG)
     [finding] = repo.run(("repeat/1/float32*",), suite="quick", checks=("values",)).findings
-    assert "was not written" in finding.message
+    assert "is still" in finding.message
 
 
 def test_overlapping_pairs_may_be_refused_but_not_copied_wrongly(repo):

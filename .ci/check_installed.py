@@ -1,0 +1,40 @@
+"""Runs the main job from an installed copyhunt, outside any checkout."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+
+COPYHUNT = Path(sys.executable).with_name("copyhunt")
+
+subprocess.run([COPYHUNT, "run", "--subject", "copyhunt", "--suite", "smoke"], check=True)
+
+with subprocess.Popen(
+    [COPYHUNT, "demo", "--json", "--port", "0"],
+    stdout=subprocess.PIPE,
+    stderr=subprocess.PIPE,
+    text=True,
+) as process:
+    try:
+        url = process.stderr.readline().split()[-1]
+        demo = json.loads(process.stdout.readline() or sys.exit(process.stderr.read()))
+        run, reland = demo["runs"][4], demo["runs"][-1]
+        [read] = (
+            f for f in demo["findings"] if (f["revision"], f["access"]) == (run["revision"], "read")
+        )
+        assert (read["file"], reland["outcome"]) == ("minicopy/fused_cast.cu", "clean"), demo
+
+        pages = {
+            "/": "Cast in the fused kernel",
+            f"/compare?project=demo&base={run['revision']}&head=main": "Fixed",
+            f"/runs/{run['id']}/findings/{read['fingerprint']}": "<mark",
+            "/static/style.css": "mark",
+            "/plotly.min.js": "plotly",
+        }
+        for path, expected in pages.items():
+            assert expected in httpx.get(url + path, trust_env=False).raise_for_status().text, path
+    finally:
+        process.terminate()
+print(f"The installed wheel caught the over-read at {read['file']}:{read['line']}.")

@@ -20,6 +20,7 @@ COMMON_CASTS = (
 CAST_LENGTH = EDGE_COUNT + 3
 
 _CHUNK = 65536  # PyTorch's, which many kernels copy
+_LARGEST_CHUNK = 1 << 24
 
 
 def casts(names: Iterable[str]) -> Iterator[Case]:
@@ -91,12 +92,16 @@ def ways_of_calling() -> Iterator[Case]:
 
 
 def huge() -> Iterator[Case]:
-    yield case("huge/2^31+1/int8>uint8", pair("int8>uint8", 2**31 + 1))
-    yield case("huge/2^32+1/uint8>uint8", pair("uint8>uint8", 2**32 + 1))
-    yield case("huge/2^32-bytes/float32>float16", pair("float32>float16", 2**30 + 1))
+    # Well past each limit: an offset kept for each chunk wraps only if a chunk starts beyond it.
+    for limit, cast, size in (
+        ("2^31", "int8>uint8", 2**31),
+        ("2^32", "uint8>uint8", 2**32),
+        ("2^32-bytes", "float32>float16", 2**30),
+    ):
+        yield case(f"huge/past-{limit}/{cast}", pair(cast, size + _LARGEST_CHUNK + 1))
     # Few elements, but offsets past 2^31 and 2^32.
-    yield case("huge/real-parts", strided("float32>float32", (2**28 + 1,), src=(2,)))
-    yield case("huge/wide-source", strided("uint8>uint8", (2**20 + 9,), src=(4099,)))
-    yield case("huge/wide-destination", strided("uint8>uint8", (2**20 + 9,), dst=(4099,)))
-    yield case("huge/strided", strided("int8>int8", (2**29 + 1, 2, 2), src=(4, 1, 2)))
-    yield case("huge/transposed", strided("int8>int8", (2**19 + 1, 64, 64), src=(4096, 1, 64)))
+    yield case("huge/real-parts", strided("float32>float32", (2**28 + 2**22,), src=(2,)))
+    yield case("huge/wide-source", strided("uint8>uint8", (2**20 + 2**16,), src=(4099,)))
+    yield case("huge/wide-destination", strided("uint8>uint8", (2**20 + 2**16,), dst=(4099,)))
+    yield case("huge/strided", strided("int8>int8", (2**29 + 2**22, 2, 2), src=(4, 1, 2)))
+    yield case("huge/transposed", strided("int8>int8", (2**19 + 2**12, 64, 64), src=(4096, 1, 64)))

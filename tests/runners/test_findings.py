@@ -162,8 +162,8 @@ pairs = [{ src = { dtype = "int16", shape = [50, 8] }, dst = { dtype = "int64", 
 
 def test_a_huge_case_that_does_not_fit_is_listed_as_skipped(repo):
     repo.commit(python=CORRECT, config=CONFIG + "[limits]\nmemory_gib = 2")
-    report = repo.run(("huge/2^31*", "length/4/float32>float32"), suite="nightly")
-    assert report.skipped == {"huge/2^31+1/int8>uint8": "needs 4.0 GiB of free memory"}
+    report = repo.run(("huge/past-2^31/*", "length/4/float32>float32"), suite="nightly")
+    assert report.skipped == {"huge/past-2^31/int8>uint8": "needs 4.0 GiB of free memory"}
 
 
 def test_a_huge_case_is_checked_to_its_last_element(repo):

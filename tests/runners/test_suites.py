@@ -1,11 +1,12 @@
 import json
+from itertools import product
 
 import pytest
 
 from copyhunt.runners.config import check_size
 from copyhunt.runners.reference.periodic import is_huge
 from copyhunt.runners.repro import decode_case, encode_case
-from copyhunt.runners.suites import SUITES, workloads
+from copyhunt.runners.suites import SUITES, dense_cases, workloads
 from tests.paths import DATA
 
 
@@ -21,6 +22,12 @@ def test_cases_have_their_own_names_and_can_be_run(suite):
     for case in cases:
         check_size(case)
         assert is_huge(case) == (case.family == "huge")
+
+
+def test_huge_cases_start_a_chunk_beyond_each_limit_whatever_the_chunks_size():
+    sizes = [case.pairs[0].src.elements for case in dense_cases.huge()]
+    for limit, chunk in product((2**31, 2**32), (12288, 65536, 10**7)):
+        assert any(limit <= (size - 1) // chunk * chunk < 1.1 * limit for size in sizes)
 
 
 def test_nightly_holds_all_of_quick():

@@ -88,7 +88,12 @@ def _figure(cases: list[str], axis_title: str) -> Any:
             "plot_bgcolor": "rgba(0,0,0,0)",
             "showlegend": True,
             "legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"},
-            "xaxis": {"title": axis_title, "type": "log", "gridcolor": _GRID},
+            "xaxis": {
+                "title": axis_title,
+                "type": "log",
+                "gridcolor": _GRID,
+                "minorloglabels": "complete",
+            },
             "yaxis": {"categoryarray": cases[::-1], "automargin": True, "gridcolor": _GRID},
         }
     )

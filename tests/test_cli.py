@@ -169,7 +169,7 @@ def test_doctor_says_what_is_missing_and_how_to_get_it():
     found = {item["name"]: item for item in copyhunt_json("doctor")["items"]}
     assert found["git"]["found"].startswith("git version")
     assert {"GPU", "driver", "NVRTC", "compute-sanitizer", "C++ compiler"} <= set(found)
-    bare = copyhunt("doctor", env=os.environ | {"PATH": "", "CXX": ""})
+    bare = copyhunt("doctor", env=os.environ | {"PATH": "", "CXX": "", "PYTHONIOENCODING": "ascii"})
     assert (bare.returncode, "install g++" in bare.stdout, "install git" in bare.stdout) == (
         3,
         True,

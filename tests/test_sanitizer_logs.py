@@ -56,6 +56,12 @@ def test_a_log_cut_off_anywhere_is_never_clean(name):
     assert "clean" not in {read_sanitizer_log(text[:end]).outcome for end in range(len(text))}
 
 
+@pytest.mark.parametrize("suffix", ["txt", "xml"])
+def test_a_log_pasted_with_no_break_spaces(suffix):
+    text = recorded(f"memcheck_read_past_end.{suffix}").replace("Invalid ", "Invalid\xa0")
+    assert summary(read_sanitizer_log(text)) == [OVER_READ]
+
+
 def test_a_cut_off_log_gives_the_findings_that_it_holds():
     for suffix in ("txt", "xml"):
         text = recorded(f"memcheck_read_past_end.{suffix}")

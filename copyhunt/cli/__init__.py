@@ -3,6 +3,7 @@
 Commands import the service inside their bodies, so that a runner starts without its libraries.
 """
 
+import io
 import signal
 import sys
 import traceback
@@ -42,6 +43,8 @@ def _root(
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that children are cleaned up
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal may lack our marks
     try:
         app(prog_name="copyhunt")
     except InputError as error:

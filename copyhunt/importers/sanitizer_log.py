@@ -32,7 +32,7 @@ def _is_xml(text: str) -> bool:
 
 def read_sanitizer_log(text: str) -> SanitizerLog:
     read = read_xml_log if _is_xml(text) else read_text_log
-    records, problem = read(text)
+    records, problem = read(text.replace("\xa0", " "))  # as pasted from a web page
     return SanitizerLog(fold_records(records), problem)
 
 

@@ -12,9 +12,8 @@ from copyhunt.report import Fault, Frame
 from copyhunt.runners import cuda_driver as cuda
 from copyhunt.runners.child.arrays import Lists
 from copyhunt.runners.child.memory import Memory
+from copyhunt.runners.child.timer import Work
 from copyhunt.runners.protocol import Setup
-
-Work = Callable[[], object]
 
 
 class SubjectError(Exception):

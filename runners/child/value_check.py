@@ -9,7 +9,8 @@ from copyhunt.case import Array, Case, Pair
 from copyhunt.report import Fault, WrongElement
 from copyhunt.runners.child.arrays import Lists, NumpyArrays
 from copyhunt.runners.child.memory import Memory
-from copyhunt.runners.child.subject import Subject, Work
+from copyhunt.runners.child.subject import Subject
+from copyhunt.runners.child.timer import Work
 from copyhunt.runners.reference.casts import part_dtype
 from copyhunt.runners.reference.compare import find_faults, show, stray_write
 from copyhunt.runners.reference.images import canaries, expectation

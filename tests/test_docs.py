@@ -1,0 +1,84 @@
+"""Fails when something that users can set or call is not in the manual."""
+
+import dataclasses
+import re
+
+import pytest
+from typer.main import get_command
+
+from copyhunt import analysis, kernels
+from copyhunt.case import Array, Case
+from copyhunt.cli import app
+from copyhunt.runners.config import Limits, SubjectConfig, parse_config
+from copyhunt.runners.inspection import CHECKS
+from copyhunt.runners.suites import SUITES
+from copyhunt.service.app import create_app
+from copyhunt.service.database import open_database
+from copyhunt.service.settings import Settings
+from tests.paths import ROOT
+from tests.subjects import CONFIG
+
+
+def page(name):
+    return (ROOT / "docs" / f"{name}.md").read_text()
+
+
+def missing(names, text):
+    return [name for name in names if not re.search(f"[` ]{re.escape(name)}[` (]", text)]
+
+
+def commands_and_options(command, path=()):
+    for parameter in command.params:
+        yield from (
+            name for name in (*parameter.opts, *parameter.secondary_opts) if name.startswith("--")
+        )
+    for name, child in getattr(command, "commands", {}).items():
+        yield " ".join((*path, name))
+        yield from commands_and_options(child, (*path, name))
+
+
+def test_commands_options_and_variables():
+    sources = (
+        path
+        for folder in ("copyhunt", "kernels", "runners", "service")
+        for path in (ROOT / folder).rglob("*.py")
+    )
+    variables = {
+        name for path in sources for name in re.findall(r"COPYHUNT_[A-Z_]+", path.read_text())
+    }
+    variables |= {f"COPYHUNT_{name.upper()}" for name in Settings.model_fields}
+    assert missing([*commands_and_options(get_command(app)), *variables], page("cli")) == []
+
+
+def test_config_keys():
+    keys = [
+        field.name
+        for kind in (SubjectConfig, Limits, Case, Array)
+        for field in dataclasses.fields(kind)
+    ]
+    assert missing(keys, page("testing-your-kernel")) == []
+    [example] = re.findall(r"```toml\n(.*?)```", page("testing-your-kernel"), re.DOTALL)
+    assert parse_config(CONFIG + example).project_cases[0].name == "project/embedding"
+
+
+def test_routes():
+    assert (
+        missing(create_app(open_database(), Settings()).openapi()["paths"], page("service")) == []
+    )
+
+
+def test_suites_families_and_checks():
+    families = {case.family for case in SUITES["nightly"].cases(0, on_gpu=True)}
+    assert missing([*SUITES, *families, *CHECKS], page("checks")) == []
+
+
+@pytest.mark.needs("g++")
+def test_the_python_examples_run():
+    assert missing(kernels.__all__, page("library")) == []
+    scope = {}
+    for example in re.findall(r"```python\n(.*?)```", page("library") + page("timing"), re.DOTALL):
+        exec(example, scope)
+    assert (scope["dsts"][1].tolist(), type(scope["result"])) == (
+        [0, 1, 2, 3, 4],
+        analysis.Comparison,
+    )

@@ -1,20 +1,18 @@
 """The few things that copyhunt asks of git."""
 
-import fcntl
 import hashlib
 import os
 import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from copyhunt.errors import InputError
 from copyhunt.home import cache_folder
+from copyhunt.locks import locked
 from copyhunt.text_files import decode
 
 _TIMEOUT_SECONDS = 1800
@@ -174,11 +172,3 @@ def git(*arguments: str, cwd: Path | None = None, env: dict[str, str] | None = N
     if result.returncode:
         raise GitError(redact(decode(result.stderr).strip().removeprefix("fatal: ")))
     return decode(result.stdout).removesuffix("\n")
-
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Keeps other processes and threads from working on `path` at the same time."""
-    with open(f"{path}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield

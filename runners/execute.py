@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from copyhunt import __version__
-from copyhunt.git import locked
 from copyhunt.home import cache_folder
 from copyhunt.job import Job
+from copyhunt.locks import locked
 from copyhunt.report import VALUES, Check, Report
 from copyhunt.runners.checks import Progress
 from copyhunt.runners.devices import Device

@@ -13,10 +13,11 @@ import psutil
 
 from copyhunt import kernels
 from copyhunt.errors import InputError
-from copyhunt.git import Repository, locked
+from copyhunt.git import Repository
 from copyhunt.home import cache_folder
 from copyhunt.job import Job
 from copyhunt.kernels.host_compiler import find_compiler
+from copyhunt.locks import locked
 from copyhunt.runners.config import FILE_NAME, Config, parse_config
 from copyhunt.runners.devices import Device
 from copyhunt.runners.process import Process, describe_exit

@@ -16,8 +16,9 @@ from sqlalchemy.orm import Session
 
 from copyhunt import migrations
 from copyhunt.errors import InputError
-from copyhunt.git import locked, redact
+from copyhunt.git import redact
 from copyhunt.home import home
+from copyhunt.locks import locked
 from copyhunt.service.settings import read_settings
 
 _URL_VARIABLE = "COPYHUNT_DATABASE_URL"

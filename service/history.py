@@ -9,7 +9,6 @@ from copyhunt.service.comparisons import RunComparison, compare_runs
 from copyhunt.service.models import Project, Revision, Run
 
 PAGE_SIZE = 25
-ANY_TARGET = "any runner"
 
 
 @dataclass(frozen=True)
@@ -46,9 +45,7 @@ def _entries(session: Session, revision: Revision) -> dict[str, Entry]:
     query = (
         select(Run).where(Run.revision_id == revision.id).order_by(Run.is_partial.desc(), Run.id)
     )
-    latest = {
-        run.target or run.requested_target or ANY_TARGET: run for run in session.scalars(query)
-    }
+    latest = {run.shown_target: run for run in session.scalars(query)}
     return {target: Entry(run, change_in(session, run)) for target, run in latest.items()}
 
 

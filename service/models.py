@@ -128,6 +128,10 @@ class Run(Base):
     )
     results: Mapped[list["Result"]] = relationship(order_by="Result.id")
 
+    @property
+    def shown_target(self) -> str:
+        return self.target or self.requested_target or "any runner"
+
 
 class QueuedJob(Base):
     """A run's entry in the queue. It outlives the run, so that a repeated report is recognised."""

@@ -6,10 +6,7 @@ from tests.subjects import copyhunt_json
 
 @pytest.mark.needs("g++", "git")
 def test_the_demo_catches_each_fault_in_the_commit_that_added_it():
-    check_demo(copyhunt_json("demo", "--no-serve", "--port", "0"))
-
-
-def check_demo(demo):
+    demo = copyhunt_json("demo", "--no-serve", "--port", "0")
     outcomes = "clean clean clean clean faults faults clean build_failed clean faults clean clean"
     assert [run["outcome"] for run in demo["runs"]] == outcomes.split()
 

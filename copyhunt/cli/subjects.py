@@ -13,7 +13,7 @@ from copyhunt.git import Commit, GitError, Repository, address_of, root_of
 from copyhunt.job import Job, Options
 from copyhunt.runners import config
 from copyhunt.runners.devices import Device, choose_device
-from copyhunt.runners.subjects import BUILT_IN, OURS, built_in_config, installed_version
+from copyhunt.runners.subjects import BUILT_IN, OURS, installed_version
 from copyhunt.runners.workspace import BuildError, read_config
 from copyhunt.text_files import read_text
 
@@ -55,9 +55,9 @@ class LocalSubject:
             else f"{self.revision[:10]} {self.commit.title}"
         )
 
-    def job(self, suite: str, options: Options = Options(), seed: int = 0) -> Job:
+    def job(self, suite: str, options: Options = Options()) -> Job:
         return Job(
-            self.revision, suite, seed, self.repository, self.built_in, self.config, (), options
+            self.revision, suite, 0, self.repository, self.built_in, self.config, (), options
         )
 
 
@@ -79,7 +79,6 @@ def find_subject(
         repository, subject = None, OURS
     if repository is None:
         assert subject is not None
-        built_in_config(subject)
         return LocalSubject(installed_version(subject, python), subject, python=python)
 
     snapshot = None if rev else repository.snapshot()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlalchemy.orm import Session
 
 from copyhunt.report_document import Document
-from copyhunt.service.documents import comparison_document, run_document, run_summary
+from copyhunt.service.documents import comparison_document, run_summary
 from copyhunt.service.history import change_in
 from copyhunt.service.reports import run_numbered
 from copyhunt.wording import counted, headline, location
@@ -27,9 +27,9 @@ def demo_document(session: Session, numbers: list[int]) -> Document:
             for run, change in zip(runs, changes, strict=True)
         ],
         "findings": [
-            {**finding, "revision": run.revision.name, "title": run.revision.title}
+            {**stored.finding, "revision": run.revision.name, "title": run.revision.title}
             for run in runs
-            for finding in run_document(run)["findings"]
+            for stored in run.findings
         ],
         "hunts": [],  # every commit is run, so there is no range to search
     }

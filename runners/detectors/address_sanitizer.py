@@ -9,8 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from copyhunt.case import Case
-from copyhunt.git import locked
 from copyhunt.home import cache_folder
+from copyhunt.locks import locked
 from copyhunt.runners.detectors.asan_log import read_asan_log
 from copyhunt.runners.detectors.base import Sanitizer
 from copyhunt.runners.probe import Answer, Probe, last_line

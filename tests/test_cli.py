@@ -143,6 +143,12 @@ def test_bad_input_is_named_and_stores_nothing(repo, arguments, message):
         assert projects_by_activity(session) == []
 
 
+def test_a_repository_that_git_cannot_read_is_an_error_and_not_another_subject(tmp_path):
+    (tmp_path / ".git").write_text("gitdir: /no/such/folder")
+    env = os.environ | {"PYTHONPATH": str(ROOT)}
+    assert copyhunt_json("run", *NARROW, status=2, cwd=tmp_path, env=env)["error"][:6] == "repo: "
+
+
 def test_a_project_can_be_given_the_config_that_its_revisions_lack(repo, tmp_path):
     repo.commit(python=CORRECT)
     assert "no copyhunt.toml" in copyhunt_json("run", "--repo", repo.path, status=2)["error"]

@@ -73,7 +73,8 @@ def find_subject(
         address = None if subject else address_of(repo) if repo else str(root_of(Path.cwd()))
         repository = Repository(address) if address else None
     except GitError as error:
-        if repo or rev:
+        # Inside a repository that git cannot read, another subject's "clean" would mislead.
+        if repo or rev or any((f / ".git").exists() for f in (Path.cwd(), *Path.cwd().parents)):
             raise InputError(error.message, "repo") from error
         err.print(f"This is not a git repository, so the built-in subject {OURS} is checked.")
         repository, subject = None, OURS

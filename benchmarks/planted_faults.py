@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from multiprocessing import get_context
 from pathlib import Path
@@ -38,7 +39,7 @@ def make_repository(folder: Path, plant: Plant | None) -> None:
     arrays = "torch" if plant and plant.needs == "torch" else "auto"
     (folder / "copyhunt.toml").write_text(_CONFIG.format(arrays=arrays))
     git("init", "--quiet", cwd=folder)
-    _commit(folder, "A working kernel")
+    commit_all(folder, "A working kernel")
     if plant:
         for file, old, new in plant.edits:
             path = folder / "kernels" / file
@@ -46,10 +47,10 @@ def make_repository(folder: Path, plant: Plant | None) -> None:
             if text.count(old) != 1:
                 raise ValueError(f"{plant.name}: {old!r} is in {file} {text.count(old)} times")
             path.write_text(text.replace(old, new))
-        _commit(folder, plant.name)
+        commit_all(folder, plant.name)
 
 
-def _commit(folder: Path, title: str) -> None:
+def commit_all(folder: Path, title: str) -> None:
     git("add", "--all", cwd=folder)
     git("commit", "--no-gpg-sign", "-m", title, cwd=folder, env=identity("copyhunt", "@0 +0000"))
 
@@ -133,6 +134,8 @@ def main() -> int:
     parser.add_argument("--narrow", action="store_true", help="only the check that a fault needs")
     arguments = parser.parse_args()
     suite, device = arguments.suite, choose_device(arguments.device)
+    if arguments.jobs > 1:
+        device = replace(device, uuid=None)  # without it, the runs do not wait for the GPU's lock
     named = [p for p in PLANTS if any(fnmatchcase(p.name, g) for g in arguments.plant or ["*"])]
     plants = [plant for plant in named if can_show(plant, suite, device)]
     print(f"{suite} on {device.target.label}", flush=True)

@@ -15,7 +15,10 @@ from copyhunt.home import cache_folder
 from copyhunt.locks import locked
 from copyhunt.text_files import decode
 
+LINE_LENGTH = 2000  # how many ancestors are stored with a revision
+
 _TIMEOUT_SECONDS = 1800
+_LAST_SECOND = 253_402_300_799  # of the year 9999
 # A hash, branch or tag, then any of ~ and ^. Nothing that git could take for an option or a path.
 _REVISION = re.compile(r"[^\s\-^~:?*\[\\\x00-\x1f\x7f][^\s^~:?*\[\\\x00-\x1f\x7f]*(?:[~^]\d*)*")
 # Set inside git hooks, where they would point our commands at another repository.
@@ -34,6 +37,9 @@ class Commit:
     title: str
     author: str
     committed_at: datetime
+
+
+Line = list[Commit]
 
 
 class Repository:
@@ -55,20 +61,42 @@ class Repository:
         return hashlib.sha256(self.address.encode()).hexdigest()[:16]
 
     def commit(self, revision: str, *, fetch: bool = True) -> Commit:
-        sha = self.resolve(revision, fetch=fetch)
-        shown = self._git(
-            "log", "-1", "--no-show-signature", "--format=%P%n%ct%n%an%n%s", sha, "--"
-        )
-        parents, seconds, author, title = [*shown.split("\n", 3), "", ""][:4]
+        return self.line(self.resolve(revision, fetch=fetch), 1)[0]
+
+    def line(self, sha: str, limit: int = LINE_LENGTH) -> Line:
+        """The commit, then its first parents."""
         depth = int(self._git("rev-list", "--count", "--first-parent", sha, "--")) - 1
-        when = datetime.fromtimestamp(int(seconds), UTC)
-        return Commit(
-            sha, next(iter(parents.split()), None), depth, title[:500], author[:200], when
-        )
+        options = ("--first-parent", "--no-show-signature", "-z", "--format=%H%n%P%n%ct%n%an%n%s")
+        records = self._git("log", f"-{limit}", *options, sha, "--").removesuffix("\0").split("\0")
+        return [_commit(record, depth - steps) for steps, record in enumerate(records)]
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        try:
+            return self._git("merge-base", one, other)
+        except GitError:
+            return None
+
+    def count_first_parents(self, old: str, new: str) -> int:
+        """The commits on the new one's line that the old one lacks."""
+        return int(self._git("rev-list", "--count", "--first-parent", new, f"^{old}", "--"))
+
+    def default_branch(self) -> str:
+        """In a folder that someone works in, HEAD is only what they have checked out."""
+        usual = () if self.is_mirror else ("main", "master")
+        if name := next((name for name in usual if self._lookup(f"refs/heads/{name}")), None):
+            return name
+        try:
+            return self._git("symbolic-ref", "--short", "HEAD")
+        except GitError:
+            return "HEAD"
+
+    def diff(self, sha: str) -> str:
+        """Against its first parent. No helper program of the repository's is run."""
+        options = ("--first-parent", "--no-ext-diff", "--no-textconv", "--no-color", "--format=")
+        return self._git("show", "--no-show-signature", "--stat", "--patch", *options, sha, "--")
 
     def resolve(self, revision: str, *, fetch: bool = True) -> str:
-        if len(revision) > 300 or ".." in revision or not _REVISION.fullmatch(revision):
-            raise GitError(f"{revision[:80]!r} is not a hash, branch or tag")
+        check_revision(revision)
         sha = self._lookup(revision)
         if fetch and self.is_mirror and sha != revision:  # a name may have moved; a hash cannot
             with locked(self.path):
@@ -126,6 +154,17 @@ class Repository:
 
     def _git(self, *arguments: str) -> str:
         return git(*arguments, cwd=self.path)
+
+
+def check_revision(name: str) -> None:
+    if len(name) > 300 or ".." in name or not (name.isprintable() and _REVISION.fullmatch(name)):
+        raise GitError(f"{name[:80]!r} is not a hash, branch or tag")
+
+
+def _commit(record: str, depth: int) -> Commit:
+    sha, parents, seconds, author, title = [*record.split("\n", 4), "", ""][:5]
+    when = datetime.fromtimestamp(min(int(seconds or 0), _LAST_SECOND), UTC)
+    return Commit(sha, next(iter(parents.split()), None), depth, title[:500], author[:200], when)
 
 
 def root_of(folder: Path) -> Path:

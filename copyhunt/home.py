@@ -1,19 +1,41 @@
 """Where state lives."""
 
+import io
 import os
 from pathlib import Path
 
 from copyhunt.errors import InputError
+from copyhunt.text_files import read_text
+
+SETTINGS_FILE = "settings.env"
+SECRETS = ("COPYHUNT_TOKEN", "COPYHUNT_DATABASE_URL", "COPYHUNT_NOTIFY")
 
 
 def home() -> Path:
-    data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
-    path = Path(os.environ.get("COPYHUNT_HOME") or f"{data}/copyhunt").expanduser().absolute()
+    path = _home_path()
     try:
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot use {path}: {error.strerror}", "COPYHUNT_HOME") from error
     return path
+
+
+def load_settings_file() -> None:
+    """Gives cron the variables that must not stand in a crontab. The environment's own win."""
+    if not os.path.isfile(path := _home_path() / SETTINGS_FILE):
+        return
+    from dotenv.parser import parse_stream  # a bare runner needs it only if it has this file
+
+    for line in parse_stream(io.StringIO(read_text(path, 1 << 20).replace("\0", ""))):
+        if line.error or (line.key and (line.value is None or "=" in line.key)):
+            raise InputError(f"{path}, line {line.original.line}: write it as NAME=value")
+        if line.key and line.value:
+            os.environ.setdefault(line.key, line.value)
+
+
+def _home_path() -> Path:
+    data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
+    return Path(os.environ.get("COPYHUNT_HOME") or f"{data}/copyhunt").expanduser().absolute()
 
 
 def cache_folder(*names: str) -> Path:

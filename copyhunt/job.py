@@ -1,8 +1,10 @@
 """What a runner is asked to do."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from copyhunt.case import Case
+from copyhunt.report import Metric, Target
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,17 @@ class Options:
 
 
 @dataclass(frozen=True)
+class Against:
+    """The revision whose rounds alternate with the job's."""
+
+    revision: str
+    # A hunt that knows of a slowdown asks only on which side of this ratio one metric falls.
+    split: float | None = None
+    metric: Metric = "call"
+    is_all: bool = False  # whether the comparison is all that is wanted of the job
+
+
+@dataclass(frozen=True)
 class Job:
     """Tests either a revision of `repository` or the built-in `subject`."""
 
@@ -31,6 +44,7 @@ class Job:
     config: str | None = None  # for revisions that have no copyhunt.toml
     found_cases: tuple[Case, ...] = ()
     options: Options = Options()
+    against: Against | None = None
 
 
 @dataclass(frozen=True)
@@ -41,6 +55,31 @@ class Lease:
     key: str
     seconds: float
     job: Job
+
+
+@dataclass(frozen=True)
+class Equipment:
+    """What a runner has."""
+
+    gpu_memory_gib: float = 0
+    tools: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a runner must have to take a project's jobs."""
+
+    device: Literal["any", "host", "gpu"] = "any"
+    gpu_memory_gib: float = 0
+    tools: tuple[str, ...] = ()
+
+    def unmet_by(self, target: Target, equipment: Equipment) -> list[str]:
+        lacking = [tool for tool in self.tools if tool not in equipment.tools]
+        if self.device == ("gpu" if target.is_host else "host"):
+            lacking.append("a GPU" if target.is_host else "--device host")
+        if equipment.gpu_memory_gib < self.gpu_memory_gib:
+            lacking.append(f"{self.gpu_memory_gib:g} GiB of GPU memory")
+        return lacking
 
 
 @dataclass(frozen=True)

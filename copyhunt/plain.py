@@ -30,6 +30,8 @@ def to_plain(value: Any, *, omit_defaults: bool = False) -> Any:
             if (item := getattr(value, field.name)) != field.default or not omit_defaults
         }
     if isinstance(value, list | tuple):
+        if value and type(value[0]) is float:  # samples, by the million
+            return list(value)
         return [to_plain(item, omit_defaults=omit_defaults) for item in value]
     if isinstance(value, dict):
         return {key: to_plain(item, omit_defaults=omit_defaults) for key, item in value.items()}
@@ -57,6 +59,8 @@ def _convert(kind: Any, data: Any, path: str) -> Any:
             raise InputError(f"{data!r} is not known; {suggestion(str(data), arguments)}", path)
         return data
     if origin is tuple:
+        if arguments[0] is float and set(map(type, _expect(list, data, path))) == {float}:
+            return tuple(data)
         items = enumerate(_expect(list, data, path))
         return tuple(_convert(arguments[0], item, f"{path}[{index}]") for index, item in items)
     if origin is dict:

@@ -1,15 +1,18 @@
 """What a run produces. The same types travel over HTTP and are read back from the store."""
 
 from dataclasses import dataclass, field
+from itertools import chain
 from math import isfinite
 from typing import Literal
 
 from copyhunt.case import Case
 
 FORMAT_VERSION = 1
+HARNESS_VERSION = 1  # goes up when the way of timing changes, which starts every history afresh
 
 Outcome = Literal["clean", "faults", "not_checked", "build_failed"]
 Status = Literal["clean", "faults", "not_checked"]
+Metric = Literal["device", "call"]
 Access = Literal["read", "write"]
 Kind = Literal[
     "illegal_access",
@@ -144,15 +147,41 @@ class Timing:
     bytes_moved: int
     call: Rounds
     device: Rounds = ()  # empty on the host
+    limit: float | None = None  # the time of a memcpy that moves as many bytes
+    unit: str = "s"
+    higher_is_better: bool = False
 
     def __post_init__(self) -> None:
-        rounds = (*self.call, *self.device)
-        if not self.call or not all(r and all(isfinite(t) and t > 0 for t in r) for r in rounds):
+        rounds = (*self.call, *self.device, (1.0 if self.limit is None else self.limit,))
+        is_whole = self.call and all(rounds) and 0 <= self.bytes_moved < 2**63
+        if not (is_whole and min(chain(*rounds)) > 0 and isfinite(sum(chain(*rounds)))):
             raise ValueError("a timing needs rounds, and each round needs positive, finite times")
 
     @property
     def primary(self) -> Rounds:
         return self.device or self.call
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """The changes that matter, as shares. A CPU is shared, so it drifts far more than a GPU."""
+
+    device: float = 0.03
+    call: float = 0.2
+    host: float = 0.5
+
+    def __post_init__(self) -> None:
+        if not all(0 < share <= 10 for share in vars(self).values()):
+            raise ValueError("a threshold is a share above 0 and up to 10, such as 0.03 for 3%")
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """Another revision's rounds, taken in turn with the report's own."""
+
+    revision: str
+    timings: tuple[Timing, ...] = ()
+    problem: str | None = None  # why it could not be timed
 
 
 @dataclass(frozen=True)
@@ -170,11 +199,16 @@ class Report:
     skipped: dict[str, str] = field(default_factory=dict)  # case -> why it cannot run here
     timings: tuple[Timing, ...] = ()
     format_version: int = FORMAT_VERSION
+    harness: int = 1
+    thresholds: Thresholds = Thresholds()
+    baseline: Baseline | None = None
+    disturbances: tuple[str, ...] = ()  # of rounds that were kept
 
     def __post_init__(self) -> None:
         if self.format_version != FORMAT_VERSION:
             raise ValueError(f"report format {self.format_version} is not {FORMAT_VERSION}")
-        for keys in ([f.fingerprint for f in self.findings], [t.case for t in self.timings]):
+        timed = (self.timings, self.baseline.timings if self.baseline else ())
+        for keys in ([f.fingerprint for f in self.findings], *([t.case for t in s] for s in timed)):
             if len(set(keys)) < len(keys) or not all(map(str.isprintable, keys)):
                 raise ValueError("each finding and each timing needs a printable name of its own")
 
@@ -189,3 +223,9 @@ class Report:
         is_whole = VALUES in names and not names.isdisjoint(BOUNDS_CHECKS)
         passed = all(check.status == "clean" for check in self.checks)
         return "clean" if is_whole and passed else "not_checked"
+
+    @property
+    def gaps(self) -> list[str]:
+        """Why finding nothing more means nothing."""
+        gaps = [f"{c.name}: {c.reason}" for c in self.checks if c.status == "not_checked"]
+        return gaps or ["a check is missing"] * (self.outcome == "not_checked")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from copyhunt.analysis.reports import typical
+from copyhunt.analysis.timings import typical
 from copyhunt.plain import to_plain
 from copyhunt.report import Report
 
@@ -15,12 +15,17 @@ def report_document(report: Report | None) -> Document:
         "outcome": report and report.outcome,
         "build_error": report and report.build_error,
         "environment": report.environment if report else {},
+        "disturbances": list(report.disturbances) if report else [],
         "checks": to_plain(report.checks) if report else [],
         "findings": to_plain(report.findings) if report else [],
         "unsupported": report.unsupported if report else {},
         "skipped": report.skipped if report else {},
         "timings": [
-            {"seconds": typical(timing.primary), **to_plain(timing)}
+            {
+                "seconds": (seconds := typical(timing.primary)),
+                "share_of_limit": timing.limit and timing.limit / seconds,
+                **to_plain(timing),
+            }
             for timing in (report.timings if report else ())
         ],
     }

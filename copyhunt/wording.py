@@ -21,9 +21,14 @@ def duration(seconds: float) -> str:
     return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f} {unit}"
 
 
+def slower_by(ratio: float) -> str:
+    return f"{ratio:.1f} times slower" if ratio >= 2 else f"{ratio - 1:.1%} slower"
+
+
 def interval(ends: tuple[float, float]) -> str:
     low, high = ends
-    return f"{low:.2f} to {high:.2f}" if isfinite(high) else "too few rounds"
+    digits = 3 if high - low < 0.1 else 2
+    return f"{low:.{digits}f} to {high:.{digits}f}" if isfinite(high) else "too few rounds"
 
 
 def headline(finding: Finding) -> str:

@@ -16,11 +16,12 @@ from copyhunt.dashboards.figures import ratio_figure, samples_figure
 from copyhunt.dashboards.rendering import render
 from copyhunt.errors import InputError
 from copyhunt.service.access import COOKIE, Reader, Store, authorize
-from copyhunt.service.comparisons import compare_revisions
+from copyhunt.service.comparisons import Side, compare_revisions
 from copyhunt.service.errors import NotFoundError, status_of
 from copyhunt.service.history import history
+from copyhunt.service.models import Run, numbered
 from copyhunt.service.projects import project_named, projects_by_activity
-from copyhunt.service.reports import load_report, run_numbered
+from copyhunt.service.reports import load_report
 
 
 class _PageRoute(APIRoute):
@@ -73,7 +74,9 @@ def compare_page(
     suite: str | None = None,
 ) -> Response:
     found = project_named(session, project)
-    comparison = compare_revisions(session, found, base.strip(), head.strip(), target, suite)
+    comparison = compare_revisions(
+        session, Side(found, base.strip()), Side(found, head.strip(), target), suite
+    )
     result = comparison.result
     figures = [ratio_figure(result), samples_figure(result)] if result.cases else []
     return render(
@@ -83,13 +86,13 @@ def compare_page(
 
 @router.get("/runs/{run_id}")
 def run_page(session: Reader, run_id: int) -> Response:
-    run = run_numbered(session, run_id)
+    run = numbered(session, Run, run_id)
     return render("run.html", run=run, report=load_report(run))
 
 
 @router.get("/runs/{run_id}/findings/{fingerprint}")
 def finding_page(session: Reader, run_id: int, fingerprint: str) -> Response:
-    run = run_numbered(session, run_id)
+    run = numbered(session, Run, run_id)
     report = load_report(run)
     for finding in report.findings if report else ():
         if finding.fingerprint == fingerprint:

@@ -8,7 +8,7 @@ import jinja2
 from fastapi.responses import HTMLResponse
 
 from copyhunt import wording
-from copyhunt.analysis.reports import typical
+from copyhunt.analysis.timings import typical
 from copyhunt.git import redact
 from copyhunt.service.comparisons import RunComparison
 

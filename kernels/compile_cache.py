@@ -17,7 +17,7 @@ class CompileError(RuntimeError):
 def cached(inputs: object, suffix: str, build: Callable[[Path], None]) -> Path:
     """The file that `build` writes. `inputs` is all that affects it: source, flags, compiler."""
     digest = hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:32]
-    path = _folder() / f"{digest}{suffix}"
+    path = cache_path() / f"{digest}{suffix}"
     if not os.path.exists(path) and not _can_write(path.parent):
         path = Path(_temporary_folder().name) / path.name
     if not os.path.exists(path):
@@ -30,7 +30,7 @@ def cached(inputs: object, suffix: str, build: Callable[[Path], None]) -> Path:
     return path
 
 
-def _folder() -> Path:
+def cache_path() -> Path:
     caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     return Path(os.environ.get("COPYHUNT_KERNEL_CACHE") or f"{caches}/copyhunt").absolute()
 

@@ -7,7 +7,9 @@ from typing import Literal
 
 from copyhunt.case import Case
 from copyhunt.errors import InputError
+from copyhunt.job import Needs
 from copyhunt.plain import from_plain
+from copyhunt.report import Thresholds
 from copyhunt.runners.reference.periodic import MAX_IMAGE_BYTES, is_huge, is_periodic
 
 FILE_NAME = "copyhunt.toml"
@@ -47,16 +49,37 @@ class Limits:
 
 
 @dataclass(frozen=True)
+class TimingConfig:
+    """How small a change matters, and the budget for telling."""
+
+    thresholds: Thresholds = Thresholds()
+    max_rounds: int = 48
+    seconds: float = 180
+
+    def __post_init__(self) -> None:
+        if not (self.max_rounds > 0 and self.seconds > 0):
+            raise ValueError("max_rounds and seconds must be above 0")
+
+
+@dataclass(frozen=True)
 class Config:
     subject: SubjectConfig
     limits: Limits = Limits()
     cases: tuple[Case, ...] = ()
+    timing: TimingConfig = TimingConfig()
+    requires: Needs = Needs()
 
     def __post_init__(self) -> None:
         if len({case.name for case in self.cases}) < len(self.cases):
             raise ValueError("two cases have the same name")
         for case in self.cases:
             check_size(case)
+
+    @property
+    def device(self) -> Literal["any", "host", "gpu"]:
+        """Where the subject's arrays can live."""
+        arrays = self.subject.arrays
+        return "host" if arrays == "numpy" else "gpu" if arrays == "cupy" else self.requires.device
 
     @property
     def project_cases(self) -> list[Case]:

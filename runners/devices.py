@@ -5,6 +5,7 @@ import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from uuid import UUID
 
 from copyhunt.errors import InputError
 from copyhunt.kernels import CompileError
@@ -21,6 +22,8 @@ class Device:
     target: Target
     index: int | None = None
     driver: tuple[int, int] = (0, 0)  # the newest CUDA version that the driver supports
+    uuid: str | None = None
+    memory_bytes: int = 0
 
     @property
     def is_gpu(self) -> bool:
@@ -60,7 +63,7 @@ def find_gpus() -> list[Device]:
         cuda.call("cuInit", 0)
         version = cuda.get("cuDriverGetVersion")
         driver = (version // 1000, version % 1000 // 10)
-        return [Device(_target(n), n, driver) for n in range(cuda.get("cuDeviceGetCount"))]
+        return [_gpu(n, driver) for n in range(cuda.get("cuDeviceGetCount"))]
     except (OSError, cuda.CudaError):
         return []
 
@@ -87,10 +90,21 @@ def choose_device(name: str | None, arch: str | None = None) -> Device:
     return gpu
 
 
-def _target(index: int) -> Target:
+def choose_devices(name: str | None, arch: str | None = None) -> list[Device]:
+    """`name` may also be all: every GPU, or the host if there is none."""
+    if name != "all":
+        return [choose_device(name, arch)]
+    return [choose_device(gpu.name, arch) for gpu in find_gpus()] or [choose_device(None, arch)]
+
+
+def _gpu(index: int, driver: tuple[int, int]) -> Device:
     device = cuda.get("cuDeviceGet", index)
     name = ctypes.create_string_buffer(256)
     cuda.call("cuDeviceGetName", name, len(name), device)
     major = cuda.get("cuDeviceGetAttribute", _CAPABILITY_MAJOR, device)
     minor = cuda.get("cuDeviceGetAttribute", _CAPABILITY_MINOR, device)
-    return Target(name.value.decode(), f"sm_{major}{minor}", f"sm_{major}{minor}")
+    target = Target(name.value.decode(), f"sm_{major}{minor}", f"sm_{major}{minor}")
+    identity = ctypes.create_string_buffer(16)
+    cuda.call("cuDeviceGetUuid", identity, device)
+    memory = cuda.get("cuDeviceTotalMem_v2", device)
+    return Device(target, index, driver, f"GPU-{UUID(bytes=identity.raw)}", memory)

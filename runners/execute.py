@@ -1,77 +1,94 @@
 """Carries out jobs: build, check, time, report."""
 
-import platform
-import random
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import partial
 
-from copyhunt import __version__
 from copyhunt.home import cache_folder
-from copyhunt.job import Job
+from copyhunt.job import Against, Job
 from copyhunt.locks import locked
-from copyhunt.report import VALUES, Check, Report
+from copyhunt.report import HARNESS_VERSION, VALUES, Baseline, Check, Report
+from copyhunt.runners.alternation import alternate, take_rounds
+from copyhunt.runners.cache_limit import in_use, trim_caches
 from copyhunt.runners.checks import Progress
+from copyhunt.runners.config import TimingConfig
+from copyhunt.runners.device_lock import holding
 from copyhunt.runners.devices import Device
+from copyhunt.runners.gpu_watch import GpuWatch
 from copyhunt.runners.inspection import Inspection
 from copyhunt.runners.lost_support import find_lost_support
 from copyhunt.runners.repro import repro_command
-from copyhunt.runners.rounds import TIMING, Rounds
+from copyhunt.runners.rounds import TIMING, Rounds, Sampler
 from copyhunt.runners.selection import select_cases
+from copyhunt.runners.subject_sampler import SubjectSampler
 from copyhunt.runners.suites import suite_named
+from copyhunt.runners.toolchain import describe_machine
 from copyhunt.runners.workspace import BuildError, UnavailableError, Workspace, read_config
 
 
 @dataclass
 class _Run:
     report: Report
-    rounds: Rounds | None = None
+    samplers: list[Sampler] = field(default_factory=list)
+    timing: TimingConfig = field(default_factory=TimingConfig)
 
 
-def _no_progress(stage: str, done: int, total: int) -> None:
+def no_progress(stage: str, done: int, total: int) -> None:
     pass
 
 
 def run_jobs(
     jobs: Sequence[Job],
     device: Device,
-    progress: Progress = _no_progress,
+    progress: Progress = no_progress,
     cancelled: threading.Event | None = None,
 ) -> list[Report]:
-    """One report for each job. Their rounds alternate, so a drifting machine slows all alike."""
-    runs = [_check(job, device, progress, cancelled or threading.Event()) for job in jobs]
-    asked = jobs[0].options.rounds
-    count = suite_named(jobs[0].suite).rounds_on(device.is_gpu) if asked is None else asked
-    timed = [run.rounds for run in runs if run.rounds and count]
-    if not timed:
-        return [run.report for run in runs]
-
-    with locked(cache_folder("locks") / device.name):  # two runs never time on one device at once
-        start = time.monotonic()
-        for done in range(count):
-            progress(TIMING, done, count)
-            for rounds in random.sample(timed, len(timed)):
-                rounds.take_one()
-        progress(TIMING, count, count)
-    for run in runs:
-        if run.rounds:
-            checks = (
-                *run.report.checks,
-                run.rounds.summary((time.monotonic() - start) / len(timed)),
-            )
-            run.report = replace(run.report, checks=checks, timings=run.rounds.timings())
-    return [run.report for run in runs]
+    """One report for each of one or two jobs. The first of two is the other's baseline."""
+    cancelled, head = cancelled or threading.Event(), jobs[-1]
+    with holding(device, progress, cancelled), ExitStack() as held:
+        held.enter_context(in_use(cache_folder()))
+        check = partial(_check, device=device, progress=progress, cancelled=cancelled, held=held)
+        runs = list(map(check, jobs))
+        if head.against and len(runs) == 1 and runs[0].samplers:
+            runs.insert(0, check(_baseline_job(head), timed_only=True))
+        if head.options.rounds != 0:
+            with locked(
+                cache_folder("locks") / device.name
+            ):  # jobs share the host, but not its clock
+                _time(runs, head, device, progress)
+    trim_caches()
+    return [run.report for run in runs[-len(jobs) :]]
 
 
-def _check(job: Job, device: Device, progress: Progress, cancelled: threading.Event) -> _Run:
-    report = Report(job.revision, job.suite, job.seed, device.target, _environment(device))
+def _baseline_job(job: Job) -> Job:
+    assert job.against is not None
+    options = replace(job.options, checks=(VALUES,))
+    return replace(job, revision=job.against.revision, options=options, against=None)
+
+
+def _check(
+    job: Job,
+    device: Device,
+    progress: Progress,
+    cancelled: threading.Event,
+    held: ExitStack,
+    *,
+    timed_only: bool = False,
+) -> _Run:
+    facts = describe_machine(device)
+    report = Report(
+        job.revision, job.suite, job.seed, device.target, facts, harness=HARNESS_VERSION
+    )
     try:
-        workspace = Workspace(job, read_config(job), device, cancelled)
+        workspace = Workspace(job, read_config(job), device, cancelled, held=held)
         progress("building", 0, 1)
         workspace.build()
         progress("building", 1, 1)
         cases = select_cases(job, workspace.config, on_gpu=device.is_gpu)
+        cases = [case for case in cases if case.timed or not timed_only]
         report = Inspection(workspace, progress).run(report, cases)
     except BuildError as error:
         return _Run(replace(report, build_error=str(error)))
@@ -85,13 +102,43 @@ def _check(job: Job, device: Device, progress: Progress, cancelled: threading.Ev
     failed = {c for f in findings if VALUES in (f.detector, *f.also_detected_by) for c in f.cases}
     sound = set(report.cases) - failed
     timed = [case for case in cases if case.timed and case.name in sound]
-    return _Run(
-        replace(report, findings=tuple(findings)), Rounds(workspace, timed) if timed else None
-    )
+    timing = workspace.config.timing
+    report = replace(report, findings=tuple(findings), thresholds=timing.thresholds)
+    return _Run(report, [SubjectSampler(workspace, timed)] if timed else [], timing)
 
 
-def _environment(device: Device) -> dict[str, str]:
-    environment = {"copyhunt": __version__, "machine": platform.node()}
-    if device.is_gpu:
-        environment["driver"] = "CUDA {}.{}".format(*device.driver)
-    return environment
+def _time(runs: list[_Run], job: Job, device: Device, progress: Progress) -> None:
+    watch, start = GpuWatch(device), time.monotonic()
+    timed = [run for run in runs if run.samplers]
+    sides = [Rounds(run.samplers, watch) for run in timed]
+    count = job.options.rounds or suite_named(job.suite).rounds_on(device.is_gpu)
+    is_probe = bool(job.against and job.against.is_all)
+    if len(sides) == 2 and job.options.rounds is None:
+        against = job.against or Against(runs[0].report.revision)
+        alternate(
+            sides[0],
+            sides[1],
+            against,
+            runs[1].timing,
+            progress,
+            at_least=0 if is_probe else count,
+            on_host=not device.is_gpu,
+        )
+    elif sides and not (is_probe and len(sides) == 1):
+        take_rounds(sides, count, progress)
+    progress(TIMING, 1, 1)
+
+    for run, rounds in zip(timed, sides, strict=True):
+        run.report = replace(
+            run.report,
+            environment=run.report.environment | watch.environment(),
+            checks=(*run.report.checks, rounds.summary((time.monotonic() - start) / len(sides))),
+            timings=rounds.timings(),
+            disturbances=rounds.disturbances(),
+        )
+    if len(runs) == 2:
+        base = runs[0].report
+        problem = None if base.timings else base.build_error or "none of its cases could be timed"
+        runs[1].report = replace(
+            runs[1].report, baseline=Baseline(base.revision, base.timings, problem)
+        )

@@ -44,3 +44,4 @@ class Reply:
     details: dict[str, str] = field(default_factory=dict)
     call_times: tuple[float, ...] = ()
     device_times: tuple[float, ...] = ()
+    limit_times: tuple[float, ...] = ()

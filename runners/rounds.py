@@ -1,52 +1,64 @@
-"""Times cases in rounds, each in a fresh process that no sanitizer watches."""
+"""Gathers one revision's rounds, and retakes those that were disturbed."""
 
-from collections import defaultdict
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from statistics import median
+from typing import Protocol
 
-from copyhunt.case import Case
 from copyhunt.report import Check, Timing
-from copyhunt.runners.probe import Answer, Probe
-from copyhunt.runners.protocol import Request
-from copyhunt.runners.workspace import Workspace
+from copyhunt.runners.gpu_watch import GpuWatch
+from copyhunt.wording import counted
 
 TIMING = "timing"  # the name of its check
 
+_MAX_RETAKES = 3
+
+
+@dataclass
+class Round:
+    timings: list[Timing] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)  # case -> reason
+
+
+class Sampler(Protocol):
+    def sample(self, only: Collection[str] | None, look: Callable[[], None]) -> Round:
+        """One round in a fresh process. It calls `look` whenever it has measured something."""
+
 
 class Rounds:
-    def __init__(self, workspace: Workspace, cases: list[Case]) -> None:
-        self._workspace = workspace
-        self._cases = cases
-        self._answers: dict[str, list[Answer]] = defaultdict(list)
+    def __init__(self, samplers: Sequence[Sampler], watch: GpuWatch) -> None:
+        self.taken = 0
+        self._samplers = samplers
+        self._watch = watch
+        self._timings: dict[str, list[Timing]] = {}
         self._failures: dict[str, str] = {}
+        self._retakes_left = _MAX_RETAKES
+        self._disturbed: Counter[str] = Counter()
 
-    def take_one(self) -> None:
-        with Probe(self._workspace) as probe:
-            for case in self._cases:
-                if case.name in self._failures:
-                    continue
-                answer = probe.ask(Request("time", case))
-                if answer.call_times:
-                    self._answers[case.name].append(answer)
-                else:
-                    self._failures[case.name] = (
-                        answer.faults[0].message if answer.faults else answer.reason
-                    )
+    def take_one(self, only: Collection[str] | None = None) -> None:
+        for sampler in self._samplers:
+            taken = self._sample(sampler, only)
+            while self._watch.disturbance and self._retakes_left:
+                self._retakes_left -= 1
+                taken = self._sample(sampler, only)
+            self._disturbed.update(filter(None, [self._watch.disturbance]))
+            self._failures |= taken.failures
+            for timing in taken.timings:
+                self._timings.setdefault(timing.case, []).append(timing)
+        self.taken += 1
 
     def timings(self) -> tuple[Timing, ...]:
         return tuple(
-            Timing(
-                case.name,
-                case.digest,
-                case.bytes_moved,
-                call=tuple(answer.call_times for answer in answers),
-                device=tuple(answer.device_times for answer in answers if answer.device_times),
-            )
-            for case in self._cases
-            if (answers := self._answers[case.name]) and case.name not in self._failures
+            _joined(rounds) for case, rounds in self._timings.items() if case not in self._failures
         )
+
+    def disturbances(self) -> tuple[str, ...]:
+        return tuple(f"{why} in {counted(n, 'round')}" for why, n in self._disturbed.items())
 
     def summary(self, seconds: float) -> Check:
         reason = next((f"{why} (case {name})" for name, why in self._failures.items()), None)
-        total = len(self._cases)
+        total = len(self._timings.keys() | self._failures.keys())
         return Check(
             TIMING,
             "not_checked" if reason else "clean",
@@ -55,3 +67,17 @@ class Rounds:
             total,
             round(seconds, 2),
         )
+
+    def _sample(self, sampler: Sampler, only: Collection[str] | None) -> Round:
+        self._watch.start_round()
+        return sampler.sample(only, self._watch.look)
+
+
+def _joined(rounds: list[Timing]) -> Timing:
+    limits = [timing.limit for timing in rounds if timing.limit]
+    return replace(
+        rounds[0],
+        call=tuple(samples for timing in rounds for samples in timing.call),
+        device=tuple(samples for timing in rounds for samples in timing.device),
+        limit=median(limits) if limits else None,
+    )

@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import threading
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,18 +15,17 @@ import psutil
 from copyhunt import kernels
 from copyhunt.errors import InputError
 from copyhunt.git import Repository
-from copyhunt.home import cache_folder
+from copyhunt.home import SECRETS, cache_folder
 from copyhunt.job import Job
 from copyhunt.kernels.host_compiler import find_compiler
 from copyhunt.locks import locked
+from copyhunt.runners.cache_limit import in_use
 from copyhunt.runners.config import FILE_NAME, Config, parse_config
 from copyhunt.runners.devices import Device
 from copyhunt.runners.process import Process, describe_exit
 from copyhunt.runners.protocol import Library
 from copyhunt.runners.sources import Sources
 from copyhunt.runners.subjects import OURS, built_in_config
-
-_SECRETS = ("COPYHUNT_TOKEN", "COPYHUNT_DATABASE_URL")
 
 
 class BuildError(Exception):
@@ -44,6 +44,7 @@ class Workspace:
     cancelled: threading.Event
     flavour: str = "plain"  # builds of different flavours never share files
     extra_env: dict[str, str] = field(default_factory=dict)
+    held: ExitStack = field(default_factory=ExitStack)  # keeps its checkouts from being trimmed
 
     @property
     def library(self) -> Library:
@@ -86,7 +87,7 @@ class Workspace:
         return Sources(Path(kernels.__file__).resolve().parent if is_ours else self.root)
 
     def environment(self) -> dict[str, str]:
-        env = {name: value for name, value in os.environ.items() if name not in _SECRETS}
+        env = {name: value for name, value in os.environ.items() if name not in SECRETS}
         env |= self.device.environment()
         env["PATH"] = os.pathsep.join([os.path.dirname(self.python), env.get("PATH", os.defpath)])
         env["OPENBLAS_NUM_THREADS"] = (
@@ -106,6 +107,7 @@ class Workspace:
         self._check_device()
         if self.root is None or self.job.repository is None:
             return
+        self.held.enter_context(in_use(self.root))
         done = self.root.with_suffix(".built")
         with locked(self.root):
             if done.exists() and self.root.exists():

@@ -33,12 +33,17 @@ Store = Annotated[Database, Depends(_database)]
 Configured = Annotated[Settings, Depends(_settings)]
 
 
-def authorize(store: Database, secret: str | None, scope: Scope) -> Token:
+def identify(store: Database, secret: str | None) -> Token:
     with store.reading() as session:
         token = find_token(session, secret) if secret else None
     if token is None:
         problem = "the token is unknown or revoked" if secret else "a token is needed"
         raise HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
+    return token
+
+
+def authorize(store: Database, secret: str | None, scope: Scope) -> Token:
+    token = identify(store, secret)
     if not grants(token, scope):
         raise HTTPException(403, f"this needs the {scope} scope, and the token has {token.scope}")
     return token
@@ -54,7 +59,7 @@ def _needs(scope: Scope) -> Callable[..., Token]:
 def _reading(
     request: Request, store: Store, settings: Configured, bearer: _Bearer
 ) -> Iterator[Session]:
-    # The cookie opens reads alone, so another site's form can do nothing with it.
+    # In the API the cookie opens reads alone, so another site's form can do nothing with it.
     if not (settings.public_reads or _is_local(request)):
         authorize(store, bearer.credentials if bearer else request.cookies.get(COOKIE), "read")
     with store.reading() as session:
@@ -75,3 +80,4 @@ def _is_local(request: Request) -> bool:
 Reader = Annotated[Session, Depends(_reading)]
 Submitter = Annotated[Token, Depends(_needs("submit"))]
 RunnerToken = Annotated[Token, Depends(_needs("runner"))]
+Admin = Annotated[Token, Depends(_needs("admin"))]

@@ -1,36 +1,38 @@
 """Assembles the REST API."""
 
-import asyncio
-import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import OperationalError
+from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from copyhunt import __version__
 from copyhunt.errors import InputError
-from copyhunt.service import lease_routes, run_routes, status_routes
 from copyhunt.service.body_limit import BodyLimit
 from copyhunt.service.database import Database
 from copyhunt.service.errors import status_of
-from copyhunt.service.queue import expire_leases
+from copyhunt.service.notifications import check_addresses
+from copyhunt.service.routes import ROUTERS
 from copyhunt.service.settings import Settings
-
-log = logging.getLogger(__name__)
+from copyhunt.service.steward import stewarding
 
 
 def create_app(database: Database, settings: Settings) -> FastAPI:
+    check_addresses(settings)
     # FastAPI's documentation pages load their scripts from another host.
     app = FastAPI(
         title="copyhunt", version=__version__, docs_url=None, redoc_url=None, lifespan=_lifespan
     )
     app.state.database, app.state.settings = database, settings
-    for routes in (run_routes, lease_routes, status_routes):
-        app.include_router(routes.router)
-    app.add_middleware(BodyLimit)
+    for router in ROUTERS:
+        app.include_router(router)
+    app.add_middleware(BodyLimit, database=database)
+    if hosts := settings.allowed_hosts.replace(",", " ").split():
+        app.add_middleware(TrustedHostMiddleware, allowed_hosts=[*hosts, "127.0.0.1", "localhost"])
 
     @app.exception_handler(InputError)
     def refuse(request: Request, error: InputError) -> JSONResponse:
@@ -40,28 +42,22 @@ def create_app(database: Database, settings: Settings) -> FastAPI:
     @app.exception_handler(RequestValidationError)
     def refuse_malformed(request: Request, error: RequestValidationError) -> JSONResponse:
         # Without the input, which FastAPI would echo: it may be huge, or not valid JSON.
-        detail = [{"loc": item["loc"], "msg": item["msg"]} for item in error.errors()[:20]]
+        detail = [{"loc": item["loc"], "msg": _message(item)} for item in error.errors()[:20]]
         return JSONResponse({"detail": detail}, 422)
+
+    @app.exception_handler(OperationalError)
+    def ask_to_retry(request: Request, error: OperationalError) -> JSONResponse:
+        return JSONResponse({"detail": "the store is away"}, 503, {"Retry-After": "5"})
 
     return app
 
 
+def _message(problem: dict[str, Any]) -> str:
+    cause = problem["ctx"]["error"] if problem["type"] == "json_invalid" else None
+    return ": ".join(filter(None, (problem["msg"], cause)))
+
+
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    """Takes jobs back from dead runners even while no runner is asking for one."""
-
-    def sweep() -> None:
-        try:
-            with app.state.database.writing() as session:
-                expire_leases(session)
-        except DBAPIError:
-            log.exception("could not look for ended leases")
-
-    async def sweep_forever() -> None:
-        while True:
-            await asyncio.sleep(app.state.settings.lease_seconds / 2)
-            await asyncio.to_thread(sweep)
-
-    task = asyncio.create_task(sweep_forever())
-    yield
-    task.cancel()
+    with stewarding(app.state.database, app.state.settings):
+        yield

@@ -1,6 +1,7 @@
 """Opens the store, bringing its schema up to date."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,8 +27,9 @@ _WRITER_LOCK = 0x636F7079
 
 
 class Database:
-    def __init__(self, url: str | None = None) -> None:
+    def __init__(self, url: str | URL | None = None) -> None:
         self.engine = _engine(url)
+        self._writer = threading.Lock()
         try:
             with locked(home() / "migration"):
                 self._migrate()
@@ -41,10 +43,19 @@ class Database:
             yield session
 
     @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Sees the store as it was at its first read, however long it stays."""
+        is_postgres = self.engine.dialect.name == "postgresql"
+        options: dict[str, Any] = {"isolation_level": "REPEATABLE READ"} if is_postgres else {}
+        with self.engine.connect().execution_options(**options) as connection:
+            yield connection
+
+    @contextmanager
     def writing(self) -> Iterator[Session]:
         """One writer at a time, so that what a writer has read is still true when it commits."""
         engine = self.engine.execution_options(writes=True)
-        with Session(engine, expire_on_commit=False) as session, session.begin():
+        # Threads queue here: SQLite's own waiting is by sleeping, and is not fair.
+        with self._writer, Session(engine, expire_on_commit=False) as session, session.begin():
             yield session
 
     def _migrate(self) -> None:
@@ -73,7 +84,7 @@ def alembic_config() -> Config:
     return config
 
 
-def _engine(url: str | None) -> Engine:
+def _engine(url: str | URL | None) -> Engine:
     try:
         address = (
             make_url(url) if url else URL.create("sqlite", database=str(home() / "copyhunt.db"))
@@ -82,7 +93,7 @@ def _engine(url: str | None) -> Engine:
             address = address.set(drivername="postgresql+psycopg")
         if address.get_backend_name() not in ("sqlite", "postgresql"):
             raise InputError("only SQLite and PostgreSQL are supported", _URL_VARIABLE)
-        engine = create_engine(address, pool_pre_ping=True)
+        engine = create_engine(address, pool_pre_ping=True, max_overflow=-1)
     except ArgumentError:
         raise InputError("is not a URL like postgresql://host/database", _URL_VARIABLE) from None
     except ImportError:

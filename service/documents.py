@@ -1,13 +1,20 @@
 """The JSON that describes runs and comparisons. The REST API and `--json` share it."""
 
+from collections.abc import Sequence
 from math import isfinite
+
+from sqlalchemy.orm import Session
 
 from copyhunt.analysis import Comparison
 from copyhunt.plain import to_plain
 from copyhunt.report_document import Document, report_document
-from copyhunt.service.comparisons import RunComparison
+from copyhunt.service.alerts import suppressed_keys
+from copyhunt.service.case_history import Trace
+from copyhunt.service.comparisons import RunComparison, compare_runs, for_gate
+from copyhunt.service.fleet import known_runners, why_stuck
 from copyhunt.service.models import Run
 from copyhunt.service.reports import load_report
+from copyhunt.service.submitting import base_run
 
 
 def run_summary(run: Run) -> Document:
@@ -24,25 +31,43 @@ def run_summary(run: Run) -> Document:
         "requested_target": run.requested_target,
         "target": run.target,
         "error": run.error,
+        "origin": run.origin,
+        "priority": run.priority,
+        "base": run.base_name,
     }
 
 
-def run_document(run: Run) -> Document:
-    return {**run_summary(run), "stage": run.job.stage, **report_document(load_report(run))}
+def run_summaries(session: Session, runs: Sequence[Run]) -> list[Document]:
+    runners = known_runners(session)
+    return [{**run_summary(run), "stuck": why_stuck(run, runners)} for run in runs]
+
+
+def run_document(session: Session, run: Run) -> Document:
+    [summary] = run_summaries(session, [run])
+    return {**summary, "stage": run.job.stage, **report_document(load_report(run))}
 
 
 def comparison_document(comparison: RunComparison) -> Document:
     result = comparison.result
     return {
+        "verdict": result.verdict,
+        "gaps": result.gaps,
         "base": {**run_summary(comparison.base), "checks": to_plain(result.base.checks)},
         "head": {**run_summary(comparison.head), "checks": to_plain(result.head.checks)},
         "target": comparison.head.target,
+        "alternated": result.alternated,
+        "changed_tools": result.changed_tools,
+        "disturbances": [*result.base.disturbances, *result.head.disturbances],
         "cases": [
             {
                 "case": case.case,
                 **_verdict(case.result),
-                "base_seconds": case.base_seconds,
-                "head_seconds": case.head_seconds,
+                "base_seconds": case.base.primary.typical,
+                "head_seconds": case.head.primary.typical,
+                "unit": case.head.unit,
+                "rounds": case.head.call.rounds,
+                "base_share_of_limit": case.base.share_of_limit,
+                "head_share_of_limit": case.head.share_of_limit,
                 "call": _verdict(case.call),
             }
             for case in result.cases
@@ -52,6 +77,51 @@ def comparison_document(comparison: RunComparison) -> Document:
         "present_findings": to_plain(result.present_findings),
         "unchecked_findings": to_plain(result.unchecked_findings),
     }
+
+
+def gate_document(session: Session, run: Run) -> Document:
+    """A comparison with the merge base, or why there is none."""
+    base = base_run(session, run) if run.status == "done" else None
+    for each in filter(None, (run, base)):
+        if not each.is_over or each.review_due == "faults":
+            [summary] = run_summaries(session, [each])
+            return {"verdict": "waiting", "run": summary, "stage": each.job.stage}
+        if each.status != "done":
+            return _no_comparison(run, f"run {each.id} {each.status}: {each.error or 'no report'}")
+    if base is None:
+        return _no_comparison(run, "it has no base to be compared with")
+    suppressed = suppressed_keys(session, run.revision.project)
+    return comparison_document(for_gate(compare_runs(base, run), suppressed))
+
+
+def history_document(traces: list[Trace]) -> Document:
+    return {
+        "series": [
+            {
+                "target": trace.target,
+                "suite": trace.suite,
+                "steps": trace.steps,
+                "points": [
+                    {
+                        "run": point.run.id,
+                        "revision": point.run.revision.name,
+                        "value": point.summary.primary.typical,
+                        "unit": point.summary.unit,
+                        "share_of_limit": point.summary.share_of_limit,
+                        "changed_tools": trace.tool_changes.get(index, {}),
+                    }
+                    for index, point in enumerate(trace.points)
+                ],
+            }
+            for trace in traces
+        ]
+    }
+
+
+def _no_comparison(run: Run, reason: str) -> Document:
+    lists = ("cases", "new_findings", "fixed_findings", "present_findings", "unchecked_findings")
+    document = {"verdict": "not_checked", "gaps": [reason], "head": run_summary(run)}
+    return {**document, "base": None, "target": run.shown_target, **{name: [] for name in lists}}
 
 
 def _verdict(comparison: Comparison) -> Document:

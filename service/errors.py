@@ -11,5 +11,9 @@ class ConflictError(InputError):
     pass
 
 
+class QueueFullError(InputError):
+    pass
+
+
 def status_of(error: InputError) -> int:
-    return {NotFoundError: 404, ConflictError: 409}.get(type(error), 422)
+    return {NotFoundError: 404, ConflictError: 409, QueueFullError: 429}.get(type(error), 422)

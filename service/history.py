@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from copyhunt.service.ancestry import runs_along
 from copyhunt.service.comparisons import RunComparison, compare_runs
 from copyhunt.service.models import Project, Revision, Run
 
@@ -33,7 +34,9 @@ class History:
 
 
 def history(session: Session, project: Project, page: int = 1) -> History:
-    query = select(Revision).where(Revision.project_id == project.id)
+    query = select(Revision).where(
+        Revision.project_id == project.id, Revision.id.in_(select(Run.revision_id))
+    )
     query = query.order_by(Revision.depth.desc(), Revision.id.desc())
     revisions = session.scalars(query.offset((page - 1) * PAGE_SIZE).limit(PAGE_SIZE + 1)).all()
     rows = [(revision, _entries(session, revision)) for revision in revisions[:PAGE_SIZE]]
@@ -53,15 +56,8 @@ def change_in(session: Session, run: Run) -> RunComparison | None:
     """Against the parent's run, or else the nearest earlier one that built."""
     if run.outcome in (None, "build_failed"):
         return None
-    revision = run.revision
-    earlier = session.scalar(
-        select(Run)
-        .join(Run.revision)
-        .where(Revision.project_id == revision.project_id, Revision.depth < revision.depth)
-        .where(Revision.kind != "uncommitted", Run.outcome.in_(("clean", "faults", "not_checked")))
-        .where(Run.target == run.target, Run.suite == run.suite)
-        .order_by((Revision.name == (revision.parent or "")).desc(), Revision.depth.desc())
-        .order_by(Run.is_partial, Run.id.desc())
-        .limit(1)
-    )
-    return compare_runs(earlier, run) if earlier else None
+    alike = (Run.target == run.target, Run.suite == run.suite, Run.origin != "hunt")
+    built = Run.outcome.in_(("clean", "faults", "not_checked"))
+    earlier = (Run.revision_id != run.revision_id, built, *alike)
+    nearest = next(runs_along(session, run.revision, *earlier), None)
+    return compare_runs(nearest[0], run) if nearest else None

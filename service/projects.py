@@ -1,6 +1,7 @@
 """Registers projects and looks them up."""
 
 import re
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from copyhunt.errors import InputError
-from copyhunt.git import GitError, Repository, address_of
+from copyhunt.git import GitError, Repository, address_of, check_revision
 from copyhunt.plain import suggestion
 from copyhunt.runners.config import parse_config
 from copyhunt.service.errors import ConflictError
@@ -25,14 +26,28 @@ def checked_address(repository: str) -> str:
         raise InputError(error.message, "repository") from error
 
 
-def add_project(session: Session, name: str, address: str, config: str | None = None) -> Project:
+def add_project(
+    session: Session,
+    name: str,
+    address: str,
+    config: str | None = None,
+    watched: Sequence[str] = (),
+) -> Project:
     if not _NAME.fullmatch(name):
         raise InputError("use up to 64 letters, digits, dots, dashes and underscores", "name")
     if _named(session, name):
         raise ConflictError(f"there is already a project {name!r}", "name")
     if config is not None:
         parse_config(config)
-    return _added(session, Project(name=name, repository=address, config=config))
+    project = Project(name=name, repository=address, config=config)
+    watch_branches(project, watched)
+    return _added(session, project)
+
+
+def watch_branches(project: Project, branches: Sequence[str]) -> None:
+    for branch in branches:
+        check_revision(branch)
+    project.watched = list(dict.fromkeys(branches))
 
 
 def project_named(session: Session, name: str) -> Project:

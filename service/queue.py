@@ -1,27 +1,23 @@
-"""The job queue. A runner holds a job by a lease, which it loses if it falls silent.
+"""The job queue: what goes in, and which job a runner gets. leases.py has the rest of its life."""
 
-queued -> running -> done
-            |-> queued   the lease ended or was released, and attempts are left
-            |-> failed   none are left
-"""
-
+import json
 import secrets
-from datetime import timedelta
+from dataclasses import replace
 
-from sqlalchemy import or_, select
+from sqlalchemy import and_, func, or_, select
 from sqlalchemy.orm import Session
 
-from copyhunt.errors import InputError
-from copyhunt.job import Job, Lease, Options, Stage
+from copyhunt.job import Against, Equipment, Needs, Options
 from copyhunt.plain import from_plain, to_plain
-from copyhunt.report import Report, Target
+from copyhunt.report import Target
+from copyhunt.runners.config import Config
 from copyhunt.runners.suites import suite_named
-from copyhunt.service.errors import ConflictError
-from copyhunt.service.models import Project, QueuedJob, Revision, Run, Runner, now
-from copyhunt.service.reports import found_cases, store_report
+from copyhunt.service.errors import ConflictError, QueueFullError
+from copyhunt.service.models import Origin, Project, QueuedJob, Revision, Run, RunStatus, now
 from copyhunt.service.targets import selects
 
 ATTEMPTS = 3
+MAX_QUEUED = 10_000
 
 
 def enqueue(
@@ -31,7 +27,11 @@ def enqueue(
     target: str | None,
     *,
     seed: int,
+    origin: Origin = "submit",
     options: Options = Options(),
+    against: Against | None = None,
+    needs: str = "{}",
+    priority: int = 0,
     attempts: int = ATTEMPTS,
 ) -> Run:
     run = Run(
@@ -39,8 +39,12 @@ def enqueue(
         suite=suite,
         seed=seed,
         requested_target=target,
+        origin=origin,
         options=to_plain(options, omit_defaults=True),
         is_partial=options.is_partial,
+        against=to_plain(against, omit_defaults=True),
+        needs=needs,
+        priority=priority,
         status="queued",
         job=QueuedJob(attempts_left=attempts),
     )
@@ -49,89 +53,70 @@ def enqueue(
     return run
 
 
+def check_room(session: Session) -> None:
+    if (session.scalar(select(func.count()).where(Run.status == "queued")) or 0) >= MAX_QUEUED:
+        raise QueueFullError(f"the queue is at its limit of {MAX_QUEUED:,} jobs; try again later")
+
+
 def default_seed(suite: str) -> int:
     return secrets.randbelow(1 << 31) if suite_named(suite).fresh_seed else 0
 
 
-def known_targets(session: Session) -> list[Target]:
-    targets = session.scalars(select(Runner.target).order_by(Runner.name))
-    return list(dict.fromkeys(from_plain(Target, target) for target in targets))
+def needs_of(config: Config | None, target: str | None) -> str:
+    """A named target gets its run even if the arrays do not suit it, and the run then says so."""
+    needs = config.requires if config else Needs()
+    if config and target is None and needs.device == "any":
+        needs = replace(needs, device=config.device)
+    return json.dumps(to_plain(needs, omit_defaults=True))
 
 
-def next_run(session: Session, runner: str, target: Target, project: str | None) -> Run | None:
-    """The oldest queued run that this runner can take."""
-    session.merge(Runner(name=runner, target=to_plain(target), seen_at=now()))
-    expire_leases(session)
+def obstacles(
+    requested: str | None, needs: str, target: Target, equipment: Equipment | None
+) -> list[str]:
+    """What a runner lacks for a job."""
+    lacking = from_plain(Needs, json.loads(needs)).unmet_by(target, equipment or Equipment())
+    return lacking if selects(requested, target) else [f"the target {requested}", *lacking]
+
+
+def next_run(
+    session: Session, target: Target, equipment: Equipment | None, project: str | None
+) -> Run | None:
+    """Of the queued runs that a runner can take, the oldest with the highest priority."""
     queued = select(Run).where(Run.status == "queued")
+    if equipment is None:
+        queued = queued.where(Run.origin != "hunt")
     if project is not None:
         queued = queued.where(Run.revision.has(Revision.project.has(Project.name == project)))
-    requested = session.scalars(queued.with_only_columns(Run.requested_target).distinct())
-    suitable = [name for name in requested if name and selects(name, target)]
-    is_suitable = or_(Run.requested_target.is_(None), Run.requested_target.in_(suitable))
-    return session.scalar(queued.where(is_suitable).order_by(Run.id).limit(1))
+    kinds = session.execute(queued.with_only_columns(Run.requested_target, Run.needs).distinct())
+    suitable = [
+        and_(Run.requested_target == requested, Run.needs == needs)
+        for requested, needs in kinds
+        if not obstacles(requested, needs, target, equipment)
+    ]
+    if not suitable:
+        return None
+    first = queued.with_only_columns(Run.id).where(or_(*suitable))
+    return session.get(Run, session.scalar(first.order_by(Run.priority.desc(), Run.id).limit(1)))
 
 
-def lease(
-    session: Session, run: Run, target: Target, token_id: int | None, seconds: float
-) -> Lease:
-    run.status, run.target = "running", target.label
-    run.job.attempts_left -= 1
-    run.job.lease_key = key = secrets.token_hex(16)
-    run.job.leased_to = token_id
-    renew(run, Stage(), seconds)
-    project = run.revision.project
-    job = Job(
-        run.revision.name,
-        run.suite,
-        run.seed,
-        project.repository,
-        project.subject,
-        project.config,
-        found_cases(session, project),
-        from_plain(Options, run.options),
-    )
-    return Lease(run.id, key, seconds, job)
-
-
-def leased_run(session: Session, key: str, token_id: int | None) -> Run:
-    """A lease that has run out still counts until the job is taken back."""
-    holder = (QueuedJob.lease_key == key, QueuedJob.leased_to == token_id)
-    job = session.scalar(select(QueuedJob).where(*holder))
-    if job is None:
-        raise ConflictError("this lease has ended, or belongs to another token")
-    return job.run
-
-
-def renew(run: Run, stage: Stage, seconds: float) -> None:
-    if run.status == "running":
-        run.job.lease_ends_at, run.job.stage = now() + timedelta(seconds=seconds), to_plain(stage)
-
-
-def complete(session: Session, run: Run, report: Report) -> None:
-    if run.status == "done":  # the runner never heard our first answer
-        return
-    asked = (run.revision.name, run.suite, run.seed, run.target)
-    if (report.revision, report.suite, report.seed, report.target.label) != asked:
-        raise InputError("its revision, suite, seed or target is not the lease's", "report")
-    store_report(session, run, report)
-    run.status, run.error, run.finished_at = "done", None, now()
+def finish(run: Run, status: RunStatus) -> None:
+    run.status, run.finished_at = status, now()
     run.job.lease_ends_at = run.job.stage = None
+    run.review_due = None if run.origin in ("local", "import") else "faults"
 
 
-def release(run: Run, error: str | None) -> None:
-    """Takes a job back. With no error, as when a runner is shut down, it costs no attempt."""
-    if run.status != "running":
+def cancel(run: Run) -> None:
+    """Its runner, if it has one, hears at its next heartbeat."""
+    if run.status == "cancelled":
         return
-    job = run.job
-    job.lease_key = job.leased_to = job.lease_ends_at = job.stage = None
-    job.attempts_left += error is None
-    run.error = error
-    if job.attempts_left:
-        run.status, run.target = "queued", None
-    else:
-        run.status, run.finished_at = "failed", now()
+    if run.is_over:
+        raise ConflictError(f"run {run.id} is already {run.status}")
+    run.job.lease_key = run.job.leased_to = None
+    finish(run, "cancelled")
 
 
-def expire_leases(session: Session) -> None:
-    for job in session.scalars(select(QueuedJob).where(QueuedJob.lease_ends_at < now())).all():
-        release(job.run, "its runner stopped answering")
+def retry(run: Run) -> None:
+    if run.status not in ("failed", "cancelled") or run.origin in ("hunt", "local"):
+        raise ConflictError("only a submitted run that failed or was cancelled can be retried")
+    run.status, run.target, run.finished_at, run.review_due = "queued", None, None, None
+    run.job.attempts_left = ATTEMPTS

@@ -1,30 +1,50 @@
 """Stores a report as rows, and puts it together again."""
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-from copyhunt.analysis.reports import typical
+from sqlalchemy import ColumnElement, insert, select
+from sqlalchemy.orm import Session, object_session
+
+from copyhunt.analysis.timings import Summary, summarize
 from copyhunt.case import Case
 from copyhunt.plain import from_plain, to_plain
-from copyhunt.report import Finding, Report
-from copyhunt.service.errors import NotFoundError
+from copyhunt.report import Finding, Report, Timing
 from copyhunt.service.models import FoundCase, Project, Result, Run, StoredFinding
+from copyhunt.service.packing import pack_levels, pack_samples, unpack_levels, unpack_samples
 
 MAX_FOUND_CASES = 500  # the newest join a run
-_MAX_ID = 2**31 - 1
 
 
-def store_report(session: Session, run: Run, report: Report) -> None:
-    plain = to_plain(report)
+@dataclass(frozen=True)
+class PackedReport:
+    """Made before the write transaction, which every other writer waits for."""
+
+    report: Report
+    plain: dict[str, Any]
+    rows: list[dict[str, Any]]
+
+    @classmethod
+    def of(cls, report: Report) -> "PackedReport":
+        baseline = report.baseline and replace(report.baseline, timings=())
+        rows = _rows(report.timings, is_baseline=False)
+        rows += _rows(report.baseline.timings if report.baseline else (), is_baseline=True)
+        return cls(report, to_plain(replace(report, timings=(), baseline=baseline)), rows)
+
+
+def store_report(session: Session, run: Run, packed: PackedReport) -> None:
+    report, plain = packed.report, dict(packed.plain)
     run.findings = [
         StoredFinding(fingerprint=finding["fingerprint"], finding=finding)
         for finding in plain.pop("findings")
     ]
-    run.results = [
-        Result(case=timing.case, seconds=typical(timing.primary), timing=stored)
-        for timing, stored in zip(report.timings, plain.pop("timings"), strict=True)
-    ]
     run.report, run.outcome = plain, report.outcome
+    kept = ("target", "harness", "environment", "checks", "thresholds", "disturbances")
+    run.brief = {key: plain[key] for key in kept}
+    if packed.rows:
+        rows = [{**row, "run_id": run.id} for row in packed.rows]
+        session.connection().execute(insert(Result), rows)
     for finding in report.findings:
         _remember_case(session, run.revision.project, finding)
 
@@ -32,15 +52,57 @@ def store_report(session: Session, run: Run, report: Report) -> None:
 def load_report(run: Run) -> Report | None:
     if run.report is None:
         return None
+    report = load_outline(run)
+    baseline = report.baseline and replace(
+        report.baseline, timings=load_timings(run, baseline=True)
+    )
+    return replace(report, timings=load_timings(run), baseline=baseline)
+
+
+def load_outline(run: Run) -> Report:
+    """A finished run's report, less its timings."""
     findings = [stored.finding for stored in run.findings]
-    timings = [result.timing for result in run.results]
-    return from_plain(Report, {**run.report, "findings": findings, "timings": timings})
+    return from_plain(Report, {**(run.report or {}), "findings": findings})
 
 
-def run_numbered(session: Session, number: int) -> Run:
-    if 0 < number <= _MAX_ID and (run := session.get(Run, number)):
-        return run
-    raise NotFoundError(f"there is no run {number}")
+def load_timings(
+    run: Run, cases: Sequence[str] | None = None, *, baseline: bool = False
+) -> tuple[Timing, ...]:
+    query = select(Result).where(Result.run_id == run.id, Result.is_baseline == baseline)
+    query = query if cases is None else query.where(Result.case.in_(cases))
+    return tuple(
+        Timing(
+            row.case,
+            row.digest,
+            row.bytes_moved,
+            *unpack_samples(row.samples),
+            row.limit,
+            row.unit,
+            row.higher_is_better,
+        )
+        for row in _session_of(run).scalars(query.order_by(Result.id))
+    )
+
+
+def load_summaries(run: Run, *, baseline: bool = False) -> list[Summary]:
+    return summaries_by_run(_session_of(run), [run.id], baseline=baseline)[run.id]
+
+
+def summaries_by_run(
+    session: Session, run_ids: list[int], *conditions: ColumnElement[bool], baseline: bool = False
+) -> dict[int, list[Summary]]:
+    columns = (Result.limit, Result.unit, Result.higher_is_better, Result.bytes_moved)
+    query = select(Result.run_id, Result.case, Result.digest, Result.levels, *columns).where(
+        Result.run_id.in_(run_ids), Result.is_baseline == baseline, *conditions
+    )
+    found: dict[int, list[Summary]] = {number: [] for number in run_ids}
+    for number, case, digest, levels, limit, unit, is_rate, size in session.connection().execute(
+        query
+    ):
+        found[number].append(
+            Summary(case, digest, *unpack_levels(levels), limit, unit, is_rate, size)
+        )
+    return found
 
 
 def found_cases(session: Session, project: Project) -> tuple[Case, ...]:
@@ -49,7 +111,30 @@ def found_cases(session: Session, project: Project) -> tuple[Case, ...]:
     return tuple(from_plain(Case, case) for case in newest)
 
 
+def _rows(timings: Sequence[Timing], *, is_baseline: bool) -> list[dict[str, Any]]:
+    return [
+        {
+            "is_baseline": is_baseline,
+            "case": timing.case,
+            "digest": timing.digest,
+            "bytes_moved": timing.bytes_moved,
+            "limit": timing.limit,
+            "unit": timing.unit,
+            "higher_is_better": timing.higher_is_better,
+            "levels": pack_levels(summary.call, summary.device),
+            "samples": pack_samples(timing.call, timing.device),
+        }
+        for timing, summary in zip(timings, summarize(timings), strict=True)
+    ]
+
+
 def _remember_case(session: Session, project: Project, finding: Finding) -> None:
     key = {"project_id": project.id, "fingerprint": finding.fingerprint}
     if finding.smallest and not session.scalar(select(FoundCase.id).filter_by(**key)):
         session.add(FoundCase(**key, case=to_plain(finding.smallest, omit_defaults=True)))
+
+
+def _session_of(run: Run) -> Session:
+    session = object_session(run)
+    assert session is not None
+    return session

@@ -1,63 +1,78 @@
 """Turns what a user calls a revision into a stored one."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, insert, select
 from sqlalchemy.orm import Session
 
-from copyhunt.errors import InputError
 from copyhunt.git import Commit, GitError, Repository
 from copyhunt.service.errors import NotFoundError
 from copyhunt.service.models import Project, Revision, RevisionKind, now
 
 
-def commit_named(project: Project, name: str) -> Commit:
-    """May fetch, which can be slow: call it outside a write transaction."""
-    if project.repository is None:
-        raise InputError("a built-in subject is run with `copyhunt run --subject`", "project")
-    try:
-        return Repository(project.repository).commit(name)
-    except GitError as error:
-        raise InputError(error.message, "revision") from error
-
-
-def store_commit(
-    session: Session, project: Project, commit: Commit, kind: RevisionKind = "commit"
+def store_line(
+    session: Session, project: Project, line: Sequence[Commit], kind: RevisionKind = "commit"
 ) -> Revision:
-    revision = _stored(session, project, commit.sha) or Revision(
-        project_id=project.id,
-        kind=kind,
-        name=commit.sha,
-        parent=commit.parent,
-        depth=commit.depth,
-        title=commit.title,
-        author=commit.author,
-        committed_at=commit.committed_at,
-    )
-    session.add(revision)
-    session.flush()
-    return revision
+    """Stores a commit, which is of this kind, and the ancestors that follow it in the list."""
+    nearby = Revision.depth.between(line[-1].depth, line[0].depth)
+    stored = set(session.scalars(select(Revision.name).where(_in(project), nearby)))
+    missing = [commit for commit in reversed(line) if commit.sha not in stored]
+    if missing:  # deepening a shallow clone moves every depth
+        names = Revision.name.in_([commit.sha for commit in missing])
+        depths = {commit.sha: commit for commit in missing}
+        for moved in session.scalars(select(Revision).where(_in(project), names)).all():
+            commit = depths.pop(moved.name)
+            moved.depth, moved.parent = commit.depth, commit.parent
+        missing = list(depths.values())
+    if missing:
+        rows = [
+            {
+                "project_id": project.id,
+                "kind": kind if commit is line[0] else "commit",
+                "name": commit.sha,
+                "parent": commit.parent,
+                "depth": commit.depth,
+                "title": commit.title,
+                "author": commit.author,
+                "committed_at": commit.committed_at,
+            }
+            for commit in missing
+        ]
+        session.connection().execute(insert(Revision), rows)
+    return revision_named(session, project, line[0].sha)
 
 
 def store_version(session: Session, project: Project, version: str) -> Revision:
     """Versions of a built-in subject are ordered as they were first run."""
-    earlier = session.scalar(select(func.count()).where(Revision.project_id == project.id)) or 0
+    if revision := _stored(session, project, version):
+        return revision
+    earlier = session.scalar(select(func.count()).where(_in(project))) or 0
     commit = Commit(version, None, earlier, f"{project.subject} {version}", "", now())
-    return store_commit(session, project, commit, "version")
+    return store_line(session, project, [commit], "version")
+
+
+def revision_named(session: Session, project: Project, full_name: str) -> Revision:
+    return session.scalars(select(Revision).where(_in(project), Revision.name == full_name)).one()
+
+
+def revisions_named(session: Session, project: Project, names: Sequence[str]) -> list[Revision]:
+    query = select(Revision).where(_in(project), Revision.name.in_(names))
+    return list(session.scalars(query.order_by(Revision.depth)))
 
 
 def find_revision(session: Session, project: Project, name: str, field: str) -> Revision:
     """By hash, branch, tag or version. A commit that git no longer has is still found by hash."""
     full_name = name
-    if project.repository:
+    if project.repository and not re.fullmatch("[0-9a-f]{40}", name):
         with suppress(GitError):
             full_name = Repository(project.repository).resolve(name, fetch=False)
-    if name.isprintable() and (revision := _stored(session, project, full_name)):
+    if revision := _stored(session, project, full_name):
         return revision
     if full_name == name and re.fullmatch(r"[0-9a-f]{7,}|\d+(\.\d+)+", name):
-        query = select(Revision).where(Revision.project_id == project.id)
-        matches = session.scalars(query.where(Revision.name.startswith(name)).limit(2)).all()
+        query = select(Revision).where(_in(project), Revision.name.startswith(name))
+        matches = session.scalars(query.limit(2)).all()
         if len(matches) == 1:
             return matches[0]
     raise NotFoundError(
@@ -66,5 +81,8 @@ def find_revision(session: Session, project: Project, name: str, field: str) -> 
 
 
 def _stored(session: Session, project: Project, name: str) -> Revision | None:
-    query = select(Revision).where(Revision.project_id == project.id, Revision.name == name)
-    return session.scalar(query)
+    return session.scalar(select(Revision).where(_in(project), Revision.name == name))
+
+
+def _in(project: Project) -> ColumnElement[bool]:
+    return Revision.project_id == project.id

@@ -12,6 +12,13 @@ class Settings(BaseSettings):
     database_url: str | None = None  # SQLite under COPYHUNT_HOME
     lease_seconds: float = Field(default=120, gt=0, le=86_400)
     public_reads: bool = False
+    allowed_hosts: str = ""
+    notify: str = Field(default="", repr=False)
+    public_url: str = ""
+
+    @property
+    def addresses(self) -> list[str]:
+        return list(dict.fromkeys(self.notify.split()))
 
 
 def read_settings() -> Settings:

@@ -12,6 +12,15 @@ _MODEL = re.compile(
     r"g?v100s?|t4g?|a(2|10g?|16|30x?|40|100x?|800)|l(2|4|20|40s?)|h(20|100|200|800)|gh200"
     r"|g?b(10|100|200|300)|rtx[a-z]*\d*|titan|1660|1650"
 )
+_ARCHITECTURES = {
+    "sm_70": "g?v100s?",
+    "sm_75": "t4g?",
+    "sm_80": "a(30|100|800)x?",
+    "sm_86": "a(2|10g?|16|40)",
+    "sm_89": "l(2|4|20|40s?)",
+    "sm_90": "h(20|100|200|800)|gh200",
+    "sm_100": "g?b[12]00",
+}
 _BRANDS = {"nvidia", "tesla", "geforce", "quadro"}
 
 
@@ -37,6 +46,19 @@ def selects(requested: str | None, target: Target) -> bool:
         return requested.replace("compute_", "sm_") == target.compiled_for != requested
     words = _words(requested)
     return requested == target.arch or (bool(words) and words <= _words(target.name))
+
+
+def architecture_of(requested: str, seen: Iterable[Target]) -> str:
+    """Of the GPU that a job waits for; or host, any or unknown."""
+    if requested in ("host", "any") or _ARCHITECTURE.fullmatch(requested):
+        return requested
+    if target := next((target for target in seen if selects(requested, target)), None):
+        return target.arch or target.name
+    words = _words(requested)
+    known = (
+        a for a, models in _ARCHITECTURES.items() if any(re.fullmatch(models, w) for w in words)
+    )
+    return next(known, "unknown")
 
 
 def _words(name: str) -> set[str]:

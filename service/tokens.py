@@ -2,10 +2,13 @@
 
 import hashlib
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from copyhunt.service.database import Database
 from copyhunt.service.models import Scope, Token, now
 
 _GRANTS: dict[Scope, set[Scope]] = {
@@ -28,14 +31,25 @@ def create_first_admin_token(session: Session) -> str | None:
     return create_token(session, "admin", "first admin")
 
 
+def live_tokens(session: Session) -> list[Token]:
+    return list(session.scalars(select(Token).filter_by(revoked_at=None).order_by(Token.id)))
+
+
 def find_token(session: Session, secret: str) -> Token | None:
     query = select(Token).where(Token.digest == _digest(secret), Token.revoked_at.is_(None))
     return session.scalar(query)
 
 
-def revoke_token(session: Session, secret: str) -> None:
-    if token := find_token(session, secret):
-        token.revoked_at = now()
+@contextmanager
+def temporary_token(database: Database, scope: Scope, name: str) -> Iterator[str]:
+    with database.writing() as session:
+        secret = create_token(session, scope, name)
+    try:
+        yield secret
+    finally:
+        with database.writing() as session:
+            if token := find_token(session, secret):
+                token.revoked_at = now()
 
 
 def grants(token: Token, scope: Scope) -> bool:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import exp, inf, isfinite, log, log1p, sqrt
-from statistics import fmean, median, variance
+from statistics import fmean, median
 from typing import Literal
 
 Verdict = Literal["same", "slower", "faster", "inconclusive"]
@@ -16,6 +17,24 @@ class Comparison:
     verdict: Verdict
     ratio: float  # head over base
     interval: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Level:
+    """All that a verdict needs of some rounds."""
+
+    rounds: int
+    mean: float  # of the logarithms of their medians
+    variance: float
+    typical: float  # the median of their medians
+
+    @classmethod
+    def of(cls, rounds: Sequence[Sequence[float]]) -> "Level":
+        medians = list(map(median, rounds))
+        logarithms = list(map(log, medians))
+        mean = fmean(logarithms)
+        variance = sum((each - mean) ** 2 for each in logarithms) / max(1, len(medians) - 1)
+        return cls(len(medians), mean, variance, median(medians))
 
 
 def compare(
@@ -32,9 +51,16 @@ def compare(
     """
     if not 0 < confidence < 1 or not threshold > 0:
         raise ValueError("confidence must lie between 0 and 1, and threshold must be positive")
-    before, after = _log_medians(base, "base"), _log_medians(head, "head")
-    change = fmean(after) - fmean(before)
-    margin = _margin(before, after, confidence)
+    for side, rounds in (("base", base), ("head", head)):
+        if len(rounds) == 0 or any(len(samples) == 0 for samples in rounds):
+            raise ValueError(f"{side} needs at least one round, and each round at least one time")
+        if not all(isfinite(time) and time > 0 for samples in rounds for time in samples):
+            raise ValueError(f"{side} has a time that is not a positive number")
+    return compare_levels(Level.of(base), Level.of(head), threshold, confidence)
+
+
+def compare_levels(base: Level, head: Level, threshold: float, confidence: float) -> Comparison:
+    change, margin = head.mean - base.mean, _margin(base, head, confidence)
     low, high, limit = change - margin, change + margin, log1p(threshold)
 
     verdict: Verdict = "inconclusive"
@@ -42,25 +68,26 @@ def compare(
         verdict = "slower" if change > 0 else "faster"
     elif -limit < low and high < limit:
         verdict = "same"
-    return Comparison(verdict, exp(change), (exp(low), exp(high) if high < 700 else inf))
+    return Comparison(verdict, _exp(change), (_exp(low), exp(high) if high < 700 else inf))
 
 
-def _log_medians(rounds: Sequence[Sequence[float]], side: str) -> list[float]:
-    if len(rounds) == 0 or any(len(samples) == 0 for samples in rounds):
-        raise ValueError(f"{side} needs at least one round, and each round at least one time")
-    if not all(isfinite(time) and time > 0 for samples in rounds for time in samples):
-        raise ValueError(f"{side} has a time that is not a positive number")
-    return [log(median(samples)) for samples in rounds]
+def _exp(power: float) -> float:
+    return exp(min(power, 700))
 
 
-def _margin(a: list[float], b: list[float], confidence: float) -> float:
+def _margin(a: Level, b: Level, confidence: float) -> float:
     """Half the width of Welch's interval for the difference of the means."""
-    from scipy.special import stdtrit  # slow to import, and runners never get here
-
-    if min(len(a), len(b)) < 2:
+    if min(a.rounds, b.rounds) < 2:
         return inf
-    error_a, error_b = variance(a) / len(a), variance(b) / len(b)
-    if error_a + error_b == 0:
+    error_a, error_b = a.variance / a.rounds, b.variance / b.rounds
+    if error_a + error_b < 1e-30:
         return 0.0
-    freedom = (error_a + error_b) ** 2 / (error_a**2 / (len(a) - 1) + error_b**2 / (len(b) - 1))
-    return float(stdtrit(freedom, (1 + confidence) / 2)) * sqrt(error_a + error_b)
+    freedom = (error_a + error_b) ** 2 / (error_a**2 / (a.rounds - 1) + error_b**2 / (b.rounds - 1))
+    return _quantile(round(freedom, 1), confidence) * sqrt(error_a + error_b)
+
+
+@lru_cache(maxsize=4096)
+def _quantile(freedom: float, confidence: float) -> float:
+    from scipy.special import stdtrit  # slow to import, and most jobs never get here
+
+    return float(stdtrit(freedom, (1 + confidence) / 2))

@@ -4,6 +4,7 @@ Commands import the service inside their bodies, so that a runner starts without
 """
 
 import io
+import os
 import signal
 import sys
 import traceback
@@ -12,16 +13,31 @@ from typing import Annotated
 import typer
 
 from copyhunt import __version__
-from copyhunt.cli import admin, checking, demo, doctor, importing, running, serving
+from copyhunt.cli import (
+    admin,
+    checking,
+    demo,
+    doctor,
+    hunting,
+    importing,
+    nightly,
+    running,
+    serving,
+    storing,
+)
 from copyhunt.cli.output import Exit, fail
 from copyhunt.errors import InputError
+from copyhunt.home import load_settings_file
+from copyhunt.runners.api import ServiceAwayError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (checking.run, checking.compare, checking.repro, serving.serve, running.runner):
+for command in (
+    *(checking.run, checking.compare, hunting.hunt, checking.repro, demo.demo, doctor.doctor),
+    *(serving.serve, running.runner, nightly.nightly),
+    *(storing.upload, storing.backup, storing.restore),
+):
     app.command()(command)
 app.command("import")(importing.import_file)
-app.command()(doctor.doctor)
-app.command()(demo.demo)
 app.add_typer(admin.project, name="project")
 app.add_typer(admin.token, name="token")
 
@@ -43,12 +59,16 @@ def _root(
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that children are cleaned up
+    os.environ.setdefault("PATH", os.defpath)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal may lack our marks
     try:
+        load_settings_file()
         app(prog_name="copyhunt")
     except InputError as error:
         fail(str(error), Exit.BAD_INPUT, as_json="--json" in sys.argv)
+    except ServiceAwayError as error:
+        fail(str(error), Exit.NOT_CHECKED, as_json="--json" in sys.argv)
     except Exception as error:  # Python's own status, 1, would mean that a fault was found
         traceback.print_exc()
         fail(f"{type(error).__name__}: {error}", Exit.NOT_CHECKED, as_json="--json" in sys.argv)

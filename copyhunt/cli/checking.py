@@ -8,48 +8,42 @@ from typing import Annotated
 
 import typer
 
-from copyhunt.cli.output import AsJson, Exit, err, exit_for, print_json, progress_bars
+from copyhunt.cli.output import (
+    AsJson,
+    check_writable,
+    err,
+    exit_for,
+    print_json,
+    progress_bars,
+)
 from copyhunt.cli.show import show_comparison, show_report
 from copyhunt.cli.subjects import (
     Arch,
+    Cases,
+    Checks,
     DeviceName,
     Python,
     Repo,
     Rev,
+    Rounds,
+    Seed,
     Subject,
+    Suite,
     config_of,
     device_for,
     find_subject,
+    options_from,
 )
 from copyhunt.errors import InputError
 from copyhunt.job import Options
-from copyhunt.plain import suggestion
 from copyhunt.report_document import report_document
 from copyhunt.runners.execute import run_jobs
-from copyhunt.runners.inspection import CHECKS
 from copyhunt.runners.repro import decode_case
 from copyhunt.runners.repro_script import repro_script
+from copyhunt.runners.spool import write_report_file
 from copyhunt.runners.subjects import built_in_config
-from copyhunt.runners.suites import DEFAULT_SUITE, SUITES, suite_named
+from copyhunt.runners.suites import DEFAULT_SUITE, suite_named
 from copyhunt.runners.workspace import Workspace
-
-Suite = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(SUITES)}.")]
-Cases = Annotated[
-    list[str] | None,
-    typer.Option("--case", metavar="GLOB", help="Only these cases. May be repeated."),
-]
-Checks = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--check", metavar="NAME", help=f"Only these of {', '.join(CHECKS)}. May be repeated."
-    ),
-]
-Seed = Annotated[
-    int | None, typer.Option(min=0, max=2**63 - 1, help="For values and random cases.")
-]
-Rounds = Annotated[
-    int | None, typer.Option(min=0, max=1000, help="Timing processes. 0 skips timing.")
-]
 
 
 def run(
@@ -64,23 +58,31 @@ def run(
     python: Python = None,
     seed: Seed = None,
     rounds: Rounds = None,
+    report_file: Annotated[
+        Path | None, typer.Option("--report", help="Also write the report here, for `upload`.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Check and time one revision, and store the result."""
     from copyhunt.cli.local_runs import LocalRuns
     from copyhunt.service.documents import run_document
-    from copyhunt.service.reports import load_report, run_numbered
+    from copyhunt.service.models import Run
+    from copyhunt.service.reports import load_report
 
     suite_named(suite)
+    check_writable(report_file, "report")
     found, runs = find_subject(repo, rev, subject, python), LocalRuns()
     [number] = runs.run(
-        [found], suite, _options(cases, checks, rounds, found.python), seed, device, arch
+        [found], suite, options_from(cases, checks, rounds, found.python), seed, device, arch
     )
     with runs.database.reading() as session:
-        stored = run_numbered(session, number)
+        stored = session.get_one(Run, number)
+        report = load_report(stored)
+        if report and report_file:
+            write_report_file(report_file, report, partial=stored.is_partial)
         if as_json:
-            print_json(run_document(stored))
-        elif report := load_report(stored):
+            print_json(run_document(session, stored))
+        elif report:
             show_report(report, f"run {number}: {found.title}, {suite}")
         raise typer.Exit(exit_for(stored.outcome or ""))
 
@@ -102,10 +104,10 @@ def compare(
 ) -> None:
     """Run two revisions and compare them. With --subject, compare two versions' stored runs."""
     from copyhunt.cli.local_runs import LocalRuns
-    from copyhunt.service.comparisons import compare_revisions, compare_runs
+    from copyhunt.service.comparisons import Side, compare_revisions, compare_runs
     from copyhunt.service.documents import comparison_document
+    from copyhunt.service.models import Run
     from copyhunt.service.projects import built_in_name, project_named
-    from copyhunt.service.reports import run_numbered
 
     suite_named(suite)
     runs, numbers = LocalRuns(), []
@@ -115,25 +117,25 @@ def compare(
         )
     if not subject:
         found = [find_subject(repo, revision, None, python) for revision in (base, head)]
-        options = _options(cases, checks, rounds, found[0].python)
+        options = options_from(cases, checks, rounds, found[0].python)
         numbers = runs.run(found, suite, options, seed, device, arch)
 
     with runs.database.reading() as session:
         if subject:
             target = device_for(built_in_config(subject), device, arch).target.label
             project = project_named(session, built_in_name(subject))
-            comparison = compare_revisions(session, project, base, head, target, suite)
+            comparison = compare_revisions(
+                session, Side(project, base), Side(project, head, target), suite
+            )
         else:
-            comparison = compare_runs(*(run_numbered(session, number) for number in numbers))
+            comparison = compare_runs(*(session.get_one(Run, number) for number in numbers))
         result = comparison.result
         if as_json:
             print_json(comparison_document(comparison))
         else:
             sides = (comparison.base.revision, comparison.head.revision)
             show_comparison(result, *(f"{side.short_name} {side.title}" for side in sides))
-    raise typer.Exit(
-        Exit.FOUND if result.is_worse else Exit.CLEAN if result.is_checked else Exit.NOT_CHECKED
-    )
+    raise typer.Exit(exit_for(result.verdict))
 
 
 def repro(
@@ -176,11 +178,3 @@ def repro(
     else:
         show_report(report, found.title)
     raise typer.Exit(exit_for(report.outcome))
-
-
-def _options(
-    cases: list[str] | None, checks: list[str] | None, rounds: int | None, python: str | None
-) -> Options:
-    for name in set(checks or ()).difference(CHECKS):
-        raise InputError(f"{name!r} is not a check; {suggestion(name, CHECKS)}", "check")
-    return Options(tuple(cases or ()), rounds, python, tuple(checks or ()))

@@ -8,7 +8,7 @@ import typer
 
 from copyhunt.cli.output import AsJson, err, out, print_json, progress_bars
 from copyhunt.cli.serving import DEFAULT_PORT, LOOPBACK, make_server
-from copyhunt.cli.show import show_table, styled
+from copyhunt.cli.show import show_table
 from copyhunt.cli.subjects import DeviceName
 from copyhunt.errors import InputError
 from copyhunt.runners.devices import choose_device
@@ -22,8 +22,8 @@ def demo(
     device: DeviceName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check a dozen commits of a small foreach copy through the real service and runner."""
-    from copyhunt.demo.results import demo_document, summary_rows
+    """Measure half of a small foreach copy's commits, and let hunts find the guilty ones."""
+    from copyhunt.demo.results import alert_rows, demo_document
     from copyhunt.demo.tour import run_demo
 
     chosen = choose_device(device)
@@ -42,8 +42,7 @@ def demo(
             if as_json:
                 print_json(demo_document(session, numbers))
             else:
-                rows = summary_rows(session, numbers)
-                show_table(("Commit", "Outcome", "Change"), [(a, styled(b), c) for a, b, c in rows])
+                show_table(("Alert", "Culprit", "Now"), list(alert_rows(session, numbers)))
         if serve:
             (err if as_json else out).print(
                 f"The dashboard is at {server.url} (Ctrl-C stops it)", style="bold"

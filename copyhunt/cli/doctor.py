@@ -1,6 +1,5 @@
 """`doctor`: what this machine has, and how to get what it lacks."""
 
-import subprocess
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from importlib import metadata
@@ -10,8 +9,7 @@ import typer
 from copyhunt.cli.output import AsJson, Exit, out, print_json, printable
 from copyhunt.errors import InputError
 from copyhunt.git import git
-from copyhunt.kernels import CompileError, nvrtc
-from copyhunt.kernels.host_compiler import find_compiler
+from copyhunt.kernels import CompileError
 from copyhunt.runners.detectors.address_sanitizer import asan_environment
 from copyhunt.runners.detectors.sanitizer_versions import (
     HOW_TO_INSTALL,
@@ -19,6 +17,7 @@ from copyhunt.runners.detectors.sanitizer_versions import (
     installations,
 )
 from copyhunt.runners.devices import Device, find_gpus
+from copyhunt.runners.toolchain import compiler_version, nvrtc_versions
 from copyhunt.runners.workspace import UnavailableError
 
 
@@ -51,7 +50,7 @@ def _items(gpus: list[Device]) -> Iterator[Item]:
     extra = "cuda12" if gpu and (gpu.capability < 75 or gpu.driver < (13, 0)) else "cuda13"
     install = f"in a checkout of copyhunt: pip install '.[{extra}]' (cuda12 for a V100)"
     yield _item("git", lambda: git("--version"), True, "install git with your package manager")
-    yield _item("C++ compiler", _compiler, not gpu, "install g++ with your package manager")
+    yield _item("C++ compiler", compiler_version, not gpu, "install g++ with your package manager")
     yield _item(
         "AddressSanitizer", lambda: asan_environment()[0]["LD_PRELOAD"].split(":")[0], not gpu, ""
     )
@@ -82,14 +81,6 @@ def _item(name: str, find: Callable[[], str | None], needed: bool, advice: str) 
     return Item(name, found, needed, None if found else advice)
 
 
-def _compiler() -> str | None:
-    if (compiler := find_compiler()) is None:
-        return None
-    return subprocess.run(
-        [*compiler, "--version"], capture_output=True, text=True
-    ).stdout.partition("\n")[0]
-
-
 def _cupy() -> str:
     names = dict.fromkeys(metadata.packages_distributions().get("cupy", ()))
     return ", ".join(f"{name} {metadata.version(name)}" for name in names)
@@ -98,7 +89,7 @@ def _cupy() -> str:
 def _nvrtc(gpu: Device | None) -> str:
     if gpu:
         gpu.build_probes()
-    return ", ".join(dict.fromkeys("{}.{}".format(*each.version) for each in nvrtc.installed()))
+    return nvrtc_versions()
 
 
 def _sanitizer(gpu: Device | None) -> str | None:

@@ -1,4 +1,4 @@
-"""Takes runs through the store and its queue on this machine, with no server."""
+"""Takes runs through the store and the queue on this machine, with no server."""
 
 from dataclasses import replace
 
@@ -8,15 +8,18 @@ from copyhunt.cli.output import progress_bars
 from copyhunt.cli.subjects import LocalSubject, config_of, device_for
 from copyhunt.errors import InputError
 from copyhunt.job import Job, Lease, Options, Stage
-from copyhunt.report import Report
+from copyhunt.runners.config import Config
 from copyhunt.runners.devices import Device
 from copyhunt.runners.execute import run_jobs
 from copyhunt.runners.heartbeat import heartbeat
+from copyhunt.runners.process import CancelledError
 from copyhunt.runners.selection import select_cases
-from copyhunt.service import projects, queue
+from copyhunt.service import leases, projects, queue
 from copyhunt.service.database import Database
-from copyhunt.service.models import Revision, Run
-from copyhunt.service.revisions import store_commit, store_version
+from copyhunt.service.models import Revision, RevisionKind, Run
+from copyhunt.service.placing import place
+from copyhunt.service.reports import PackedReport
+from copyhunt.service.revisions import store_version
 from copyhunt.service.settings import read_settings
 
 
@@ -39,69 +42,70 @@ class LocalRuns:
         seed = queue.default_seed(suite) if seed is None else seed
         with self.database.writing() as session:
             revisions = [_store_revision(session, subject) for subject in subjects]
-            subjects = [
-                replace(subject, config=subject.config or revision.project.config)
-                for subject, revision in zip(subjects, revisions, strict=True)
-            ]
-            configs = [config_of(subject.job(suite)) for subject in subjects]
-            device = device_for(configs[-1], device_name, arch)
-            # Leased in the same transaction, and with no second attempt, so no runner takes them.
-            runs = [
-                queue.enqueue(
+            fallback = subjects[0].config or revisions[0].project.config
+            configs = [config_of(replace(s, config=fallback).job(suite)) for s in subjects]
+            device, held = device_for(configs[-1], device_name, arch), []
+            for revision in revisions:
+                run = queue.enqueue(
                     session,
                     revision,
                     suite,
                     device.target.label,
                     seed=seed,
+                    origin="local",
                     options=options,
                     attempts=1,
                 )
-                for revision in revisions
-            ]
-            leases = [
-                queue.lease(session, run, device.target, None, self._lease_seconds) for run in runs
-            ]
-            jobs = [
-                replace(lease.job, config=s.config)
-                for lease, s in zip(leases, subjects, strict=True)
-            ]
-            if options.cases and not select_cases(jobs[-1], configs[-1], on_gpu=device.is_gpu):
-                raise InputError(f"no case of {suite} matches {', '.join(options.cases)}", "case")
-        try:
-            reports = self._carry_out(leases, jobs, device)
-        except BaseException as error:
-            self._abandon(leases, error)
-            raise
-        with self.database.writing() as session:
-            for lease, report in zip(leases, reports, strict=True):
-                queue.complete(session, session.get_one(Run, lease.run_id), report)
-        return [lease.run_id for lease in leases]
+                held.append(self.lease(session, run, device, fallback))
+            check_cases(held[-1].job, configs[-1], device)
+        self.carry_out(held, device)
+        return [lease.run_id for lease in held]
 
-    def _carry_out(self, leases: list[Lease], jobs: list[Job], device: Device) -> list[Report]:
+    def lease(self, session: Session, run: Run, device: Device, config: str | None) -> Lease:
+        """In the transaction that queued the run, so that no runner can take it."""
+        lease = leases.lease(session, run, device.target, None, self._lease_seconds)
+        return replace(lease, job=replace(lease.job, config=config))
+
+    def carry_out(self, held: list[Lease], device: Device) -> None:
         def renew(stage: Stage) -> bool:
             with self.database.writing() as session:
-                for lease in leases:
-                    queue.renew(session.get_one(Run, lease.run_id), stage, lease.seconds)
-            return True
+                runs = [session.get_one(Run, lease.run_id) for lease in held]
+                for run in runs:
+                    leases.renew(session, run, stage, self._lease_seconds)
+                return all(run.status != "cancelled" for run in runs)
 
-        with progress_bars() as show, heartbeat(renew, self._lease_seconds, show) as (progress, _):
-            return run_jobs(jobs, device, progress)
-
-    def _abandon(self, leases: list[Lease], error: BaseException) -> None:
+        try:
+            with progress_bars() as show, heartbeat(renew, self._lease_seconds, show) as watched:
+                reports = run_jobs([lease.job for lease in held], device, *watched)
+        except BaseException as error:
+            self._abandon(held, error)
+            if isinstance(error, CancelledError):
+                raise KeyboardInterrupt from None
+            raise
         with self.database.writing() as session:
-            for lease in leases:
+            for lease, report in zip(held, reports, strict=True):
+                leases.complete(
+                    session, session.get_one(Run, lease.run_id), PackedReport.of(report)
+                )
+
+    def _abandon(self, held: list[Lease], error: BaseException) -> None:
+        with self.database.writing() as session:
+            for lease in held:
                 run = session.get_one(Run, lease.run_id)
-                queue.release(run, f"{type(error).__name__}: {error}".removesuffix(": "))
-                if isinstance(error, KeyboardInterrupt):
+                leases.release(run, f"{type(error).__name__}: {error}".removesuffix(": "))
+                if isinstance(error, KeyboardInterrupt) and run.origin == "local":
                     run.status = "cancelled"
 
 
+def check_cases(job: Job, config: Config, device: Device) -> None:
+    if job.options.cases and not select_cases(job, config, on_gpu=device.is_gpu):
+        raise InputError(f"no case of {job.suite} matches {', '.join(job.options.cases)}", "case")
+
+
 def _store_revision(session: Session, subject: LocalSubject) -> Revision:
-    if subject.commit is None or subject.repository is None:
-        return store_version(
-            session, projects.built_in_project(session, subject.built_in or ""), subject.revision
-        )
+    if subject.repository is None:
+        project = projects.built_in_project(session, subject.built_in or "")
+        return store_version(session, project, subject.revision)
     project = projects.local_project(session, subject.repository)
-    return store_commit(
-        session, project, subject.commit, "uncommitted" if subject.is_uncommitted else "commit"
-    )
+    kind: RevisionKind = "uncommitted" if subject.is_uncommitted else "commit"
+    return place(project, subject.revision).store(session, project, kind)

@@ -1,11 +1,13 @@
 """Exit statuses, JSON and progress bars: what every command's output has in common."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
+from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -13,6 +15,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bars
 
+from copyhunt.errors import InputError
 from copyhunt.runners.checks import Progress
 from copyhunt.wording import words
 
@@ -31,7 +34,16 @@ class Exit(IntEnum):
 
 
 def exit_for(outcome: str) -> Exit:
-    return {"clean": Exit.CLEAN, "faults": Exit.FOUND}.get(outcome, Exit.NOT_CHECKED)
+    """From a run's outcome, or a comparison's verdict."""
+    if outcome in ("clean", "passed"):
+        return Exit.CLEAN
+    return Exit.FOUND if outcome in ("faults", "worse") else Exit.NOT_CHECKED
+
+
+def check_writable(path: Path | None, field: str) -> None:
+    """Before the work, which may take minutes."""
+    if path and (path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK)):
+        raise InputError(f"cannot write {path}", field)
 
 
 def print_json(document: dict[str, Any]) -> None:

@@ -1,54 +1,70 @@
 """`runner`: works for a service."""
 
 import logging
-import os
-import time
-from contextlib import suppress
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 from rich.logging import RichHandler
 
-from copyhunt.cli.output import AsJson, Exit, err, fail, print_json, progress_bars
-from copyhunt.cli.subjects import Arch, DeviceName
-from copyhunt.errors import InputError
-from copyhunt.runners.devices import choose_device
-from copyhunt.runners.worker import ServiceAwayError, Worker, log
+from copyhunt.cli.output import AsJson, err, print_json, progress_bars
+from copyhunt.cli.subjects import Arch
+from copyhunt.runners.api import token_from_environment
+from copyhunt.runners.cache_limit import limit_bytes
+from copyhunt.runners.checks import Progress
+from copyhunt.runners.crew import Crew
+from copyhunt.runners.devices import Device, choose_devices
+from copyhunt.runners.worker import Worker
 
-_POLL_SECONDS = 3
+Server = Annotated[str, typer.Option(metavar="URL", envvar="COPYHUNT_SERVER", help="The service.")]
+OnlyProject = Annotated[
+    str | None, typer.Option("--project", help="Take only this project's jobs.")
+]
+Tools = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--tool", metavar="NAME", help="Something else that this host has, for [requires]."
+    ),
+]
 
 
 def runner(
-    server: Annotated[str, typer.Option(metavar="URL", help="The service.")],
+    server: Server,
     once: Annotated[bool, typer.Option("--once", help="Stop after at most one job.")] = False,
     drain: Annotated[bool, typer.Option("--drain", help="Stop when no job is left.")] = False,
-    project: Annotated[str | None, typer.Option(help="Take only this project's jobs.")] = None,
-    device: DeviceName = None,
+    project: OnlyProject = None,
+    device: Annotated[
+        str | None, typer.Option(help="host, cuda:N or all. By default, the first GPU, if any.")
+    ] = None,
     arch: Arch = None,
+    tools: Tools = None,
     as_json: AsJson = False,
 ) -> None:
     """Claim jobs from a service and carry them out. Reads its token from COPYHUNT_TOKEN."""
-    token = os.environ.get("COPYHUNT_TOKEN", "").strip()
-    if not token or not (token.isascii() and token.isprintable()):
-        raise InputError(
-            "set it to a token from `copyhunt token create --scope runner`", "COPYHUNT_TOKEN"
-        )
-    log.addHandler(RichHandler(console=err, show_path=False, show_level=False))
-    log.setLevel(logging.INFO)
-    chosen, taken = choose_device(device, arch), []
-    with progress_bars() as progress, suppress(KeyboardInterrupt):
-        worker = Worker(server, token, chosen, project, progress)
-        while True:
-            try:
-                lease = worker.work_once()
-            except ServiceAwayError as error:
-                if once or drain:
-                    fail(str(error), Exit.NOT_CHECKED, as_json=as_json)
-                log.warning("%s", error)
-                lease = None
-            taken += [lease.run_id] if lease else []
-            if once or (drain and not lease):
-                break
-            time.sleep(0 if lease else _POLL_SECONDS)
+    token, devices = token_from_environment("runner"), choose_devices(device, arch)
+    logger = logging.getLogger("copyhunt.runners")
+    logger.addHandler(RichHandler(console=err, show_path=False, show_level=False))
+    logger.setLevel(logging.INFO)
+    with progress_bars() as progress:
+        workers = hire(server, token, devices, project, progress, tools)
+        crew = Crew(workers, "once" if once else "drained" if drain else "stopped")
+        crew.work()
     if as_json:
-        print_json({"target": chosen.target.label, "runs": taken})
+        print_json({"target": devices[0].target.label, "runs": crew.run_ids})
+
+
+def hire(
+    server: str,
+    token: str,
+    devices: Sequence[Device],
+    project: str | None,
+    progress: Progress,
+    tools: list[str] | None,
+) -> list[Worker]:
+    limit_bytes()  # a bad setting should stop the runner, not fail its jobs
+
+    def progress_on(device: Device) -> Progress:
+        prefix = f"{device.name} " if len(devices) > 1 else ""
+        return lambda stage, done, total: progress(prefix + stage, done, total)
+
+    return [Worker(server, token, d, project, progress_on(d), tools or ()) for d in devices]

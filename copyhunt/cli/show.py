@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from rich.table import Table
 from rich.text import Text
 
-from copyhunt.analysis.reports import ReportComparison, typical
+from copyhunt.analysis.reports import ReportComparison
+from copyhunt.analysis.timings import typical
 from copyhunt.cli.output import out, printable
 from copyhunt.report import Finding, Report
 from copyhunt.wording import OUTCOME_MARKS, counted, duration, headline, interval, location, words
@@ -41,9 +42,14 @@ def show_report(report: Report, title: str) -> None:
         ],
     )
     show_table(
-        ("Case", "Device", "Call"),
+        ("Case", "Device", "Call", "Of memcpy"),
         [
-            (t.case, duration(typical(t.device)) if t.device else "-", duration(typical(t.call)))
+            (
+                t.case,
+                duration(typical(t.device)) if t.device else "-",
+                duration(typical(t.call)),
+                f"{t.limit / typical(t.primary):.0%}" if t.limit else "-",
+            )
             for t in report.timings
         ],
     )
@@ -58,15 +64,16 @@ def show_report(report: Report, title: str) -> None:
 
 def show_comparison(result: ReportComparison, base_title: str, head_title: str) -> None:
     show_table(
-        ("Case", "Verdict", "Ratio", "Interval", "Base", "Head"),
+        ("Case", "Verdict", "Ratio", "Interval", "Base", "Head", "Call"),
         [
             (
                 case.case,
                 styled(case.result.verdict),
-                f"{case.result.ratio:.2f}",
+                f"{case.result.ratio:.3f}",
                 interval(case.result.interval),
-                duration(case.base_seconds),
-                duration(case.head_seconds),
+                duration(case.base.primary.typical),
+                duration(case.head.primary.typical),
+                styled(case.call.verdict),
             )
             for case in result.cases
         ],
@@ -104,6 +111,8 @@ def _show_outcome(report: Report, title: str) -> None:
     if report.build_error is not None:
         out.print(printable(report.build_error))
     out.print(styled(report.outcome), printable(f" {title} on {report.target.label}"))
+    for disturbance in report.disturbances:
+        out.print(printable(f"  timing was disturbed: {disturbance}"))
     for check in report.checks:
         if check.status == "not_checked":
             out.print(printable(f"  not checked by {words(check.name)}: {check.reason}"))

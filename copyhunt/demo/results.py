@@ -2,18 +2,24 @@
 
 from collections.abc import Iterator
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from copyhunt.report_document import Document
+from copyhunt.service.alert_documents import alert_document, hunt_summary
 from copyhunt.service.documents import comparison_document, run_summary
 from copyhunt.service.history import change_in
-from copyhunt.service.reports import run_numbered
-from copyhunt.wording import counted, headline, location
+from copyhunt.service.models import Alert, Hunt, Run
+from copyhunt.service.revisions import revisions_named
+from copyhunt.wording import words
 
 
 def demo_document(session: Session, numbers: list[int]) -> Document:
-    runs = [run_numbered(session, number) for number in numbers]
-    project = runs[0].revision.project
+    runs = [session.get_one(Run, number) for number in numbers]
+    project, alerts = runs[0].revision.project, _alerts(session, numbers)
+    hunts: list[Hunt] = list(dict.fromkeys(alert.hunt for alert in alerts if alert.hunt))
+    at_culprits = [p.run for h in hunts for p in h.probes if p.run.revision.name in h.suspects()]
+    found = {(r.revision_id, f.fingerprint): f for r in (*at_culprits, *runs) for f in r.findings}
     changes = [change_in(session, run) for run in runs]
     return {
         "project": project.name,
@@ -27,33 +33,27 @@ def demo_document(session: Session, numbers: list[int]) -> Document:
             for run, change in zip(runs, changes, strict=True)
         ],
         "findings": [
-            {**stored.finding, "revision": run.revision.name, "title": run.revision.title}
-            for run in runs
-            for stored in run.findings
+            {
+                **f.finding,
+                "run": f.run_id,
+                "revision": f.run.revision.name,
+                "title": f.run.revision.title,
+            }
+            for f in sorted(found.values(), key=lambda each: each.run.revision.depth)
         ],
-        "hunts": [],  # every commit is run, so there is no range to search
+        "alerts": list(map(alert_document, alerts)),
+        "hunts": list(map(hunt_summary, hunts)),
     }
 
 
-def summary_rows(session: Session, numbers: list[int]) -> Iterator[tuple[str, str, str]]:
-    """Each commit, its outcome, and what changed with it."""
-    for run in (run_numbered(session, number) for number in numbers):
-        notes = []
-        if change := change_in(session, run):
-            result = change.result
-            notes += [
-                f"{headline(finding)}, {location(finding)}" for finding in result.new_findings
-            ]
-            if result.fixed_findings:
-                notes.append(f"{counted(len(result.fixed_findings), 'finding')} fixed")
-            for verdict in ("slower", "faster"):
-                if ratios := [c.result.ratio for c in result.cases if c.result.verdict == verdict]:
-                    factor = max(max(ratios), 1 / min(ratios))
-                    notes.append(
-                        f"{counted(len(ratios), 'case')} {verdict}, up to {factor:.1f} times"
-                    )
-        yield (
-            f"{run.revision.short_name[:7]} {run.revision.title}",
-            run.outcome or "",
-            "\n".join(notes),
-        )
+def alert_rows(session: Session, numbers: list[int]) -> Iterator[tuple[str, str, str]]:
+    """Each alert, the commit that its hunt blamed, and its state."""
+    for alert in _alerts(session, numbers):
+        blamed = revisions_named(session, alert.project, alert.suspects) if alert.project else []
+        culprits = "\n".join(f"{each.short_name[:7]} {each.title}" for each in blamed)
+        yield alert.title, culprits or "-", words(alert.state)
+
+
+def _alerts(session: Session, numbers: list[int]) -> list[Alert]:
+    project = session.get_one(Run, numbers[0]).revision.project
+    return list(session.scalars(select(Alert).filter_by(project_id=project.id).order_by(Alert.id)))

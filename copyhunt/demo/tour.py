@@ -1,95 +1,69 @@
-"""Submits the demo's commits over REST, and has a runner process work through them."""
+"""Submits some of the demo's commits over REST, and has a runner do their runs and hunts."""
 
 import os
 import subprocess
 import sys
-import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
-import httpx
+from sqlalchemy import select
 
 import copyhunt
 from copyhunt.demo.repository import build_repository
 from copyhunt.home import home
+from copyhunt.runners.api import Api
 from copyhunt.runners.checks import Progress
 from copyhunt.runners.devices import Device
 from copyhunt.service.database import Database
+from copyhunt.service.models import Project
 from copyhunt.service.projects import local_project
-from copyhunt.service.tokens import create_token, revoke_token
+from copyhunt.service.tokens import temporary_token
 
 SUITE = "smoke"
+MEASURED = (0, 5, 7, 8, 9, 11)  # as nights would catch them; the hunts must find the others
 
 
 def run_demo(url: str, database: Database, device: Device, progress: Progress) -> list[int]:
-    """Returns the finished runs' numbers, oldest commit first."""
-    folder = home().resolve() / "demo"
-    commits = build_repository(folder)
+    """Returns the measured commits' runs, oldest first."""
+    # A demo of its own each time: an earlier one's results would leave nothing to hunt for.
+    with database.reading() as session:
+        taken = set(session.scalars(select(Project.repository)))
+    folders = (home().resolve() / ("demo" if n == 1 else f"demo-{n}") for n in count(1))
+    folder = next(folder for folder in folders if str(folder) not in taken)
+    commits, numbers = build_repository(folder), []
     with database.writing() as session:
         project = local_project(session, str(folder)).name
-        submitter, runner = (
-            create_token(session, "submit", "demo"),
-            create_token(session, "runner", "demo"),
-        )
-    headers = {"Authorization": f"Bearer {submitter}"}
-    try:
-        with httpx.Client(
-            base_url=f"{url}/api/v1", headers=headers, timeout=60, trust_env=False
-        ) as api:
-            request = {"project": project, "suite": SUITE, "targets": [device.target.label]}
-            with _runner(url, runner, project, device) as process:
-                answers = [
-                    api.post("/runs", json={**request, "revision": sha}) for sha, _ in commits
-                ]
-                numbers = [answer.raise_for_status().json()["runs"][0]["id"] for answer in answers]
-                for done, (number, (_, title)) in enumerate(zip(numbers, commits, strict=True)):
-                    progress("commits", done, len(commits))
-                    _follow(api, number, title, process, progress)
-                progress("commits", len(commits), len(commits))
-    finally:
-        with database.writing() as session:
-            revoke_token(session, submitter)
-            revoke_token(session, runner)
+    with (
+        temporary_token(database, "submit", "demo") as submitter,
+        temporary_token(database, "runner", "demo") as runner,
+    ):
+        api = Api(url, submitter)
+        request = {"project": project, "suite": SUITE, "targets": [device.target.label]}
+        for done, index in enumerate(MEASURED):
+            progress("nights", done, len(MEASURED))
+            sha, title = commits[index]
+            progress(title, 0, 1)
+            numbers.append(api.post("/runs", {**request, "revision": sha})["runs"][0]["id"])
+            _drain(url, runner, project, device)
+            progress(title, 1, 1)
+            if (run := api.get(f"/runs/{numbers[-1]}"))["status"] != "done":
+                raise RuntimeError(f"run {run['id']} is {run['status']}: {run['error']}")
+        progress("nights", len(MEASURED), len(MEASURED))
     return numbers
 
 
-@contextmanager
-def _runner(
-    url: str, token: str, project: str, device: Device
-) -> Iterator[subprocess.Popen[bytes]]:
-    command = [sys.executable, "-m", "copyhunt", "runner", "--server", url]
+def _drain(url: str, token: str, project: str, device: Device) -> None:
+    command = [sys.executable, "-m", "copyhunt", "runner", "--server", url, "--drain"]
     command += ["--project", project, "--device", device.name]
-    env = {
-        **os.environ,
-        "COPYHUNT_TOKEN": token,
-        "COPYHUNT_HOME": str(home()),
-        "no_proxy": "127.0.0.1",
-    }
-    with tempfile.TemporaryFile() as log:
-        # Started beside the package, so that it is found in a bare checkout too.
-        beside = Path(copyhunt.__file__).parent.parent
-        process = subprocess.Popen(command, cwd=beside, env=env, stdout=log, stderr=log)
+    env = {**os.environ, "COPYHUNT_TOKEN": token, "COPYHUNT_HOME": str(home())}
+    # Started beside the package, so that it is found in a bare checkout too.
+    beside = Path(copyhunt.__file__).parent.parent
+    with subprocess.Popen(
+        command, cwd=beside, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as process:
         try:
-            yield process
-        except ChildProcessError:
-            log.seek(0)
-            raise RuntimeError(f"the runner stopped:\n{log.read().decode()[-2000:]}") from None
+            log = process.communicate()[0]
         finally:
             process.terminate()
-            process.wait()
-
-
-def _follow(
-    api: httpx.Client, number: int, title: str, runner: subprocess.Popen[bytes], progress: Progress
-) -> None:
-    while (run := api.get(f"/runs/{number}").raise_for_status().json())["status"] != "done":
-        if run["status"] == "failed":
-            raise RuntimeError(f"run {number} failed: {run['error']}")
-        if runner.poll() is not None:
-            raise ChildProcessError
-        stage = run["stage"] or {"done": 0, "total": 1}
-        progress(title, stage["done"], max(stage["total"], stage["done"] + 1))
-        time.sleep(0.5)
-    progress(title, 1, 1)
+    if process.returncode:
+        raise RuntimeError(f"the runner stopped:\n{log[-2000:]}")

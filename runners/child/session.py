@@ -3,7 +3,8 @@
 import platform
 import sys
 import traceback
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 
 from copyhunt.case import Case
 from copyhunt.runners import cuda_driver as cuda
@@ -17,7 +18,7 @@ from copyhunt.runners.child.timer import GpuStopwatch, take_samples
 from copyhunt.runners.child.value_check import CannotCaptureError, ValueCheck
 from copyhunt.runners.protocol import Placement, Reply, Request, Setup
 from copyhunt.runners.reference.images import initial_image
-from copyhunt.runners.reference.layout import Layout
+from copyhunt.runners.reference.layout import ALIGNMENT, Layout, round_up
 from copyhunt.runners.reference.periodic import MAX_IMAGE_BYTES
 from copyhunt.runners.reference.values import PERIOD, ordinary_values
 
@@ -131,7 +132,19 @@ class Session:
             )
             with self._subject.running():
                 calls, devices = take_samples(watch, work)
-        return Reply(call_times=calls, device_times=devices)
+        return Reply(call_times=calls, device_times=devices, limit_times=self._limit(case))
+
+    def _limit(self, case: Case) -> tuple[float, ...]:
+        """One memcpy that reads and writes as many bytes as the case."""
+        memory, half = self._memory, round_up(case.bytes_moved // 2, ALIGNMENT)
+        with suppress(MemoryError), memory.allocate(2 * half or 1) as start:
+            memory.fill(
+                start, half, ordinary_values("float32", "float32", 0, PERIOD).view("u1").ravel()
+            )
+            copy = partial(memory.copy, start + half, start, case.bytes_moved // 2)
+            calls, devices = take_samples(self._stopwatch, copy, samples=10)
+            return devices or calls
+        return ()
 
 
 def fill_sources(memory: Memory, case: Case, layout: Layout, addresses: list[int]) -> None:

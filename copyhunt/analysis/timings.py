@@ -1,0 +1,134 @@
+"""Compares many cases at once, with the error of doing so under control."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from statistics import median
+
+from copyhunt.analysis.verdicts import CONFIDENCE, Comparison, Level, compare_levels
+from copyhunt.report import Metric, Rounds, Thresholds, Timing
+
+# Alternating rounds are judged only at these counts, and each look takes its share of the error.
+LOOKS = (4, 6, 9, 14, 21, 32, 48)
+
+_FALSE_ALARM_RATE = 0.01  # at most, for all the verdicts of one comparison together
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A timing without its samples."""
+
+    case: str
+    digest: str
+    call: Level
+    device: Level | None = None
+    limit: float | None = None
+    unit: str = "s"
+    higher_is_better: bool = False
+    bytes_moved: int = 0
+
+    @property
+    def primary(self) -> Level:
+        return self.device or self.call
+
+    @property
+    def levels(self) -> dict[Metric, Level]:
+        return {"device": self.device, "call": self.call} if self.device else {"call": self.call}
+
+    @property
+    def share_of_limit(self) -> float | None:
+        """Its bandwidth over a memcpy's. A slow machine leaves this as it was."""
+        return self.limit and self.limit / self.primary.typical
+
+
+@dataclass(frozen=True)
+class CaseComparison:
+    base: Summary
+    head: Summary
+    call: Comparison
+    device: Comparison | None
+
+    @property
+    def case(self) -> str:
+        return self.head.case
+
+    @property
+    def result(self) -> Comparison:
+        return self.device or self.call
+
+    @property
+    def results(self) -> dict[Metric, Comparison]:
+        return {"device": self.device, "call": self.call} if self.device else {"call": self.call}
+
+    @property
+    def is_slower(self) -> bool:
+        return "slower" in (self.result.verdict, self.call.verdict)
+
+
+def typical(rounds: Rounds) -> float:
+    return median(map(median, rounds))
+
+
+def summarize(timings: Iterable[Timing]) -> list[Summary]:
+    return [
+        Summary(
+            t.case,
+            t.digest,
+            _cost(t.call, t),
+            _cost(t.device, t) if t.device else None,
+            t.limit,
+            t.unit,
+            t.higher_is_better,
+            t.bytes_moved,
+        )
+        for t in timings
+    ]
+
+
+def _cost(rounds: Rounds, timing: Timing) -> Level:
+    """A rate is turned over, so that a ratio above 1 always means worse."""
+    level = Level.of(rounds)
+    return replace(level, mean=-level.mean) if timing.higher_is_better else level
+
+
+def threshold_for(thresholds: Thresholds, metric: Metric, *, on_host: bool) -> float:
+    if metric == "device":
+        return thresholds.device
+    return thresholds.host if on_host else thresholds.call
+
+
+def compare_cases(
+    base: list[Summary],
+    head: list[Summary],
+    thresholds: Thresholds,
+    *,
+    on_host: bool,
+    sequential: bool,
+) -> list[CaseComparison]:
+    """The cases that both have, worst first."""
+    earlier = {(summary.case, summary.digest): summary for summary in base}
+    pairs = [(earlier[key], s) for s in head if (key := (s.case, s.digest)) in earlier]
+    verdicts = sum(2 if after.device else 1 for _, after in pairs)
+    error = min(1 - CONFIDENCE, _FALSE_ALARM_RATE / max(1, verdicts))
+    confidence = 1 - error / (len(LOOKS) if sequential else 1)
+    call_threshold = threshold_for(thresholds, "call", on_host=on_host)
+    cases = [
+        CaseComparison(
+            a,
+            b,
+            compare_levels(a.call, b.call, call_threshold, confidence),
+            compare_levels(a.device, b.device, thresholds.device, confidence)
+            if a.device and b.device
+            else None,
+        )
+        for a, b in pairs
+    ]
+    return sorted(cases, key=lambda case: (not case.is_slower, -case.result.ratio))
+
+
+def undecided(case: CaseComparison) -> CaseComparison:
+    """For a change that something other than the code may have caused."""
+
+    def soften(result: Comparison) -> Comparison:
+        return result if result.verdict == "same" else replace(result, verdict="inconclusive")
+
+    return replace(case, call=soften(case.call), device=case.device and soften(case.device))

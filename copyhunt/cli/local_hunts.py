@@ -1,0 +1,79 @@
+"""Takes a hunt through the store on this machine, one probe at a time."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from copyhunt.cli.local_runs import LocalRuns, check_cases
+from copyhunt.cli.output import err
+from copyhunt.cli.subjects import LocalSubject, config_of, device_for
+from copyhunt.errors import InputError
+from copyhunt.home import cache_folder
+from copyhunt.job import Options
+from copyhunt.locks import locked
+from copyhunt.plain import to_plain
+from copyhunt.runners.config import Config
+from copyhunt.service import hunts, leases, queue
+from copyhunt.service.hunt_requests import add_hunt
+from copyhunt.service.models import Hunt, Project
+from copyhunt.service.placing import hunting_ground
+from copyhunt.service.projects import local_project
+
+
+def hunt_locally(
+    runs: LocalRuns,
+    bad: LocalSubject,
+    good: str,
+    suite: str,
+    options: Options,
+    seed: int | None,
+    budget: int,
+    device_name: str | None,
+    arch: str | None,
+) -> int:
+    if bad.repository is None:
+        raise InputError("a hunt needs a git repository", "repo")
+    ground = hunting_ground(Project(repository=bad.repository, watched=[]), good, bad.revision)
+    with runs.database.writing() as session:
+        project = local_project(session, bad.repository)
+        bad = replace(bad, config=bad.config or project.config)
+        config = _config_of_either_end(bad, ground.line[-1].sha, suite)
+        device = device_for(config, device_name, arch)
+        check_cases(bad.job(suite, options), config, device)
+        target = device.target.label
+        hunt = _interrupted(session, [c.sha for c in reversed(ground.line)], target, suite, options)
+        if hunt is None or seed not in (None, hunt.seed):
+            seed = queue.default_seed(suite) if seed is None else seed
+            hunt = add_hunt(session, project, ground, suite, target, seed, options, budget)
+        hunt.is_local, hunt.budget, number = True, budget, hunt.id
+
+    with locked(cache_folder("locks") / f"hunt-{number}"):
+        while True:
+            with runs.database.writing() as session:
+                hunt = session.get_one(Hunt, number)
+                for probe in hunt.probes:  # its process was killed
+                    leases.release(probe.run, "it was interrupted")
+                if (run := hunts.advance(session, hunt)) is None:
+                    return number
+                lease = runs.lease(session, run, device, bad.config)
+                purpose = hunts.question_of(hunt.probes[-1]).purpose
+                err.print(f"Probe {len(hunt.probes)} ({purpose}): {run.revision.short_name}")
+            runs.carry_out([lease], device)
+
+
+def _config_of_either_end(bad: LocalSubject, good: str, suite: str) -> Config:
+    with suppress(InputError):  # a broken copyhunt.toml may be the very thing to hunt
+        return config_of(bad.job(suite))
+    return config_of(replace(bad, revision=good).job(suite))
+
+
+def _interrupted(
+    session: Session, commits: list[str], target: str, suite: str, options: Options
+) -> Hunt | None:
+    query = select(Hunt).filter_by(is_local=True, status="running", target=target, suite=suite)
+    asked = (commits, to_plain(options, omit_defaults=True))
+    return next(
+        (hunt for hunt in session.scalars(query) if (hunt.commits, hunt.options) == asked), None
+    )

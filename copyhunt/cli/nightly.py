@@ -1,0 +1,109 @@
+"""`nightly`: the one line that a GPU host's crontab needs."""
+
+import platform
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from copyhunt.cli.output import AsJson, Exit, err, out, print_json, printable
+from copyhunt.cli.running import OnlyProject, Tools, hire
+from copyhunt.cli.schedules import crontab_line, systemd_units
+from copyhunt.cli.serving import own_service
+from copyhunt.cli.subjects import Arch, Suite
+from copyhunt.home import home
+from copyhunt.locks import locked_if_free
+from copyhunt.plain import to_plain
+from copyhunt.report_document import Document
+from copyhunt.runners.api import Api, token_from_environment
+from copyhunt.runners.crew import Crew
+from copyhunt.runners.devices import HOST_DEVICE, choose_devices
+from copyhunt.runners.execute import no_progress
+from copyhunt.runners.suites import suite_named
+from copyhunt.wording import words
+
+_UNCHECKED = ("not_checked", "missed_night")
+
+
+def nightly(
+    server: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL", envvar="COPYHUNT_SERVER", help="By default, this host's own store."
+        ),
+    ] = None,
+    project: OnlyProject = None,
+    suite: Suite = "nightly",
+    device: Annotated[str, typer.Option(help="host, cuda:N or all.")] = "all",
+    arch: Arch = None,
+    tools: Tools = None,
+    hours: Annotated[float, typer.Option(min=0, max=1000, help="Stop after this long.")] = 6,
+    every: Annotated[
+        float, typer.Option(min=0.0001, max=8000, help="Hours until the next night is expected.")
+    ] = 24,
+    crontab: Annotated[
+        bool, typer.Option("--print-crontab", help="Print its crontab line.")
+    ] = False,
+    systemd: Annotated[
+        bool, typer.Option("--print-systemd", help="Print a service and timer.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run the watched branches' tips and the hunts they start, then print a digest."""
+    suite_named(suite)
+    if crontab or systemd:
+        text = crontab_line() if crontab else systemd_units()
+        print_json({"text": text}) if as_json else print(text)
+        return
+    deadline, devices = time.monotonic() + hours * 3600, choose_devices(device, arch)
+    targets = to_plain([each.target for each in devices])
+    host = "/".join(
+        filter(None, (platform.node(), project, arch, None if device == "all" else device))
+    )
+    with locked_if_free(home() / "nightly") as is_free:
+        if not is_free:
+            err.print("Another `copyhunt nightly` is still at work here.")
+            if as_json:
+                print_json({"runs": [], "alerts": [], "overlapped": True})
+            return
+        with _service(server) as (url, token):
+            api = Api(url, token)
+            request = {"host": host, "targets": targets, "project": project, "suite": suite}
+            queued = api.post("/nights/start", {**request, "next_in_hours": every})["runs"]
+            if HOST_DEVICE not in devices and any(r["requested_target"] == "host" for r in queued):
+                devices.append(HOST_DEVICE)  # for a subject that takes NumPy arrays alone
+            crew = Crew(hire(url, token, devices, project, no_progress, tools), "drained")
+            is_done = hours > 0 and crew.work(deadline - time.monotonic())
+            digest = api.post("/nights/end", {"host": host}) | {"finished": is_done}
+    print_json(digest) if as_json else out.print(printable("\n".join(_lines(digest))))
+    raise typer.Exit(_exit_for(digest))
+
+
+@contextmanager
+def _service(server: str | None) -> Iterator[tuple[str, str]]:
+    if server:
+        yield server, token_from_environment("runner")
+    else:
+        with own_service("nightly") as address:
+            yield address
+
+
+def _lines(digest: Document) -> Iterator[str]:
+    for run in digest["runs"]:
+        where = f"{run['project']} {run['revision'][:10]} on {run['requested_target']}"
+        yield f"{words(run['outcome'] or run['status'])}: {where}"
+    for alert in digest["alerts"]:
+        blamed = ", ".join(commit[:10] for commit in alert["commits"])
+        state = "NEW" if alert["new"] else alert["state"]
+        yield f"{state} alert {alert['id']}: {alert['title']}" + (blamed and f" (from {blamed})")
+    if not digest["finished"]:
+        yield "Stopped early; the jobs that are left wait for the next runner."
+
+
+def _exit_for(digest: Document) -> Exit:
+    if any(alert["kind"] not in _UNCHECKED for alert in digest["alerts"]):
+        return Exit.FOUND
+    is_unchecked = any(alert["kind"] == "not_checked" for alert in digest["alerts"])
+    return Exit.NOT_CHECKED if is_unchecked or not digest["finished"] else Exit.CLEAN

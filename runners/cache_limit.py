@@ -1,0 +1,75 @@
+"""Keeps checkouts, builds and compiled kernels within a size, dropping the longest unused."""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from copyhunt.errors import InputError
+from copyhunt.home import cache_folder
+from copyhunt.kernels.compile_cache import cache_path
+from copyhunt.locks import try_lock
+
+_DEFAULT_GIB = 20
+
+
+@contextmanager
+def in_use(folder: Path) -> Iterator[None]:
+    with open(f"{folder}.used", "w") as mark:
+        fcntl.flock(mark, fcntl.LOCK_SH)
+        os.utime(mark.fileno())
+        yield
+
+
+def limit_bytes() -> int:
+    text = os.environ.get("COPYHUNT_CACHE_GIB") or _DEFAULT_GIB
+    with suppress(ValueError, OverflowError):
+        if (size := int(float(text) * 2**30)) >= 0:
+            return size
+    raise InputError(f"{text!r} is not a number of GiB", "COPYHUNT_CACHE_GIB")
+
+
+def trim_caches() -> None:
+    """What a job is using stays, whatever the limit."""
+    folders = [
+        *cache_folder("checkouts").glob("*/*"),
+        *cache_folder("asan").iterdir(),
+        cache_path(),
+    ]
+    entries = [(_last_use(folder), _size(folder), folder) for folder in folders if folder.is_dir()]
+    excess = sum(size for _, size, _ in entries) - limit_bytes()
+    for _, size, folder in sorted(entries):
+        if excess > 0 and _remove_if_idle(folder):
+            excess -= size
+
+
+def _remove_if_idle(folder: Path) -> bool:
+    # Kernels and sanitizer builds are shared by every job, which holds the whole cache for them.
+    is_checkout = folder.parent.parent == cache_folder("checkouts")
+    with open(f"{folder if is_checkout else cache_folder()}.used", "a") as mark:
+        if not try_lock(mark.fileno()):
+            return False
+        if folder == cache_path():  # a user names this folder, so only our own files go
+            for file in folder.glob(f"{'[0-9a-f]' * 32}.*"):
+                file.unlink(missing_ok=True)
+        else:
+            folder.with_suffix(".built").unlink(missing_ok=True)
+            shutil.rmtree(folder, ignore_errors=True)
+    return True
+
+
+def _last_use(folder: Path) -> float:
+    with suppress(OSError):
+        return os.path.getmtime(f"{folder}.used")
+    return float("inf")  # shared, so it goes last
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):
+                total += os.lstat(os.path.join(parent, name)).st_blocks * 512
+    return total

@@ -1,0 +1,97 @@
+"""Reads a GPU's state through NVML. It never changes a setting."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Protocol, TypeVar
+
+from copyhunt.runners.devices import Device
+
+T = TypeVar("T")
+
+_SM_CLOCK, _MEMORY_CLOCK = 1, 2
+_POWER_CAP = 0x4  # usual under load, so it counts only with a low clock
+_SLOWDOWNS = {0x8: "a hardware slowdown", 0x60: "heat", 0x80: "a power brake"}
+_LOWEST_CLOCK_SHARE = 0.75
+
+
+class Nvml(Protocol):
+    NVMLError: type[Exception]
+
+    def __getattr__(self, name: str) -> Any: ...
+
+
+class GpuWatch:
+    """Does nothing on the host, and where NVML cannot be read."""
+
+    def __init__(self, device: Device, nvml: Nvml | None = None) -> None:
+        self._nvml = nvml or (_load() if device.is_gpu else None)
+        self._is_gpu = device.is_gpu
+        self._handle = self._read(lambda n: n.nvmlDeviceGetHandleByUUID(device.uuid))
+        self._clocks: list[int] = []
+        self._most_processes = 0
+        self._at_start: set[int] = set()
+        self._disturbance: str | None = None
+
+    def environment(self) -> dict[str, str]:
+        if self._handle is None:
+            return {"nvml": "unavailable, so disturbed rounds go unnoticed"} if self._is_gpu else {}
+        memory = self._read(lambda n: n.nvmlDeviceGetClockInfo(self._handle, _MEMORY_CLOCK))
+        facts = {
+            "driver_version": self._read(lambda n: n.nvmlSystemGetDriverVersion()),
+            "memory_clock": memory and f"{memory} MHz",
+            "sm_clock": self._clocks and f"{min(self._clocks)} to {max(self._clocks)} MHz",
+            "other_processes": str(self._most_processes),
+        }
+        return {name: str(value) for name, value in facts.items() if value}
+
+    def start_round(self) -> None:
+        self._at_start, self._disturbance = self._processes(), None
+
+    def look(self) -> None:
+        """Between two measurements, so that NVML disturbs none."""
+        if self._handle is None:
+            return
+        # In a container NVML's ids are not ours, so our one child is told apart by its lateness.
+        now = self._processes()
+        others = len(now & self._at_start) + max(0, len(now - self._at_start) - 1)
+        self._most_processes = max(self._most_processes, others)
+        disturbance = "another process used the GPU" if others else self._throttling()
+        self._disturbance = self._disturbance or disturbance
+
+    @property
+    def disturbance(self) -> str | None:
+        return self._disturbance
+
+    def _throttling(self) -> str | None:
+        handle = self._handle
+        reasons = self._read(lambda n: n.nvmlDeviceGetCurrentClocksThrottleReasons(handle)) or 0
+        clock = self._read(lambda n: n.nvmlDeviceGetClockInfo(handle, _SM_CLOCK)) or 0
+        highest = self._read(lambda n: n.nvmlDeviceGetMaxClockInfo(handle, _SM_CLOCK)) or 0
+        self._clocks += [clock] * bool(clock)
+        causes = [cause for mask, cause in _SLOWDOWNS.items() if reasons & mask]
+        if reasons & _POWER_CAP and 0 < clock < _LOWEST_CLOCK_SHARE * highest:
+            causes.append("its power limit")
+        return f"the GPU was throttled by {causes[0]}" if causes else None
+
+    def _processes(self) -> set[int]:
+        if self._handle is None:
+            return set()
+        listed = self._read(lambda n: n.nvmlDeviceGetComputeRunningProcesses(self._handle))
+        return {process.pid for process in listed or ()}
+
+    def _read(self, query: Callable[[Nvml], T]) -> T | None:
+        if self._nvml:
+            with suppress(self._nvml.NVMLError):  # not every GPU answers every query
+                return query(self._nvml)
+        return None
+
+
+def _load() -> Nvml | None:
+    with suppress(ImportError):
+        import pynvml
+
+        with suppress(pynvml.NVMLError):
+            pynvml.nvmlInit()
+            library: Nvml = pynvml
+            return library
+    return None

@@ -1,0 +1,163 @@
+"""Keeps a hunt in the store, and turns each of its questions into a run."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy.orm import Session
+
+from copyhunt.analysis.hunts import Answer, Progress, Question, progress_of
+from copyhunt.analysis.symptoms import Reading, Symptom, read_faults, read_slowdowns, symptoms_in
+from copyhunt.analysis.timings import compare_cases
+from copyhunt.job import Against, Options
+from copyhunt.plain import from_plain, to_plain
+from copyhunt.report import VALUES
+from copyhunt.service import queue
+from copyhunt.service.comparisons import compare_runs
+from copyhunt.service.errors import ConflictError
+from copyhunt.service.models import Hunt, HuntProbe, Revision, Run, now
+from copyhunt.service.reports import load_outline, load_summaries
+from copyhunt.service.revisions import revision_named
+
+DEFAULT_BUDGET, MAX_BUDGET = 60, 1000  # probes
+
+_PRIORITY = 10
+
+
+def hunt_after(
+    session: Session,
+    run: Run,
+    branch: str,
+    ends: tuple[Revision, Revision],
+    commits: list[str],
+    symptoms: Sequence[Symptom],
+) -> Hunt:
+    """Starts a hunt for what `run` showed."""
+    hunt = Hunt(
+        good=ends[0],
+        bad=ends[1],
+        commits=commits,
+        branch=branch,
+        target=run.target,
+        suite=run.suite,
+        seed=run.seed,
+        needs=run.needs,
+        budget=DEFAULT_BUDGET,
+        stored_symptoms=to_plain(symptoms, omit_defaults=True),
+    )
+    session.add(hunt)
+    session.flush()
+    advance(session, hunt)
+    return hunt
+
+
+def advance(session: Session, hunt: Hunt) -> Run | None:
+    """Takes in the last probe's answer. Returns the run to wait for, or None at the end."""
+    if hunt.status != "running":
+        return None
+    last = hunt.probes[-1] if hunt.probes else None
+    if last and last.answer is None:
+        if not last.run.is_over:
+            return last.run
+        if last.run.status == "done" or not hunt.is_local:  # else it was interrupted: ask again
+            last.answer = to_plain(_answer(hunt, last), omit_defaults=True)
+        hunt.target = last.run.target or hunt.target  # "V100" must not come to mean another one
+
+    answers = {question_of(p): answer_of(p) for p in hunt.probes if p.answer is not None}
+    progress = _progress(hunt, answers)
+    hunt.confirmed = list(progress.confirmed)
+    hunt.causes = [
+        {"commits": hunt.commits[cause.good + 1 : cause.bad + 1], "symptoms": list(cause.symptoms)}
+        for cause in progress.causes
+    ]
+    if progress.question and len(answers) < hunt.budget:
+        return _ask(session, hunt, progress.question)
+    if progress.question:
+        progress.doubts.append(f"its budget of {hunt.budget} probes ran out")
+    hunt.status, hunt.reason = progress.status, "; ".join(progress.doubts) or None
+    hunt.finished_at = now()
+    return None
+
+
+def cancel(hunt: Hunt) -> None:
+    if hunt.status not in ("running", "cancelled"):
+        raise ConflictError(f"hunt {hunt.id} has already ended")
+    hunt.status, hunt.finished_at = "cancelled", now()
+    for probe in hunt.probes:
+        if not probe.run.is_over:
+            queue.cancel(probe.run)
+
+
+def question_of(probe: HuntProbe) -> Question:
+    return from_plain(Question, probe.question)
+
+
+def answer_of(probe: HuntProbe) -> Answer:
+    return {key: from_plain(Reading, reading) for key, reading in (probe.answer or {}).items()}
+
+
+def _progress(hunt: Hunt, answers: dict[Question, Answer]) -> Progress:
+    last = len(hunt.commits) - 1
+    if hunt.branch is not None:
+        return progress_of(last, hunt.symptoms, answers)
+    # A hunt that a person asked for must first learn what is wrong.
+    survey = (Question("survey", 0), Question("survey", last, base=0))
+    if unasked := [question for question in survey if question not in answers]:
+        return Progress(unasked[0])
+    good, bad = [probe.run for probe in hunt.probes if probe.answer is not None][:2]
+    if failed := next((run for run in (good, bad) if run.status != "done"), None):
+        return Progress(doubts=[f"{failed.revision.short_name} could not be run: {failed.error}"])
+    if good.outcome == "build_failed":
+        return Progress(doubts=["the good revision does not build"])
+    comparison = compare_runs(good, bad).result
+    if not hunt.stored_symptoms:
+        hunt.stored_symptoms = to_plain(symptoms_in(comparison), omit_defaults=True)
+    progress = progress_of(last, hunt.symptoms, answers)
+    if gaps := comparison.head.gaps:
+        progress.doubts.append(f"the bad revision was not checked by {gaps[0]}")
+    return progress
+
+
+def _ask(session: Session, hunt: Hunt, question: Question) -> Run:
+    options, symptoms = from_plain(Options, hunt.options), _symptoms(hunt, question)
+    if symptoms:
+        cases = dict.fromkeys(case for symptom in symptoms for case in symptom.cases)
+        detectors = dict.fromkeys(symptom.detector or VALUES for symptom in symptoms)
+        options = replace(options, cases=tuple(cases) or options.cases, checks=tuple(detectors))
+    against = None
+    if question.base is None:
+        options = replace(options, rounds=0)
+    else:
+        metric = symptoms[0].metric if symptoms else "call"
+        against = Against(hunt.commits[question.base], question.split, metric, bool(symptoms))
+    run = queue.enqueue(
+        session,
+        revision_named(session, hunt.bad.project, hunt.commits[question.head]),
+        hunt.suite,
+        hunt.target,
+        seed=hunt.seed,
+        origin="hunt",
+        options=options,
+        against=against,
+        needs=hunt.needs,
+        priority=_PRIORITY,
+        attempts=1 if hunt.is_local else queue.ATTEMPTS,
+    )
+    hunt.probes.append(HuntProbe(run=run, question=to_plain(question, omit_defaults=True)))
+    session.flush()
+    return run
+
+
+def _answer(hunt: Hunt, probe: HuntProbe) -> Answer:
+    run, question = probe.run, question_of(probe)
+    if run.status != "done":
+        return {}
+    report, symptoms = load_outline(run), _symptoms(hunt, question)
+    if question.base is None:
+        return read_faults(symptoms, report)
+    sides = load_summaries(run, baseline=True), load_summaries(run)
+    cases = compare_cases(*sides, report.thresholds, on_host=report.target.is_host, sequential=True)
+    return read_slowdowns(symptoms, cases, report)
+
+
+def _symptoms(hunt: Hunt, question: Question) -> list[Symptom]:
+    return [symptom for symptom in hunt.symptoms if symptom.key in question.symptoms]

@@ -1,0 +1,36 @@
+"""The tables. A change here needs a migration."""
+
+from copyhunt.service.models.alerts import Alert, AlertState, Hunt, HuntProbe, Message, Note
+from copyhunt.service.models.base import Base, now, numbered
+from copyhunt.service.models.fleet import Night, PastLease, Runner, Scope, Submission, Token
+from copyhunt.service.models.projects import Branch, FoundCase, Project, Revision, RevisionKind
+from copyhunt.service.models.runs import Origin, QueuedJob, Result, Run, RunStatus, StoredFinding
+
+__all__ = [
+    "Alert",
+    "AlertState",
+    "Base",
+    "Branch",
+    "FoundCase",
+    "Hunt",
+    "HuntProbe",
+    "Message",
+    "Night",
+    "Note",
+    "Origin",
+    "PastLease",
+    "Project",
+    "QueuedJob",
+    "Result",
+    "Revision",
+    "RevisionKind",
+    "Run",
+    "RunStatus",
+    "Runner",
+    "Scope",
+    "StoredFinding",
+    "Submission",
+    "Token",
+    "now",
+    "numbered",
+]

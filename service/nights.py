@@ -1,0 +1,132 @@
+"""A host's night: what is queued at its start, and what is told at its end."""
+
+from datetime import timedelta
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from copyhunt.errors import InputError
+from copyhunt.report import HOST, Target
+from copyhunt.report_document import Document
+from copyhunt.service import queue
+from copyhunt.service.alert_documents import alert_document
+from copyhunt.service.alerts import ACTIVE, close_active, raise_once
+from copyhunt.service.ancestry import branches_with
+from copyhunt.service.database import Database
+from copyhunt.service.documents import run_summaries
+from copyhunt.service.errors import ConflictError
+from copyhunt.service.fault_review import review_checks
+from copyhunt.service.models import Alert, Night, Project, Run, now
+from copyhunt.service.placing import Placement, place, repository_of, watched_branches
+from copyhunt.service.projects import project_named
+
+_SAME_NIGHT = timedelta(hours=12)
+_GRACE = timedelta(hours=2)
+
+Host = Annotated[str, Field(pattern=r"^[^\x00]{1,200}$")]
+
+
+class NightRequest(BaseModel):
+    host: Host
+    targets: list[Target] = Field(min_length=1, max_length=64)
+    project: str | None = None
+    suite: str = "nightly"
+    next_in_hours: float = Field(default=24, gt=0, le=24 * 366)
+
+
+class NightEnd(BaseModel):
+    host: Host
+
+
+def start_night(database: Database, request: NightRequest, token_id: int) -> Document:
+    with database.reading() as session:
+        queue.check_room(session)
+        projects = session.scalars(select(Project).where(Project.repository.is_not(None))).all()
+        if request.project is not None:
+            projects = [project_named(session, request.project)]
+    if not projects:
+        raise InputError("there is no project to watch; register one with `copyhunt project add`")
+    seed = queue.default_seed(request.suite)
+    fetched = [(project, *_fetch_tips(project)) for project in projects]
+
+    with database.writing() as session:
+        started_at, runs = now(), []
+        alert_on_missed_nights(session)
+        for project, tips, trouble in fetched:
+            alike = {"project_id": project.id, "target": request.host, "kind": "not_checked"}
+            if trouble:
+                title = f"The night's fetch failed: {trouble}"[:500]
+                raise_once(session, Alert(**alike, key="fetch", title=title))
+            else:
+                close_active(session, "The fetch worked again.", **alike, key="fetch")
+            runs += [run for tip in tips for run in _queue(session, project, tip, request, seed)]
+        overdue_at = now() + timedelta(hours=request.next_in_hours) + _GRACE
+        night = Night(host=request.host, token_id=token_id, started_at=started_at, finished_at=None)
+        night.overdue_at, night.run_ids = overdue_at, sorted({run.id for run in runs})
+        session.merge(night)
+        return {"runs": run_summaries(session, runs)}
+
+
+def end_night(session: Session, host: str, token_id: int) -> Document:
+    night = session.get(Night, host)
+    if night is None or night.token_id != token_id:
+        raise ConflictError("this token has started no night there", "host")
+    night.finished_at = now()
+    runs = session.scalars(select(Run).where(Run.id.in_(night.run_ids)).order_by(Run.id)).all()
+    for run in runs:
+        if run.status == "queued":  # one that is running is with another host
+            for branch in branches_with(session, run.revision):
+                review_checks(session, branch, run)
+    targets = {host, *(run.shown_target for run in runs)}
+    query = select(Alert).where(ACTIVE, Alert.target.in_(targets)).order_by(Alert.id)
+    alerts = [
+        {**alert_document(alert), "new": alert.created_at >= night.started_at}
+        for alert in session.scalars(query)
+    ]
+    close_active(session, "A night was run again.", kind="missed_night", target=host)
+    return {"runs": run_summaries(session, runs), "alerts": alerts}
+
+
+def alert_on_missed_nights(session: Session) -> None:
+    for night in session.scalars(select(Night).where(Night.overdue_at < now())).all():
+        last = f"{night.started_at:%Y-%m-%d %H:%M} UTC"
+        title = f"{night.host} has missed its night; the last began {last}"
+        raise_once(session, Alert(kind="missed_night", key="", target=night.host, title=title))
+        night.overdue_at = None
+
+
+def _fetch_tips(project: Project) -> tuple[list[Placement], str | None]:
+    tips, trouble = [], None
+    try:
+        branches = watched_branches(project, repository_of(project))
+    except InputError as error:
+        return [], error.message
+    for branch in branches:
+        try:
+            tips.append(place(project, branch))
+        except InputError as error:
+            trouble = error.message
+    return tips, trouble
+
+
+def _queue(
+    session: Session, project: Project, tip: Placement, request: NightRequest, seed: int
+) -> list[Run]:
+    """A tip that tonight has already queued for a target is not queued again."""
+    revision, runs = tip.store(session, project), []
+    targets = [HOST] if tip.config and tip.config.device == "host" else request.targets
+    is_pending = Run.status.in_(("queued", "running"))
+    is_fresh = (Run.status == "done") & (Run.created_at > now() - _SAME_NIGHT)
+    for label in dict.fromkeys(target.label for target in targets):
+        alike = {"revision_id": revision.id, "suite": request.suite, "requested_target": label}
+        query = select(Run).filter_by(**alike, origin="nightly").where(is_pending | is_fresh)
+        needs = queue.needs_of(tip.config, label)
+        runs.append(
+            session.scalar(query)
+            or queue.enqueue(
+                session, revision, request.suite, label, seed=seed, origin="nightly", needs=needs
+            )
+        )
+    return runs

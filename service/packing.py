@@ -1,0 +1,43 @@
+"""The bytes that hold a timing: little-endian doubles, many times quicker than JSON.
+
+levels:  rounds, mean, variance and typical time of the calls; then the same of the device, if any.
+samples: the number of call rounds and of device rounds; each round's length; all the samples.
+"""
+
+import struct
+from itertools import accumulate, chain, pairwise
+
+from copyhunt.analysis.verdicts import Level
+from copyhunt.report import Rounds
+
+
+def pack_levels(call: Level, device: Level | None) -> bytes:
+    levels = (call, device) if device else (call,)
+    return _pack([n for x in levels for n in (x.rounds, x.mean, x.variance, x.typical)])
+
+
+def unpack_levels(data: bytes) -> tuple[Level, Level | None]:
+    numbers = _unpack(data)
+    device = Level(int(numbers[4]), *numbers[5:]) if len(numbers) > 4 else None
+    return Level(int(numbers[0]), *numbers[1:4]), device
+
+
+def pack_samples(call: Rounds, device: Rounds) -> bytes:
+    rounds = (*call, *device)
+    return _pack([len(call), len(device), *map(len, rounds), *chain(*rounds)])
+
+
+def unpack_samples(data: bytes) -> tuple[Rounds, Rounds]:
+    numbers = _unpack(data)
+    calls, start = int(numbers[0]), 2 + int(numbers[0] + numbers[1])
+    edges = accumulate(map(int, numbers[2:start]), initial=start)
+    rounds = tuple(numbers[first:last] for first, last in pairwise(edges))
+    return rounds[:calls], rounds[calls:]
+
+
+def _pack(numbers: list[float]) -> bytes:
+    return struct.pack(f"<{len(numbers)}d", *numbers)
+
+
+def _unpack(data: bytes) -> tuple[float, ...]:
+    return struct.unpack(f"<{len(data) // 8}d", data)

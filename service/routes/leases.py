@@ -1,0 +1,83 @@
+"""What runners call: claim a job, keep it, and report on it or give it back."""
+
+from typing import Annotated
+
+from fastapi import Path, Response
+from pydantic import BaseModel, Field
+
+from copyhunt.job import Equipment, Lease, Stage
+from copyhunt.plain import to_plain
+from copyhunt.report import Report, Target
+from copyhunt.service import leases, queue
+from copyhunt.service.access import Configured, RunnerToken, Store
+from copyhunt.service.fleet import note_runner
+from copyhunt.service.reports import PackedReport
+from copyhunt.service.reviews import review_faults, review_speed
+from copyhunt.service.routes.common import Name, api_router, large
+
+router = api_router("runners")
+
+Key = Annotated[str, Path(pattern="^[0-9a-f]{32}$")]
+
+
+class Claim(BaseModel):
+    runner: Name
+    target: Target
+    project: Name | None = None
+    equipment: Equipment | None = None
+
+
+class Release(BaseModel):
+    error: str | None = Field(default=None, max_length=2000)
+
+
+@router.post(
+    "/leases", response_model=Lease, responses={204: {"description": "No job suits this runner"}}
+)
+def claim_job(claim: Claim, token: RunnerToken, store: Store, settings: Configured) -> Response:
+    def next_lease() -> Lease | None:
+        with store.writing() as session:
+            note_runner(session, claim.runner, claim.target, claim.equipment)
+            leases.expire_leases(session)
+            if run := queue.next_run(session, claim.target, claim.equipment, claim.project):
+                run.runner = claim.runner
+                return leases.lease(session, run, claim.target, token.id, settings.lease_seconds)
+        return None
+
+    lease = next_lease()
+    # A draining runner leaves at a 204, so whatever might queue more work goes first.
+    if lease is None:
+        review_faults(store)
+        review_speed(store)
+        lease = next_lease()
+    if lease is None:
+        return Response(status_code=204)
+    document = to_plain(lease)
+    if claim.equipment is None:  # a runner of release 0.1 refuses keys that it does not know
+        del document["job"]["against"]
+    return large(document)
+
+
+@router.post("/leases/{key}/heartbeat", status_code=204)
+def keep_lease(
+    key: Key, stage: Stage, token: RunnerToken, store: Store, settings: Configured
+) -> None:
+    with store.writing() as session:
+        run = leases.leased_run(session, key, token.id)
+        leases.renew(session, run, stage, settings.lease_seconds)
+
+
+@router.post("/leases/{key}/report", status_code=204)
+def report_run(key: Key, report: Report, token: RunnerToken, store: Store) -> None:
+    packed = PackedReport.of(report)
+    with store.writing() as session:
+        run = leases.leased_run(session, key, token.id, or_unclaimed=True)
+        leases.complete(session, run, packed)
+    review_faults(store)
+
+
+@router.post("/leases/{key}/release", status_code=204)
+def release_job(key: Key, release: Release, token: RunnerToken, store: Store) -> None:
+    with store.writing() as session:
+        leases.release(leases.leased_run(session, key, token.id), release.error)
+    review_faults(store)

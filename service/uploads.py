@@ -1,0 +1,45 @@
+"""Stores a finished run that no job asked for."""
+
+import hashlib
+
+from pydantic_core import to_json
+from sqlalchemy import select
+
+from copyhunt.errors import InputError
+from copyhunt.report import Report
+from copyhunt.runners.suites import suite_named
+from copyhunt.service import queue
+from copyhunt.service.database import Database
+from copyhunt.service.models import Origin, Run
+from copyhunt.service.placing import place
+from copyhunt.service.projects import project_named
+from copyhunt.service.reports import PackedReport, store_report
+
+
+def store_upload(
+    database: Database,
+    project_name: str,
+    report: Report,
+    origin: Origin = "file",
+    *,
+    is_partial: bool = False,
+) -> int:
+    with database.reading() as session:
+        project = project_named(session, project_name)
+    if origin == "file":
+        suite_named(report.suite)
+    if not 0 <= report.seed < 2**63:
+        raise InputError("its seed is out of range", "report")
+    placement, packed = place(project, report.revision), PackedReport.of(report)
+    digest = hashlib.sha256(to_json((project.id, placement.line[0].sha, report))).hexdigest()
+    with database.writing() as session:
+        if earlier := session.scalar(select(Run.id).filter_by(file_digest=digest)):
+            return earlier
+        revision, target = placement.store(session, project), report.target.label
+        run = queue.enqueue(
+            session, revision, report.suite, target, seed=report.seed, origin=origin
+        )
+        run.target, run.file_digest, run.is_partial = target, digest, is_partial
+        store_report(session, run, packed)
+        queue.finish(run, "done")
+        return run.id

@@ -20,16 +20,15 @@ with subprocess.Popen(
     try:
         url = process.stderr.readline().split()[-1]
         demo = json.loads(process.stdout.readline() or sys.exit(process.stderr.read()))
-        run, reland = demo["runs"][4], demo["runs"][-1]
-        [read] = (
-            f for f in demo["findings"] if (f["revision"], f["access"]) == (run["revision"], "read")
-        )
+        reland = demo["runs"][-1]
+        read = next(finding for finding in demo["findings"] if finding["access"] == "read")
+        assert demo["hunts"][0]["commits"] == [read["revision"]], demo
         assert (read["file"], reland["outcome"]) == ("minicopy/fused_cast.cu", "clean"), demo
 
         pages = {
             "/": "Cast in the fused kernel",
-            f"/compare?project=demo&base={run['revision']}&head=main": "Fixed",
-            f"/runs/{run['id']}/findings/{read['fingerprint']}": "<mark",
+            f"/compare?project=demo&base={demo['runs'][1]['revision']}&head=main": "Fixed",
+            f"/runs/{read['run']}/findings/{read['fingerprint']}": "<mark",
             "/static/style.css": "mark",
             "/plotly.min.js": "plotly",
         }

@@ -33,7 +33,7 @@ WASTE = {waste}
 def prepare(dsts, srcs):
     arrays = sys.modules[type(srcs[0]).__module__.partition(".")[0]]
     size = int(WASTE * sum(src.size for src in srcs))
-    dst, src = (arrays.empty(size, each[0].dtype) for each in (dsts, srcs))
+    dst, src = (arrays.ones(size, each[0].dtype) for each in (dsts, srcs))
     return kernels.plan([*dsts, dst], [*srcs, src]).run
 """
 
@@ -76,7 +76,7 @@ def main() -> None:
             print(f"{hunt['status']} {blamed}, planted in {culprit}: {seconds:.0f} s", flush=True)
         verdicts = Counter()
         for _ in range(arguments.repeats):
-            options = (*shared, "--case", "time/few", "--check", "values")
+            options = (*shared, "--check", "values")
             result, seconds = copyhunt("compare", hashes[0], hashes[0], *options)
             cases = result["cases"]
             verdicts.update(each["verdict"] for case in cases for each in (case, case["call"]))

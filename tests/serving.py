@@ -45,10 +45,9 @@ class Service:
         assert response.status_code == 202, response.text
         return [run["id"] for run in response.json()["runs"]]
 
-    def claim(self, target=HOST):
-        response = self.post(
-            "/leases", {"runner": target.label, "target": to_plain(target)}, "runner"
-        )
+    def claim(self, target=HOST, equipment=None):
+        claim = {"runner": target.label, "target": target, "equipment": equipment}
+        response = self.post("/leases", to_plain(claim), "runner")
         assert response.status_code in (200, 204), response.text
         return response.json() if response.content else None
 

@@ -1,35 +1,27 @@
-import json
+from collections import Counter
+from dataclasses import replace
 from math import inf
-from random import Random
 
 import pytest
 
+from benchmarks.verdicts import CHANGES, NOISE, count_verdicts
 from copyhunt.analysis import compare
 from copyhunt.analysis.reports import compare_reports
 from copyhunt.report import HOST, Check, Report, Target, Timing
-from tests.paths import DATA
 
-NOISE = json.loads((DATA / "noise-h100.json").read_text())
 H100 = Target("NVIDIA H100", "sm_90", "sm_90")
 PASSED = (Check("values", "clean"), Check("memcheck", "clean"))
 
 
-def verdicts(series, factor, trials=400):
-    random, rounds = Random(0), [[sorted(samples)[50]] for samples in NOISE[series]]
-    for _ in range(trials):
-        drawn = random.sample(rounds, 16)
-        yield compare(drawn[:8], [[time * factor] for [time] in drawn[8:]]).verdict
-
-
 def test_identical_code_on_a_real_gpu_is_almost_never_called_different():
-    drawn = [verdict for series in NOISE for verdict in verdicts(series, 1)]
-    assert (drawn.count("slower") + drawn.count("faster")) / len(drawn) <= 0.002
+    counts = sum((count_verdicts(series, 1, 500) for series in NOISE), Counter())
+    assert (counts["slower"] + counts["faster"]) / counts.total() <= 0.002
 
 
-@pytest.mark.parametrize(("size", "factor"), [("large", 1.01), ("medium", 1.02), ("small", 1.1)])
-def test_a_real_change_is_found(size, factor):
-    assert list(verdicts(f"{size}/device_us", factor)).count("slower") >= 380
-    assert list(verdicts(f"{size}/device_us", 1 / factor)).count("faster") >= 380
+@pytest.mark.parametrize(("series", "factor"), CHANGES.items())
+def test_a_real_change_is_found(series, factor):
+    assert count_verdicts(series, factor, 400)["slower"] >= 380
+    assert count_verdicts(series, 1 / factor, 400)["faster"] >= 380
 
 
 def test_same_means_that_a_change_is_ruled_out():
@@ -82,3 +74,25 @@ def test_support_lost_since_a_distant_base_is_new():
         report(cases=("a", "b")), report(unsupported={"b": "no", "c": "no"})
     ).new_findings
     assert finding.cases == ("b",)
+
+
+def test_a_new_driver_or_harness_blames_no_commit():
+    def timed(seconds, driver):
+        rounds = ((seconds,), (seconds * 1.001,), (seconds * 1.002,))
+        timing = Timing("time/a", "x", 8, rounds, rounds)
+        return report(timings=(timing,), environment={"driver_version": driver})
+
+    result = compare_reports(timed(1, "570"), timed(2, "580"))
+    assert (result.verdict, result.cases[0].result.verdict) == ("passed", "inconclusive")
+    assert result.changed_tools == {"driver_version": ("570", "580")}
+    assert compare_reports(timed(1, "570"), timed(2, "570")).verdict == "worse"
+    assert compare_reports(timed(1, "570"), replace(timed(2, "570"), harness=2)).cases == []
+
+
+def test_a_falling_rate_is_worse():
+    def rated(rate):
+        rounds = ((rate,), (rate * 1.001,), (rate * 1.002,))
+        return report(timings=(Timing("a", "x", 0, rounds, unit="B/s", higher_is_better=True),))
+
+    [case] = compare_reports(rated(10), rated(5)).cases
+    assert (case.result.verdict, round(case.result.ratio, 6)) == ("slower", 2)

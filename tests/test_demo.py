@@ -7,8 +7,13 @@ from tests.subjects import copyhunt_json
 @pytest.mark.needs("g++", "git")
 def test_the_demo_catches_each_fault_in_the_commit_that_added_it():
     demo = copyhunt_json("demo", "--no-serve", "--port", "0")
-    outcomes = "clean clean clean clean faults faults clean build_failed clean faults clean clean"
+    outcomes = "clean faults build_failed clean faults clean"
     assert [run["outcome"] for run in demo["runs"]] == outcomes.split()
+    commits = Repository(demo["repository"]).line("main")[::-1]
+    assert [(hunt["status"], hunt["commits"]) for hunt in demo["hunts"]] == [
+        ("culprit", [commits[index].sha]) for index in (4, 7, 6, 9)
+    ]
+    assert {alert["state"] for alert in demo["alerts"]} == {"fixed"}
 
     def findings(title):
         return [finding for finding in demo["findings"] if finding["title"].startswith(title)]

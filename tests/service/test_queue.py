@@ -1,15 +1,21 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+import pytest
 from sqlalchemy import update
 
 from copyhunt.case import Case
+from copyhunt.job import Equipment
 from copyhunt.plain import to_plain
 from copyhunt.report import Check, Finding, Timing
 from copyhunt.runners.suites.building import pair
-from copyhunt.service.models import QueuedJob, now
-from copyhunt.service.reports import load_report, run_numbered
+from copyhunt.service import queue
+from copyhunt.service.errors import QueueFullError
+from copyhunt.service.models import QueuedJob, Run, now
+from copyhunt.service.reports import load_report
+from copyhunt.service.submitting import RunRequest, submit
 from tests.service.test_submitting import H100, V100
+from tests.subjects import CONFIG
 
 SMALLEST = Case("found/abc", (pair("float16>float32", 1),))
 FINDING = Finding(
@@ -47,7 +53,7 @@ def test_a_report_is_stored_whole_and_once(either_database, service):
         [to_plain(FINDING)],
     )
     with service.database.reading() as session:
-        report = load_report(run_numbered(session, number))
+        report = load_report(session.get(Run, number))
     assert (report.findings, report.timings) == ((FINDING,), (timing(1),))
 
     service.submit()
@@ -111,3 +117,64 @@ def test_revisions_compare_on_one_target_even_after_git_has_lost_them(
     assert service.get("/compare", project="mine", base=base[:8], head=head).json() == answer
     missing = service.get("/compare", project="mine", base="nope", head=head)
     assert (missing.status_code, missing.json()["detail"][0]["loc"]) == (404, ["query", "base"])
+
+
+def test_a_late_report_is_welcome_while_no_one_else_has_the_job(either_database, service):
+    service.submit(targets=["host"])
+    late = service.claim()
+    let_leases_end(service)
+    assert (service.claim(V100), service.get("/runs/1").json()["status"]) == (None, "queued")
+    assert [service.report(late).status_code for _ in range(2)] == [204, 204]
+    assert (service.get("/runs/1").json()["outcome"], service.claim()) == ("clean", None)
+
+
+def test_higher_priority_goes_first(service):
+    numbers = [service.submit(priority=priority)[0] for priority in (0, 5, -1, 5)]
+    assert [service.claim()["run_id"] for _ in numbers] == [2, 4, 1, 3]
+
+
+def test_a_cancelled_job_takes_no_report_and_can_be_retried(service):
+    service.submit()
+    lease = service.claim()
+    assert service.post("/runs/1/retry", None, "submit").status_code == 409
+    assert service.post("/runs/1/cancel", None, "submit").json()["status"] == "cancelled"
+    assert service.post(f"/leases/{lease['key']}/heartbeat", {}, "runner").status_code == 409
+    assert (service.report(lease).status_code, service.claim()) == (409, None)
+    assert service.post("/runs/1/retry", None, "submit").json()["status"] == "queued"
+    assert service.report(service.claim()).status_code == 204
+    assert service.post("/runs/1/cancel", None, "submit").status_code == 409
+
+
+def test_a_job_waits_for_a_runner_that_has_what_it_needs_and_says_so(service, repo):
+    repo.commit(config=f'{CONFIG}[requires]\ngpu_memory_gib = 40\ntools = ["nvcc"]')
+    service.submit(targets=["H100"])
+
+    def stuck():
+        return service.get("/runs/1").json()["stuck"]
+
+    assert "no runner has been seen" in stuck()
+    assert service.claim(V100, Equipment(80, ("nvcc",))) is None
+    assert stuck().endswith("lacks the target H100")
+    assert 'by_architecture{architecture="sm_90"} 1.0' in service.http.get("/metrics").text
+    assert (
+        service.claim(H100, Equipment(16, ("nvcc",))) is service.claim(H100, Equipment(80)) is None
+    )
+    assert service.claim(H100, Equipment(80, ("nvcc",)))["run_id"] == 1
+
+
+def test_a_runner_of_the_first_release_gets_only_what_it_understands(world, repo):
+    world.measure(world.push())
+    world.service.submit(world.push(fault="a"), targets=[H100.label])
+    world.work(jobs=1)
+    assert world.service.get("/runs", status="queued").json()["runs"][0]["origin"] == "hunt"
+    assert world.service.claim(H100) is None
+    world.service.submit(targets=[H100.label], compare=True)
+    keys = "revision suite seed repository subject config found_cases options"
+    assert list(world.service.claim(H100)["job"]) == keys.split()
+
+
+def test_a_full_queue_refuses(service, monkeypatch):
+    service.submit()
+    monkeypatch.setattr(queue, "MAX_QUEUED", 1)
+    with pytest.raises(QueueFullError):
+        submit(service.database, RunRequest(project="mine", revision="main"))

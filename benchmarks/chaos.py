@@ -1,0 +1,136 @@
+"""Takes jobs through HTTP runners while runners, the service and PostgreSQL are killed at random.
+
+The runners are the real ones, but for a moment's sleep in place of the GPU work.
+"""
+
+import argparse
+import logging
+import os
+import secrets
+import sys
+import time
+from collections import Counter
+from multiprocessing import get_context
+from pathlib import Path
+from random import Random
+
+from sqlalchemy import func, select
+
+from benchmarks.servers import Serve
+from benchmarks.stores import KINDS, PROJECT, Store, fresh_store
+from copyhunt.report import HOST, Check, Report, Timing
+from copyhunt.runners.api import Api
+from copyhunt.runners.crew import Crew
+from copyhunt.runners.devices import HOST_DEVICE
+from copyhunt.runners.worker import Worker
+from copyhunt.service.models import Result, Run
+
+_CASES = 3
+_PASSED = (Check("values", "clean"), Check("asan", "clean"))
+
+
+class _StandIn(Worker):
+    def carry_out(self, job, progress, cancelled):
+        time.sleep(0.05)
+        timings = tuple(Timing(f"time/{k}", "", 8, ((1.0,), (1.0,))) for k in range(_CASES))
+        mark = {"attempt": secrets.token_hex(8)}
+        return Report(
+            job.revision, job.suite, job.seed, HOST, mark, checks=_PASSED, timings=timings
+        )
+
+
+def _run_runner(url: str, token: str, home: Path, acknowledged: Path) -> None:
+    post = Api.post
+
+    def post_and_note(api, path, body, **options):
+        answer = post(api, path, body, **options)
+        if path.endswith("/report"):
+            with acknowledged.open("a") as file:
+                file.write(body["environment"]["attempt"] + "\n")
+        return answer
+
+    Api.post, os.environ["COPYHUNT_HOME"] = post_and_note, str(home)
+    logging.disable(logging.WARNING)
+    Crew([_StandIn(url, token, HOST_DEVICE)], "stopped").work()
+
+
+def survive(kind: str, jobs: int, runners: int, seed: int, pause: float = 1) -> dict:
+    random, kills, start = Random(seed), Counter(), time.monotonic()
+    with (
+        fresh_store(kind, 50, COPYHUNT_LEASE_SECONDS="10") as store,
+        Serve(workers=2 if kind == "postgresql" else 1) as service,
+    ):
+        api, acknowledged = Api(service.url, store.token), store.folder / "acknowledged"
+        for number in range(jobs):
+            revision = store.commits[number * len(store.commits) // jobs]
+            api.post("/runs", {"project": PROJECT, "revision": revision, "targets": ["host"]})
+
+        def start_runner(number):
+            arguments = (service.url, store.token, store.folder / f"runner-{number}", acknowledged)
+            process = context.Process(target=_run_runner, args=arguments, daemon=True)
+            process.start()
+            return process
+
+        context = get_context("forkserver")
+        context.set_forkserver_preload(["benchmarks.chaos"])
+        fleet = [start_runner(number) for number in range(runners)]
+        servers = [service, *filter(None, [store.postgres])]
+        try:
+            while (left := _unfinished(store)) and time.monotonic() - start < 1800:
+                time.sleep(random.uniform(0, 2 * pause))
+                if left <= runners:  # what is left are the dead runners' leases
+                    continue
+                if kills.total() % 4 == 1:
+                    victim = servers[kills.total() // 4 % len(servers)]
+                    victim.kill()
+                    victim.start()
+                else:
+                    victim = fleet[number := random.randrange(runners)]
+                    victim.kill()
+                    fleet[number] = start_runner(number)
+                kills[type(victim).__name__.replace("ForkServerProcess", "Runner")] += 1
+            time.sleep(1)
+        finally:
+            for process in fleet:
+                process.kill()
+        audit = _audit(store, acknowledged.read_text().split())
+    return {**audit, "kills": dict(kills), "seconds": round(time.monotonic() - start)}
+
+
+def _unfinished(store: Store) -> int:
+    with store.database.reading() as session:
+        return session.scalar(select(func.count()).where(Run.status.in_(("queued", "running"))))
+
+
+def _audit(store: Store, acknowledged: list[str]) -> dict:
+    with store.database.reading() as session:
+        runs = session.scalars(select(Run)).all()
+        rows = Counter(session.scalars(select(Result.run_id)))
+    stored = Counter(run.brief["environment"]["attempt"] for run in runs if run.status == "done")
+    return {
+        "ended": dict(Counter(run.status for run in runs)),
+        "acknowledged": len(set(acknowledged)),
+        "lost": len(set(acknowledged) - set(stored)),
+        "doubled": sum(count > 1 for count in stored.values())
+        + sum(rows[run.id] != _CASES * (run.status == "done") for run in runs),
+    }
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--database", choices=KINDS, action="append")
+    parser.add_argument("--jobs", type=int, default=2000)
+    parser.add_argument("--runners", type=int, default=16)
+    parser.add_argument("--seed", type=int, default=1)
+    arguments, failures = parser.parse_args(), 0
+    for kind in arguments.database or KINDS:
+        result = survive(kind, arguments.jobs, arguments.runners, arguments.seed)
+        print(kind, result, flush=True)
+        failures += (
+            result["lost"] + result["doubled"] + arguments.jobs - result["ended"].get("done", 0)
+        )
+    return int(failures > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,112 @@
+import threading
+from dataclasses import replace
+from types import SimpleNamespace
+from uuid import uuid4
+
+import pytest
+
+from copyhunt.job import Against
+from copyhunt.report import Target, Timing
+from copyhunt.runners import device_lock
+from copyhunt.runners.alternation import alternate
+from copyhunt.runners.config import TimingConfig
+from copyhunt.runners.devices import HOST_DEVICE, Device
+from copyhunt.runners.execute import no_progress
+from copyhunt.runners.gpu_watch import GpuWatch
+from copyhunt.runners.process import CancelledError
+from copyhunt.runners.rounds import Round, Rounds
+
+GPU = Device(Target("NVIDIA H100", "sm_90", "sm_90"), 0, uuid="GPU-1")
+
+
+class Nvml:
+    """Has only queries, so anything that would change a setting fails."""
+
+    NVMLError = LookupError
+    pids, reasons, clock = (), 0, 1980
+
+    def __getattr__(self, name):
+        return lambda *_: {
+            "nvmlDeviceGetHandleByUUID": 1,
+            "nvmlDeviceGetComputeRunningProcesses": [SimpleNamespace(pid=n) for n in self.pids],
+            "nvmlDeviceGetCurrentClocksThrottleReasons": self.reasons,
+            "nvmlDeviceGetClockInfo": self.clock,
+            "nvmlDeviceGetMaxClockInfo": 1980,
+        }[name]
+
+
+class Sampler:
+    def __init__(self, times, log=None, during=lambda _: None):
+        self.times, self.log, self.during, self.count = times, log, during, 0
+
+    def sample(self, only, look):
+        self.count += 1
+        self.during(self.count)
+        look()
+        if self.log is not None:
+            self.log.append(self)
+        cases = [case for case in self.times if only is None or case in only]
+        return Round([Timing(case, "", 0, ((self.times[case](self.count),),)) for case in cases])
+
+
+@pytest.mark.parametrize(
+    ("before", "during", "expected"),
+    [
+        ((), {"pids": (7,)}, None),
+        ((6,), {"pids": (7,)}, None),  # the last round's child, on its way out
+        ((5,), {"pids": (5, 7)}, "another process used the GPU"),
+        ((), {"pids": (7, 8)}, "another process used the GPU"),
+        ((), {"reasons": 0x4, "clock": 1800}, None),
+        ((), {"reasons": 0x4, "clock": 1000}, "the GPU was throttled by its power limit"),
+        ((), {"reasons": 0x40}, "the GPU was throttled by heat"),
+    ],
+)
+def test_what_disturbs_a_round(before, during, expected):
+    watch = GpuWatch(GPU, nvml := Nvml())
+    nvml.pids = before
+    watch.start_round()
+    vars(nvml).update(during)
+    watch.look()
+    assert watch.disturbance == expected
+
+
+def test_a_disturbed_round_is_retaken_and_then_flagged():
+    nvml = Nvml()
+    sampler = Sampler(
+        {"a": float}, during=lambda n: setattr(nvml, "reasons", 0x40 * (n not in (1, 3)))
+    )
+    rounds = Rounds([sampler], GpuWatch(GPU, nvml))
+    for _ in range(3):
+        rounds.take_one()
+    assert rounds.timings()[0].call == ((1,), (3,), (6,))
+    assert rounds.disturbances() == ("the GPU was throttled by heat in 1 round",)
+
+
+def test_rounds_alternate_at_random_and_are_added_only_where_the_verdict_is_unclear():
+    log, times = [], {"quiet": lambda n: 1 + n * 1e-6, "noisy": lambda n: 1 + 2 * (n % 2)}
+    sides = [Rounds([Sampler(times, log)], GpuWatch(HOST_DEVICE)) for _ in range(2)]
+    alternate(
+        *sides, Against("base"), TimingConfig(max_rounds=32), no_progress, at_least=0, on_host=False
+    )
+    assert [[len(timing.call) for timing in side.timings()] for side in sides] == [[4, 32]] * 2
+    assert all(first is not second for first, second in zip(log[::2], log[1::2], strict=True))
+    assert len(set(log[::2])) == 2
+
+
+def test_one_job_holds_a_gpu_at_a_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(device_lock, "_FOLDER", tmp_path)
+    cancelled = threading.Event()
+    cancelled.set()
+
+    def holding(device):
+        return device_lock.holding(device, no_progress, cancelled)
+
+    with (
+        holding(GPU),
+        holding(replace(GPU, uuid=str(uuid4()))),
+        pytest.raises(CancelledError),
+        holding(GPU),
+    ):
+        pass
+    with holding(GPU):
+        pass

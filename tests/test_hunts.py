@@ -1,0 +1,95 @@
+import os
+import signal
+import subprocess
+from random import Random
+
+import numpy as np
+import pytest
+
+from benchmarks.simulated_hunts import History, hunt, simulate
+from copyhunt.analysis import change_points
+from copyhunt.analysis.hunts import progress_of
+from copyhunt.analysis.symptoms import Reading, Symptom
+from tests.paths import ROOT
+from tests.subjects import CONFIG, CORRECT, GUARDED, OVER_READING, command, copyhunt, copyhunt_json
+
+
+def noisy(*levels, length=60, seed=0):
+    return np.repeat(levels, length) * np.random.default_rng(seed).lognormal(
+        0, 0.005, length * len(levels)
+    )
+
+
+@pytest.mark.parametrize(
+    ("values", "steps"),
+    [
+        ([], []),
+        ([3] * 30, []),
+        ([1] * 5 + [2] * 5, [5]),
+        ([1] * 20 + [9] + [1] * 20, []),
+        (noisy(1, 1.05, 1), [60, 120]),
+        (noisy(1e-6, 0.97e-6), [60]),
+        (noisy(1, 1) * np.linspace(1, 1.01, 120), []),
+    ],
+)
+def test_steps(values, steps):
+    assert change_points(values) == steps
+
+
+def test_noise_has_no_steps():
+    assert [seed for seed in range(100) if change_points(noisy(1, 1, seed=seed))] == []
+
+
+@pytest.mark.parametrize("values", [[1, 0], [1, float("nan")], [[1, 2]]])
+def test_a_series_must_be_of_positive_numbers(values):
+    with pytest.raises(ValueError, match="positive"):
+        change_points(values)
+
+
+@pytest.mark.parametrize(
+    ("causes", "right"), [(0, {"no_change"}), (1, {"culprit", "range"}), (2, {"culprit", "range"})]
+)
+def test_simulated_hunts(causes, right):
+    assert set(simulate(40, causes, seed=0)[0]) == right
+
+
+def test_a_culprit_among_broken_commits_gives_the_tightest_range():
+    progress, _ = hunt(History(32, [17], broken=set(range(12, 21))), Random(0))
+    assert [(cause.good, cause.bad) for cause in progress.causes] == [(11, 21)]
+
+
+def test_a_fault_that_will_not_show_again_blames_no_commit():
+    symptom, answers = Symptom("finding", "race", "A race"), {}
+    while question := (progress := progress_of(8, [symptom], answers)).question:
+        answers[question] = {"race": Reading(question.head >= 5 and question.purpose != "confirm")}
+    assert (progress.status, progress.causes) == ("inconclusive", [])
+
+
+@pytest.mark.needs("g++")
+def test_a_local_hunt_names_an_over_read_and_goes_on_after_a_kill(repo):
+    good = repo.commit_native(GUARDED)
+    repo.commit_native("not C++")
+    repo.commit_native(GUARDED)
+    culprit = repo.commit_native(OVER_READING)
+    repo.commit_native(f"// Moved down\n{OVER_READING}")
+    arguments = ("hunt", good, "main", "--repo", repo.path, "--case", "length/1/float32>float32")
+    with subprocess.Popen(
+        command(*arguments), cwd=ROOT, stderr=subprocess.PIPE, text=True
+    ) as first:
+        assert any(line.startswith("Probe 4") for line in first.stderr)
+        os.kill(first.pid, signal.SIGKILL)
+    result = copyhunt_json(*arguments, status=1)
+    assert (result["id"], result["status"], result["commits"]) == (1, "culprit", [culprit])
+    assert [probe["purpose"] for probe in result["probes"]].count("survey") == 2
+
+
+@pytest.mark.needs("g++")
+def test_a_local_hunt_names_a_slowdown_or_nothing(repo):
+    slow = f"import time{CORRECT}    time.sleep(SECONDS)\nSECONDS = "
+    good = repo.commit(python=slow + "0.004", config=CONFIG)
+    same, culprit = repo.commit(), repo.commit(python=slow + "0.02")
+    repo.commit()
+    options = ("--repo", repo.path, "--case", "time/small/float32>float32")
+    assert copyhunt_json("hunt", good, "main", *options, status=1)["commits"] == [culprit]
+    assert copyhunt_json("hunt", good, same, *options)["status"] == "no_change"
+    assert "must be an ancestor" in copyhunt("hunt", "main", good, *options).stderr

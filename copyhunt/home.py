@@ -8,7 +8,7 @@ from copyhunt.errors import InputError
 from copyhunt.text_files import read_text
 
 SETTINGS_FILE = "settings.env"
-SECRETS = ("COPYHUNT_TOKEN", "COPYHUNT_DATABASE_URL", "COPYHUNT_NOTIFY")
+SECRETS = ("COPYHUNT_TOKEN", "COPYHUNT_DATABASE_URL", "COPYHUNT_NOTIFY", "PGPASSWORD")
 
 
 def home() -> Path:

@@ -154,7 +154,9 @@ class Timing:
     def __post_init__(self) -> None:
         rounds = (*self.call, *self.device, (1.0 if self.limit is None else self.limit,))
         is_whole = self.call and all(rounds) and 0 <= self.bytes_moved < 2**63
-        if not (is_whole and min(chain(*rounds)) > 0 and isfinite(sum(chain(*rounds)))):
+        lowest = min(chain(*rounds)) if is_whole else -1
+        may_be_zero = self.unit != "s" and self.limit is None  # a count may be
+        if not ((lowest > 0 or (lowest == 0 and may_be_zero)) and isfinite(sum(chain(*rounds)))):
             raise ValueError("a timing needs rounds, and each round needs positive, finite times")
 
     @property
@@ -203,6 +205,7 @@ class Report:
     thresholds: Thresholds = Thresholds()
     baseline: Baseline | None = None
     disturbances: tuple[str, ...] = ()  # of rounds that were kept
+    timing_only: bool = False  # no check of values or memory was asked for
 
     def __post_init__(self) -> None:
         if self.format_version != FORMAT_VERSION:
@@ -228,4 +231,6 @@ class Report:
     def gaps(self) -> list[str]:
         """Why finding nothing more means nothing."""
         gaps = [f"{c.name}: {c.reason}" for c in self.checks if c.status == "not_checked"]
-        return gaps or ["a check is missing"] * (self.outcome == "not_checked")
+        return gaps or ["a check is missing"] * (
+            self.outcome == "not_checked" and not self.timing_only
+        )

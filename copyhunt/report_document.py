@@ -29,3 +29,11 @@ def report_document(report: Report | None) -> Document:
             for timing in (report.timings if report else ())
         ],
     }
+
+
+def no_comparison(run: Document, reason: str) -> Document:
+    """Stands in for a comparison's JSON."""
+    lists = ("cases", "new_findings", "fixed_findings", "present_findings", "unchecked_findings")
+    target = run["target"] or run["requested_target"] or "any runner"
+    document = {"verdict": "not_checked", "gaps": [reason], "base": None, "head": run}
+    return {**document, "target": target, **{name: [] for name in lists}}

@@ -6,6 +6,8 @@ from copyhunt.report import Finding
 
 OUTCOME_MARKS = {"clean": "✓", "faults": "✗", "not_checked": "?", "build_failed": "⊘"}
 
+_TIME_UNITS = ((1, "s"), (1e3, "ms"), (1e6, "µs"))
+
 
 def words(name: str) -> str:
     return name.replace("_", " ")
@@ -16,9 +18,15 @@ def counted(number: int, noun: str) -> str:
 
 
 def duration(seconds: float) -> str:
-    scale, unit = next((s for s in ((1, "s"), (1e3, "ms")) if seconds * s[0] >= 1), (1e6, "µs"))
+    scale, unit = next((s for s in _TIME_UNITS if seconds * s[0] >= 1), (1e9, "ns"))
     value = seconds * scale
     return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f} {unit}"
+
+
+def quantity(value: float, unit: str) -> str:
+    if unit == "s":
+        return duration(value)
+    return f"{value:{',.0f' if abs(value) >= 1000 else '.4g'}} {unit}".strip()
 
 
 def slower_by(ratio: float) -> str:

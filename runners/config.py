@@ -7,6 +7,7 @@ from typing import Literal
 
 from copyhunt.case import Case
 from copyhunt.errors import InputError
+from copyhunt.importers.formats import BenchmarkFormat
 from copyhunt.job import Needs
 from copyhunt.plain import from_plain
 from copyhunt.report import Thresholds
@@ -21,7 +22,7 @@ _MAX_CASE_BYTES = 1 << 40
 
 @dataclass(frozen=True)
 class SubjectConfig:
-    entry: str
+    entry: str = ""  # none, in a project that has only commands
     arrays: Literal["auto", "numpy", "cupy", "torch"] = "auto"
     prepare: str | None = None
     build: str | None = None
@@ -30,9 +31,37 @@ class SubjectConfig:
     skip: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for key, name in (("entry", self.entry), ("prepare", self.prepare)):
+        for key, name in (("entry", self.entry or None), ("prepare", self.prepare)):
             if name is not None and not _CALLABLE.fullmatch(name):
                 raise ValueError(f'{key} must look like "module:function", not {name!r}')
+
+
+@dataclass(frozen=True)
+class _Command:
+    name: str
+    command: str
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[\w.-]{1,64}", self.name):
+            raise ValueError("name must be up to 64 letters, digits, dots, dashes and underscores")
+        if not self.command.strip() or "\0" in self.command:
+            raise ValueError("command must be a shell command")
+
+
+@dataclass(frozen=True)
+class TestCommand(_Command):
+    @property
+    def case(self) -> str:
+        return f"test/{self.name}"
+
+
+@dataclass(frozen=True)
+class BenchmarkCommand(_Command):
+    format: BenchmarkFormat | None = None
+
+    @property
+    def case(self) -> str:
+        return f"bench/{self.name}"
 
 
 @dataclass(frozen=True)
@@ -63,15 +92,20 @@ class TimingConfig:
 
 @dataclass(frozen=True)
 class Config:
-    subject: SubjectConfig
+    subject: SubjectConfig = SubjectConfig()
     limits: Limits = Limits()
     cases: tuple[Case, ...] = ()
     timing: TimingConfig = TimingConfig()
     requires: Needs = Needs()
+    benchmarks: tuple[BenchmarkCommand, ...] = ()
+    tests: tuple[TestCommand, ...] = ()
 
     def __post_init__(self) -> None:
-        if len({case.name for case in self.cases}) < len(self.cases):
-            raise ValueError("two cases have the same name")
+        if not (self.subject.entry or self.benchmarks or self.tests):
+            raise ValueError("subject.entry: is required, unless there are benchmarks or tests")
+        for kind in ("cases", "benchmarks", "tests"):
+            if len({each.name for each in getattr(self, kind)}) < len(getattr(self, kind)):
+                raise ValueError(f"two {kind} have the same name")
         for case in self.cases:
             check_size(case)
 

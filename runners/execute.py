@@ -17,13 +17,9 @@ from copyhunt.runners.checks import Progress
 from copyhunt.runners.config import TimingConfig
 from copyhunt.runners.device_lock import holding
 from copyhunt.runners.devices import Device
+from copyhunt.runners.examination import examine
 from copyhunt.runners.gpu_watch import GpuWatch
-from copyhunt.runners.inspection import Inspection
-from copyhunt.runners.lost_support import find_lost_support
-from copyhunt.runners.repro import repro_command
 from copyhunt.runners.rounds import TIMING, Rounds, Sampler
-from copyhunt.runners.selection import select_cases
-from copyhunt.runners.subject_sampler import SubjectSampler
 from copyhunt.runners.suites import suite_named
 from copyhunt.runners.toolchain import describe_machine
 from copyhunt.runners.workspace import BuildError, UnavailableError, Workspace, read_config
@@ -87,24 +83,12 @@ def _check(
         progress("building", 0, 1)
         workspace.build()
         progress("building", 1, 1)
-        cases = select_cases(job, workspace.config, on_gpu=device.is_gpu)
-        cases = [case for case in cases if case.timed or not timed_only]
-        report = Inspection(workspace, progress).run(report, cases)
+        report, samplers = examine(workspace, report, progress, timed_only=timed_only)
     except BuildError as error:
         return _Run(replace(report, build_error=str(error)))
     except UnavailableError as error:
         return _Run(replace(report, checks=(Check(VALUES, "not_checked", str(error)),)))
-
-    lost = find_lost_support(workspace, cases, report.unsupported, progress)
-    findings = [*report.findings, *filter(None, [lost])]
-    findings = [replace(f, repro=repro_command(job, device.target, f)) for f in findings]
-    # An over-read that gives right values can still be timed. A wrong result has no speed.
-    failed = {c for f in findings if VALUES in (f.detector, *f.also_detected_by) for c in f.cases}
-    sound = set(report.cases) - failed
-    timed = [case for case in cases if case.timed and case.name in sound]
-    timing = workspace.config.timing
-    report = replace(report, findings=tuple(findings), thresholds=timing.thresholds)
-    return _Run(report, [SubjectSampler(workspace, timed)] if timed else [], timing)
+    return _Run(report, samplers, workspace.config.timing)
 
 
 def _time(runs: list[_Run], job: Job, device: Device, progress: Progress) -> None:

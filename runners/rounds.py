@@ -50,7 +50,7 @@ class Rounds:
 
     def timings(self) -> tuple[Timing, ...]:
         return tuple(
-            _joined(rounds) for case, rounds in self._timings.items() if case not in self._failures
+            joined(rounds) for case, rounds in self._timings.items() if case not in self._failures
         )
 
     def disturbances(self) -> tuple[str, ...]:
@@ -73,7 +73,7 @@ class Rounds:
         return sampler.sample(only, self._watch.look)
 
 
-def _joined(rounds: list[Timing]) -> Timing:
+def joined(rounds: list[Timing]) -> Timing:
     limits = [timing.limit for timing in rounds if timing.limit]
     return replace(
         rounds[0],

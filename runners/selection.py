@@ -1,11 +1,12 @@
 """Which cases a job runs, and which of them each detector gets."""
 
+import re
 from collections import Counter
 from fnmatch import fnmatchcase
 
 from copyhunt.case import Case
 from copyhunt.job import Job
-from copyhunt.runners.config import Config
+from copyhunt.runners.config import BenchmarkCommand, Config, TestCommand
 from copyhunt.runners.protocol import Library
 from copyhunt.runners.reference.periodic import is_huge
 from copyhunt.runners.suites import Suite, suite_named
@@ -16,13 +17,29 @@ _ALWAYS_SAMPLED = ("found", "project", "layout", "time")
 
 
 def select_cases(job: Job, config: Config, *, on_gpu: bool) -> list[Case]:
+    if not config.subject.entry:
+        return []
     suite = suite_named(job.suite).cases(job.seed, on_gpu=on_gpu)
     cases = [*suite, *config.project_cases, *job.found_cases]
-    return [
-        case
-        for case in cases
-        if _matches(case, job.options.cases or ("*",)) and not _matches(case, config.subject.skip)
+    return [case for case in cases if is_selected(case.name, job, config)]
+
+
+def select_commands(job: Job, config: Config) -> tuple[list[TestCommand], list[BenchmarkCommand]]:
+    """A benchmark's cases are known only once it has run, so it runs if a glob could match one."""
+    starts = [
+        re.split(r"[*?\[]", glob)[0] for glob in job.options.cases if re.search(r"[*?\[]", glob)
     ]
+    return [test for test in config.tests if is_selected(test.case, job, config)], [
+        each
+        for each in config.benchmarks
+        if is_selected(each.case, job, config)
+        or any(glob.startswith(f"{each.case}/") for glob in job.options.cases)
+        or any(f"{each.case}/".startswith(start) for start in starts)
+    ]
+
+
+def is_selected(name: str, job: Job, config: Config) -> bool:
+    return _matches(name, job.options.cases or ("*",)) and not _matches(name, config.subject.skip)
 
 
 def inexpressible(case: Case, library: Library, *, on_gpu: bool) -> str | None:
@@ -52,5 +69,7 @@ def for_slow_tools(cases: list[Case], suite: Suite) -> list[Case]:
     return sample or cases
 
 
-def _matches(case: Case, globs: tuple[str, ...]) -> bool:
-    return any(case.name == glob or fnmatchcase(case.name, glob) for glob in globs)
+def _matches(name: str, globs: tuple[str, ...]) -> bool:
+    """A benchmark's name stands for all of its cases."""
+    benchmark = "/".join(name.split("/")[:2]) if name.startswith("bench/") else name
+    return any(glob in (name, benchmark) or fnmatchcase(name, glob) for glob in globs)

@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import threading
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -22,7 +23,7 @@ from copyhunt.locks import locked
 from copyhunt.runners.cache_limit import in_use
 from copyhunt.runners.config import FILE_NAME, Config, parse_config
 from copyhunt.runners.devices import Device
-from copyhunt.runners.process import Process, describe_exit
+from copyhunt.runners.process import Overrun, Process, describe_exit
 from copyhunt.runners.protocol import Library
 from copyhunt.runners.sources import Sources
 from copyhunt.runners.subjects import OURS, built_in_config
@@ -34,6 +35,14 @@ class BuildError(Exception):
 
 class UnavailableError(Exception):
     """This machine lacks something. It says nothing about the revision."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    code: int | None
+    overrun: Overrun | None
+    trouble: str | None  # None if all went well
+    output: str
 
 
 @dataclass(frozen=True)
@@ -116,12 +125,14 @@ class Workspace:
             shutil.rmtree(self.root, ignore_errors=True)
             Repository(self.job.repository).check_out(self.job.revision, self.root)
             if command := self.config.subject.build:
-                self._run_build(command, self.root)
+                ending = self.run_shell(command, self.config.limits.build_seconds)
+                if ending.trouble:
+                    raise BuildError(f"`{command}` {ending.trouble}\n{ending.output}")
             done.touch()
 
     def _check_device(self) -> None:
         device, subject = self.device, self.config.subject
-        if self.library == ("numpy" if device.is_gpu else "cupy"):
+        if subject.entry and self.library == ("numpy" if device.is_gpu else "cupy"):
             raise UnavailableError(
                 f"the subject takes {self.library} arrays, which {device.name} cannot hold"
             )
@@ -132,19 +143,18 @@ class Workspace:
         if self.job.subject == OURS and not device.is_gpu and find_compiler() is None:
             raise UnavailableError("no C++ compiler was found: install g++")
 
-    def _run_build(self, command: str, root: Path) -> None:
-        seconds = self.config.limits.build_seconds
-        process = Process(
-            ["/bin/sh", "-c", command], root, self.environment(), self.memory_bytes, self.cancelled
-        )
+    def run_shell(self, command: str, seconds: float, wrapper: Sequence[str] = ()) -> Ending:
+        arguments, folder = [*wrapper, "/bin/sh", "-c", command], self.root or Path()
+        process = Process(arguments, folder, self.environment(), self.memory_bytes, self.cancelled)
         try:
             overrun = process.wait(seconds)
             code, output = process.exit_code, process.take_output()
         finally:
             process.kill()
-        if overrun or code:
-            how = process.describe(overrun, seconds) if overrun else describe_exit(code or 0)
-            raise BuildError(f"`{command}` {how}\n{output}")
+        trouble = describe_exit(code) if code else None
+        return Ending(
+            code, overrun, process.describe(overrun, seconds) if overrun else trouble, output
+        )
 
 
 def read_config(job: Job) -> Config:

@@ -19,9 +19,9 @@ class BodyLimit:
         self._app, self._database = app, database
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        limit = (
-            MAX_REPORT_BYTES if scope.get("path", "").endswith(_LARGE_PATHS) else MAX_OTHER_BYTES
-        )
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        limit = MAX_REPORT_BYTES if scope["path"].endswith(_LARGE_PATHS) else MAX_OTHER_BYTES
         received, is_known = 0, False
 
         async def counted() -> Message:
@@ -36,4 +36,4 @@ class BodyLimit:
                 is_known = bool(await run_in_threadpool(identify, self._database, secret))
             return message
 
-        await self._app(scope, counted, send)
+        return await self._app(scope, counted, send)

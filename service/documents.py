@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from copyhunt.analysis import Comparison
 from copyhunt.plain import to_plain
-from copyhunt.report_document import Document, report_document
+from copyhunt.report_document import Document, no_comparison, report_document
 from copyhunt.service.alerts import suppressed_keys
 from copyhunt.service.case_history import Trace
 from copyhunt.service.comparisons import RunComparison, compare_runs, for_gate
@@ -87,9 +87,11 @@ def gate_document(session: Session, run: Run) -> Document:
             [summary] = run_summaries(session, [each])
             return {"verdict": "waiting", "run": summary, "stage": each.job.stage}
         if each.status != "done":
-            return _no_comparison(run, f"run {each.id} {each.status}: {each.error or 'no report'}")
+            return no_comparison(
+                run_summary(run), f"run {each.id} {each.status}: {each.error or 'no report'}"
+            )
     if base is None:
-        return _no_comparison(run, "it has no base to be compared with")
+        return no_comparison(run_summary(run), "it has no base to be compared with")
     suppressed = suppressed_keys(session, run.revision.project)
     return comparison_document(for_gate(compare_runs(base, run), suppressed))
 
@@ -116,12 +118,6 @@ def history_document(traces: list[Trace]) -> Document:
             for trace in traces
         ]
     }
-
-
-def _no_comparison(run: Run, reason: str) -> Document:
-    lists = ("cases", "new_findings", "fixed_findings", "present_findings", "unchecked_findings")
-    document = {"verdict": "not_checked", "gaps": [reason], "head": run_summary(run)}
-    return {**document, "base": None, "target": run.shown_target, **{name: [] for name in lists}}
 
 
 def _verdict(comparison: Comparison) -> Document:

@@ -16,8 +16,8 @@ from copyhunt.analysis.reports import compare_reports
 from copyhunt.analysis.support import SUPPORT
 from copyhunt.analysis.symptoms import BROKEN_BUILD, Symptom, is_shown, symptom_of
 from copyhunt.plain import to_plain
-from copyhunt.service.alerts import close_active, mark_fixed, raise_once, suppressed_keys
-from copyhunt.service.ancestry import WHOLE, commits_between, runs_along
+from copyhunt.service.alerts import ACTIVE, mark_fixed, raise_once, suppressed_keys
+from copyhunt.service.ancestry import WHOLE, commits_between, links_down_to, runs_along
 from copyhunt.service.hunts import hunt_after
 from copyhunt.service.models import Alert, Branch, Run
 from copyhunt.service.reports import load_outline
@@ -37,9 +37,14 @@ def review_checks(session: Session, branch: Branch, run: Run) -> None:
         alert = Alert(**place, kind="not_checked", key=run.suite, title=title, run=run)
         raise_once(session, alert)
     elif run.outcome != "build_failed":
-        for name in {target, run.requested_target or "any runner"}:
-            alike = {**place, "target": name, "kind": "not_checked", "key": run.suite}
-            close_active(session, f"Run {run.id} was checked.", **alike)
+        query = select(Alert).filter_by(
+            project_id=branch.project_id, branch=branch.name, key=run.suite
+        )
+        names = (target, run.requested_target or "any runner")
+        for alert in session.scalars(query.where(ACTIVE, Alert.target.in_(names))).all():
+            first = alert.run.revision if alert.run else run.revision
+            if first is run.revision or not links_down_to(session, first, run.revision):
+                mark_fixed(alert, f"Run {run.id} was checked.")
 
 
 class FaultReview:

@@ -12,7 +12,7 @@ from fastapi import FastAPI
 from copyhunt.errors import InputError
 
 # No access log: it would record the token in a sign-in link.
-_QUIET: dict[str, Any] = {"log_level": "warning", "access_log": False}
+_OPTIONS: dict[str, Any] = {"log_level": "warning", "access_log": False, "lifespan": "on"}
 
 
 class Server:
@@ -27,14 +27,14 @@ class Server:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         self.url = f"http://{f'[{name}]' if ':' in name else name}:{self._socket.getsockname()[1]}"
-        self._server = uvicorn.Server(uvicorn.Config(app, **_QUIET))
+        self._server = uvicorn.Server(uvicorn.Config(app, **_OPTIONS))
 
     def run(self) -> None:
         self._server.run([self._socket])
 
     def run_workers(self, factory: str, count: int) -> None:
         """Each process makes an app of its own, by calling `factory`."""
-        uvicorn.run(factory, factory=True, workers=count, fd=self._socket.fileno(), **_QUIET)
+        uvicorn.run(factory, factory=True, workers=count, fd=self._socket.fileno(), **_OPTIONS)
 
     @contextmanager
     def in_background(self) -> Iterator[None]:

@@ -10,24 +10,16 @@ from copyhunt.report import Report
 from copyhunt.runners.suites import suite_named
 from copyhunt.service import queue
 from copyhunt.service.database import Database
-from copyhunt.service.models import Origin, Run
+from copyhunt.service.models import Run
 from copyhunt.service.placing import place
 from copyhunt.service.projects import project_named
 from copyhunt.service.reports import PackedReport, store_report
 
 
-def store_upload(
-    database: Database,
-    project_name: str,
-    report: Report,
-    origin: Origin = "file",
-    *,
-    is_partial: bool = False,
-) -> int:
+def store_upload(database: Database, project_name: str, report: Report, *, is_partial: bool) -> int:
     with database.reading() as session:
         project = project_named(session, project_name)
-    if origin == "file":
-        suite_named(report.suite)
+    suite_named(report.suite)
     if not 0 <= report.seed < 2**63:
         raise InputError("its seed is out of range", "report")
     placement, packed = place(project, report.revision), PackedReport.of(report)
@@ -37,7 +29,7 @@ def store_upload(
             return earlier
         revision, target = placement.store(session, project), report.target.label
         run = queue.enqueue(
-            session, revision, report.suite, target, seed=report.seed, origin=origin
+            session, revision, report.suite, target, seed=report.seed, origin="file"
         )
         run.target, run.file_digest, run.is_partial = target, digest, is_partial
         store_report(session, run, packed)

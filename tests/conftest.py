@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from copyhunt.home import SECRETS
 from copyhunt.runners.devices import find_gpus
 from tests.subjects import Repo
 
@@ -24,7 +25,7 @@ def _kernel_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         if "COPYHUNT_KERNEL_CACHE" not in os.environ:
             patch.setenv("COPYHUNT_KERNEL_CACHE", str(shared / "kernel-cache"))
-        for name in ("COPYHUNT_DATABASE_URL", "COPYHUNT_TOKEN", "COPYHUNT_PUBLIC_READS"):
+        for name in (*SECRETS, "COPYHUNT_SERVER", "COPYHUNT_PUBLIC_READS"):
             patch.delenv(name, raising=False)
         yield
 

@@ -2,3 +2,4 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
+SHARED = ROOT.parent / "shared" / "data"  # other people's files; tests skip without them

@@ -38,7 +38,7 @@ class Service:
         return self.http.post(f"/api/v1{path}", json=body, headers=headers)
 
     def get(self, path, **query):
-        return self.http.get(f"/api/v1{path}", params=query)
+        return self.http.get(f"/api/v1{path}", params=query or None)
 
     def submit(self, revision="main", **fields):
         response = self.post("/runs", {"project": "mine", "revision": revision, **fields}, "submit")

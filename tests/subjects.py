@@ -12,6 +12,7 @@ from copyhunt.runners.execute import run_jobs
 from tests.paths import ROOT
 
 CONFIG = '[subject]\nentry = "mycopy:foreach_copy"\narrays = "numpy"\n'
+FEW_CASES = CONFIG + 'skip = ["[cmot]*", "list/*", "*float16*"]\n'
 SMALL = ("length/[14]/float32>float32", "length/2049/float32>float32")
 
 CORRECT = """

@@ -5,10 +5,10 @@ import pytest
 
 from copyhunt.importers.sanitizer_log import read_sanitizer_log
 from copyhunt.report import Place
-from tests.paths import DATA, ROOT
+from tests.paths import DATA, SHARED
 from tests.subjects import copyhunt_json
 
-PUBLIC = ROOT.parent / "shared" / "data" / "sanitizer" / "public"
+PUBLIC = SHARED / "sanitizer" / "public"
 OVER_READ = ("illegal_access", "read", 8, "faults.cu", 4)
 RECORDED = {
     "memcheck_read_past_end": [OVER_READ],

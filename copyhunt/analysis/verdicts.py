@@ -11,6 +11,8 @@ Verdict = Literal["same", "slower", "faster", "inconclusive"]
 
 CONFIDENCE = 0.999
 
+_NEXT_TO_NOTHING = 1e-12  # stands in for a count of 0, which has no logarithm
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -31,7 +33,7 @@ class Level:
     @classmethod
     def of(cls, rounds: Sequence[Sequence[float]]) -> "Level":
         medians = list(map(median, rounds))
-        logarithms = list(map(log, medians))
+        logarithms = [log(each or _NEXT_TO_NOTHING) for each in medians]
         mean = fmean(logarithms)
         variance = sum((each - mean) ** 2 for each in logarithms) / max(1, len(medians) - 1)
         return cls(len(medians), mean, variance, median(medians))

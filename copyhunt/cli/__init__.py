@@ -18,11 +18,13 @@ from copyhunt.cli import (
     checking,
     demo,
     doctor,
+    gate,
     hunting,
     importing,
     nightly,
     running,
     serving,
+    starting,
     storing,
 )
 from copyhunt.cli.output import Exit, fail
@@ -32,9 +34,9 @@ from copyhunt.runners.api import ServiceAwayError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
-    *(checking.run, checking.compare, hunting.hunt, checking.repro, demo.demo, doctor.doctor),
-    *(serving.serve, running.runner, nightly.nightly),
-    *(storing.upload, storing.backup, storing.restore),
+    *(starting.init, checking.run, checking.compare, hunting.hunt, checking.repro),
+    *(demo.demo, doctor.doctor, serving.serve, running.runner, nightly.nightly, gate.submit),
+    *(importing.export, storing.upload, storing.backup, storing.restore),
 ):
     app.command()(command)
 app.command("import")(importing.import_file)

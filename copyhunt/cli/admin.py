@@ -12,6 +12,7 @@ from copyhunt.cli.show import show_table
 from copyhunt.git import redact
 from copyhunt.runners.config import MAX_BYTES
 from copyhunt.text_files import read_text
+from copyhunt.wording import counted
 
 project = typer.Typer(no_args_is_help=True, help="Register repositories.")
 token = typer.Typer(no_args_is_help=True, help="Make, list and revoke tokens.")
@@ -66,6 +67,23 @@ def watch(
         print_json({"name": name, "branches": found.watched})
     else:
         out.print(f"{name} watches {', '.join(found.watched)}")
+
+
+@project.command()
+def rename_case(
+    name: Annotated[str, typer.Argument(help="The project.")],
+    old: Annotated[str, typer.Argument(help="The case's name until now.")],
+    new: Annotated[str, typer.Argument(help="Its name from now on.")],
+    as_json: AsJson = False,
+) -> None:
+    """Let a renamed case keep its history."""
+    from copyhunt.service import case_history
+    from copyhunt.service.database import open_database
+    from copyhunt.service.projects import project_named
+
+    with open_database().writing() as session:
+        moved = case_history.rename_case(session, project_named(session, name), old, new)
+    print_json({"results": moved}) if as_json else out.print(f"Moved {counted(moved, 'result')}.")
 
 
 @project.command("list")

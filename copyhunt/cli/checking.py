@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from copyhunt.cli.gate import JunitFile, MarkdownFile, check_files, write_files
 from copyhunt.cli.output import (
     AsJson,
     check_writable,
@@ -29,6 +30,7 @@ from copyhunt.cli.subjects import (
     Seed,
     Subject,
     Suite,
+    base_for,
     config_of,
     device_for,
     find_subject,
@@ -100,6 +102,11 @@ def compare(
     python: Python = None,
     seed: Seed = None,
     rounds: Rounds = None,
+    merge_base: Annotated[
+        bool, typer.Option("--merge-base", help="Run the merge base of the two in place of BASE.")
+    ] = False,
+    markdown_file: MarkdownFile = None,
+    junit_file: JunitFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Run two revisions and compare them. With --subject, compare two versions' stored runs."""
@@ -110,6 +117,7 @@ def compare(
     from copyhunt.service.projects import built_in_name, project_named
 
     suite_named(suite)
+    check_files(markdown_file, junit_file)
     runs, numbers = LocalRuns(), []
     if subject and (repo or cases or checks or python or seed is not None or rounds is not None):
         raise InputError(
@@ -117,6 +125,7 @@ def compare(
         )
     if not subject:
         found = [find_subject(repo, revision, None, python) for revision in (base, head)]
+        found[0] = base_for(found[0], found[1], use_merge_base=merge_base)
         options = options_from(cases, checks, rounds, found[0].python)
         numbers = runs.run(found, suite, options, seed, device, arch)
 
@@ -129,9 +138,10 @@ def compare(
             )
         else:
             comparison = compare_runs(*(session.get_one(Run, number) for number in numbers))
-        result = comparison.result
+        result, document = comparison.result, comparison_document(comparison)
+        write_files([document], markdown_file, junit_file)
         if as_json:
-            print_json(comparison_document(comparison))
+            print_json(document)
         else:
             sides = (comparison.base.revision, comparison.head.revision)
             show_comparison(result, *(f"{side.short_name} {side.title}" for side in sides))

@@ -13,7 +13,7 @@ from copyhunt.runners.devices import Device
 from copyhunt.runners.execute import run_jobs
 from copyhunt.runners.heartbeat import heartbeat
 from copyhunt.runners.process import CancelledError
-from copyhunt.runners.selection import select_cases
+from copyhunt.runners.selection import select_cases, select_commands
 from copyhunt.service import leases, projects, queue
 from copyhunt.service.database import Database
 from copyhunt.service.models import Revision, RevisionKind, Run
@@ -98,7 +98,8 @@ class LocalRuns:
 
 
 def check_cases(job: Job, config: Config, device: Device) -> None:
-    if job.options.cases and not select_cases(job, config, on_gpu=device.is_gpu):
+    selected = (select_cases(job, config, on_gpu=device.is_gpu), *select_commands(job, config))
+    if job.options.cases and not any(selected):
         raise InputError(f"no case of {job.suite} matches {', '.join(job.options.cases)}", "case")
 
 

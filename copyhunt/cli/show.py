@@ -10,7 +10,7 @@ from copyhunt.analysis.reports import ReportComparison
 from copyhunt.analysis.timings import typical
 from copyhunt.cli.output import out, printable
 from copyhunt.report import Finding, Report
-from copyhunt.wording import OUTCOME_MARKS, counted, duration, headline, interval, location, words
+from copyhunt.wording import OUTCOME_MARKS, counted, headline, interval, location, quantity, words
 
 _STYLES = {"clean": "green", "faster": "green", "faults": "red", "slower": "red"}
 _SHOWN_PAIRS = _SHOWN_REASONS = 3
@@ -46,8 +46,8 @@ def show_report(report: Report, title: str) -> None:
         [
             (
                 t.case,
-                duration(typical(t.device)) if t.device else "-",
-                duration(typical(t.call)),
+                quantity(typical(t.device), t.unit) if t.device else "-",
+                quantity(typical(t.call), t.unit),
                 f"{t.limit / typical(t.primary):.0%}" if t.limit else "-",
             )
             for t in report.timings
@@ -71,8 +71,8 @@ def show_comparison(result: ReportComparison, base_title: str, head_title: str) 
                 styled(case.result.verdict),
                 f"{case.result.ratio:.3f}",
                 interval(case.result.interval),
-                duration(case.base.primary.typical),
-                duration(case.head.primary.typical),
+                quantity(case.base.primary.typical, case.base.unit),
+                quantity(case.head.primary.typical, case.head.unit),
                 styled(case.call.verdict),
             )
             for case in result.cases
@@ -111,6 +111,8 @@ def _show_outcome(report: Report, title: str) -> None:
     if report.build_error is not None:
         out.print(printable(report.build_error))
     out.print(styled(report.outcome), printable(f" {title} on {report.target.label}"))
+    if report.timing_only:
+        out.print("  only benchmarks ran; a [[tests]] command would check values and memory")
     for disturbance in report.disturbances:
         out.print(printable(f"  timing was disturbed: {disturbance}"))
     for check in report.checks:

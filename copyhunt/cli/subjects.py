@@ -115,6 +115,21 @@ def find_subject(
     )
 
 
+def base_for(base: LocalSubject, head: LocalSubject, *, use_merge_base: bool) -> LocalSubject:
+    if base.repository is None:
+        raise InputError("two revisions need a git repository", "repo")
+    fork = Repository(base.repository).merge_base(base.revision, head.revision)
+    if not use_merge_base:
+        if fork not in (base.revision, head.revision):
+            err.print(
+                "BASE has commits that HEAD lacks. To judge a branch alone, add --merge-base."
+            )
+        return base
+    if fork is None:
+        raise InputError("the two have no history in common", "merge-base")
+    return find_subject(base.repository, fork, None, base.python)
+
+
 def config_of(job: Job) -> config.Config:
     try:
         return read_config(job)

@@ -1,1 +1,1 @@
-"""Readers for the output of other tools."""
+"""Readers for the files of benchmark tools and sanitizers."""

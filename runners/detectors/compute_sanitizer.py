@@ -11,16 +11,17 @@ from copyhunt.case import Case
 from copyhunt.runners.detectors.base import Sanitizer
 from copyhunt.runners.detectors.live_log import LiveLog
 from copyhunt.runners.detectors.sanitizer_versions import choose_sanitizer
+from copyhunt.runners.devices import Device
 from copyhunt.runners.probe import Answer, Probe
 from copyhunt.runners.protocol import Placement, Request
 from copyhunt.runners.workspace import Workspace
 
+POOL_OFF = {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
+
 # Defaults differ between versions, so everything that matters is spelled out.
 _OPTIONS = (
-    "--target-processes=application-only",
     "--destroy-on-device-error=kernel",  # keeps the context, so later cases still run
     "--report-api-errors=no",  # libraries provoke and handle these on purpose
-    "--print-limit=0",
     "--show-backtrace=device",
     "--strip-paths=no",
 )
@@ -31,16 +32,20 @@ _TOOL_OPTIONS = {
 _REPORT_DELAY_SECONDS = 10
 
 
+def tool_command(device: Device, tool: str, log: Path) -> list[str]:
+    options = (f"--tool={tool}", f"--log-file={log}", *_OPTIONS, *_TOOL_OPTIONS.get(tool, ()))
+    return [choose_sanitizer(device).path, *options]
+
+
 class ComputeSanitizer(Sanitizer):
     def __init__(self, workspace: Workspace, tool: str) -> None:
-        installation = choose_sanitizer(workspace.device)
-        self.name, self.version = tool, installation.name
+        self.name, self.version = tool, choose_sanitizer(workspace.device).name
         self._folder = tempfile.TemporaryDirectory(prefix="copyhunt-")
         self._log = LiveLog(Path(self._folder.name) / "log")
         self._marks_every_case = False
-        wrapper = [installation.path, f"--tool={tool}", f"--log-file={self._log.path}", *_OPTIONS]
-        wrapper += _TOOL_OPTIONS.get(tool, ())
-        pool_off = workspace.flavoured(workspace.flavour, {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"})
+        wrapper = tool_command(workspace.device, tool, self._log.path)
+        wrapper += ["--target-processes=application-only", "--print-limit=0"]
+        pool_off = workspace.flavoured(workspace.flavour, POOL_OFF)
         probe = Probe(pool_off, sanitizer=tool, wrapper=wrapper, give_up=self._log.is_flooded)
         super().__init__(workspace, probe)
 

@@ -1,15 +1,21 @@
 """Results that come with no lease."""
 
+from fastapi import Request
 from pydantic import BaseModel
+from starlette.concurrency import run_in_threadpool
 
+from copyhunt.conversion import file_document
+from copyhunt.importers.formats import read_results
 from copyhunt.report import Report
 from copyhunt.report_document import Document
-from copyhunt.service.access import Admin, Store
+from copyhunt.service.access import Admin, Store, Submitter
 from copyhunt.service.documents import run_summaries
+from copyhunt.service.imports import store_import
 from copyhunt.service.models import Run, numbered
 from copyhunt.service.reviews import review_faults
 from copyhunt.service.routes.common import api_router
 from copyhunt.service.uploads import store_upload
+from copyhunt.text_files import decode
 
 router = api_router("uploads")
 
@@ -27,3 +33,26 @@ def upload_report(upload: Upload, token: Admin, store: Store) -> Document:
     review_faults(store)
     with store.reading() as session:
         return run_summaries(session, [numbered(session, Run, number)])[0]
+
+
+_FILE = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string"}}}}}
+
+
+@router.post("/imports", openapi_extra=_FILE)
+async def import_file(
+    request: Request,
+    project: str,
+    revision: str,
+    token: Submitter,
+    store: Store,
+    dry_run: bool = False,
+) -> Document:
+    """The body is a benchmark tool's results or a sanitizer's log, as the tool wrote it."""
+
+    def read_and_store(body: bytes) -> Document:
+        file = read_results(decode(body))
+        return file_document(file) | (
+            {} if dry_run else store_import(store, project, revision, file)
+        )
+
+    return await run_in_threadpool(read_and_store, await request.body())

@@ -19,7 +19,7 @@ def test_a_fault_is_hunted_raised_once_and_closed_by_its_cure(either_database, w
     }
 
     assert triage(world, "acknowledged", "Mine")["notes"][0]["text"] == "Mine"
-    world.measure("main", world.push(), world.push(unchecked=True))
+    world.measure(world.push(), world.push(unchecked=True))
     assert world.alerts("kind", "state") == [("finding", "acknowledged"), ("not_checked", "open")]
     world.measure(world.push(fault="", unchecked=False))
     assert world.alerts("state") == [("fixed",), ("fixed",)]
@@ -68,7 +68,7 @@ def test_cases_that_slow_together_are_one_alert(either_database, world):
 
 
 def test_an_expected_slowdown_is_the_new_baseline(world):
-    world.measure("main", first := world.push(one=1.1))
+    world.measure(world.push(), first := world.push(one=1.1))
     triage(world, "expected")
     world.measure(*world.pushes(4), second := world.push(one=1.2), world.push(one=1.1))
     assert world.alerts() == [("slowdown", "expected", [first]), ("slowdown", "fixed", [second])]

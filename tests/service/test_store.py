@@ -1,12 +1,23 @@
+import json
+import os
+import sqlite3
+from contextlib import closing
+
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
-from sqlalchemy import select, text
+from sqlalchemy import MetaData, create_engine, select, text
 
+from benchmarks.chaos import survive
+from benchmarks.stores import KINDS
 from copyhunt.errors import InputError
-from copyhunt.service.database import Database, open_database
+from copyhunt.service.database import Database, alembic_config, open_database
 from copyhunt.service.models import Base, Token
 from copyhunt.service.tokens import create_token, find_token
+from tests.paths import DATA
+from tests.serving import serving
+from tests.subjects import copyhunt, copyhunt_json
 
 
 def test_migrations_produce_the_models_schema(either_database):
@@ -45,3 +56,73 @@ def test_only_a_tokens_hash_is_stored():
 def test_a_bad_database_url(url, message):
     with pytest.raises(InputError, match=message):
         Database(url)
+
+
+def first_release_store(url):
+    """tests/data/store-0001.sql is a dump of what release 0.1 wrote."""
+    with closing(sqlite3.connect(":memory:")) as dump:
+        dump.executescript((DATA / "store-0001.sql").read_text())
+        source = create_engine("sqlite://", creator=lambda: dump)
+        (tables := MetaData()).reflect(source)
+        with create_engine(url).begin() as target, source.connect() as reader:
+            config = alembic_config()
+            config.attributes["connection"] = target
+            command.upgrade(config, "0001")
+            (made := MetaData()).reflect(target)
+            for table in tables.sorted_tables:
+                rows = reader.execute(table.select()).mappings().all()
+                if rows and table.name != "alembic_version":
+                    target.execute(made.tables[table.name].insert(), list(map(dict, rows)))
+
+
+def holds(new, old):
+    if isinstance(old, dict):
+        return all(holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+def test_a_store_of_the_first_release_opens_whole(either_database, home):
+    home.mkdir()
+    url = os.environ.get("COPYHUNT_DATABASE_URL", f"sqlite:///{home}/copyhunt.db")
+    first_release_store(url.replace("postgresql:", "postgresql+psycopg:"))
+    with serving() as service:
+        for path, answer in json.loads((DATA / "store-0001.json").read_text()).items():
+            assert holds(service.get(path).json(), answer), path
+        assert [service.http.get(path).status_code for path in ("/", "/runs/2")] == [200, 200]
+
+
+def everything(database):
+    with database.snapshot() as connection:
+        return {
+            t.name: sorted(map(repr, connection.execute(t.select())))
+            for t in Base.metadata.sorted_tables
+        }
+
+
+def test_a_backup_moves_a_store_to_postgresql_and_back(world, postgres, tmp_path, monkeypatch):
+    world.measure(world.push(), world.push(fault="a", one=1.1))
+    before = everything(world.service.database)
+    assert copyhunt_json("backup", tmp_path / "one")["rows"]["alerts"] == 2
+    assert "exists" in copyhunt("backup", tmp_path / "one").stderr
+    assert "not empty" in copyhunt("restore", tmp_path / "one").stderr
+
+    monkeypatch.setenv("COPYHUNT_DATABASE_URL", postgres.new_database())
+    assert "not a readable backup" in copyhunt("restore", __file__).stderr
+    copyhunt_json("restore", tmp_path / "one")
+    assert everything(open_database()) == before
+    copyhunt_json("backup", tmp_path / "two")
+    assert everything(Database(f"sqlite:///{tmp_path}/two")) == before
+    with serving() as world.service:
+        world.measure(world.push(fault="", one=1))
+        assert world.alerts("state") == [("fixed",)] * 2
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_nothing_is_lost_or_doubled_when_processes_are_killed(kind, request):
+    if kind == "postgresql":
+        request.getfixturevalue("postgres")  # skips without it
+    result = survive(kind, jobs=60, runners=2, seed=0, pause=0.15)
+    assert (result["ended"], result["lost"], result["doubled"]) == ({"done": 60}, 0, 0)
+    assert result["kills"]["Serve"] and result["kills"]["Runner"]

@@ -1,0 +1,113 @@
+"""`submit`, and the files and exit status that it shares with `compare`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+from uuid import uuid4
+
+import typer
+
+from copyhunt.cli.output import (
+    AsJson,
+    check_writable,
+    err,
+    exit_for,
+    out,
+    print_json,
+    printable,
+)
+from copyhunt.cli.running import Server
+from copyhunt.cli.subjects import Suite
+from copyhunt.errors import InputError
+from copyhunt.gate_files import junit, markdown
+from copyhunt.report_document import Document, no_comparison
+from copyhunt.runners.api import Api, token_from_environment
+from copyhunt.runners.suites import DEFAULT_SUITE
+from copyhunt.wording import words
+
+MarkdownFile = Annotated[
+    Path | None, typer.Option("--markdown", help="Write a pull-request comment here.")
+]
+JunitFile = Annotated[Path | None, typer.Option("--junit", help="Write JUnit XML here.")]
+
+_POLL_SECONDS = 1
+
+
+def submit(
+    revision: Annotated[
+        str, typer.Argument(help="A hash, branch or tag that the service can fetch.")
+    ],
+    server: Server,
+    project: Annotated[str, typer.Option(help="Its project.")],
+    suite: Suite = DEFAULT_SUITE,
+    targets: Annotated[
+        list[str] | None, typer.Option("--target", help="By default, all that have been seen.")
+    ] = None,
+    base: Annotated[
+        str | None, typer.Option(help="Take the merge base with this, not the main branch.")
+    ] = None,
+    priority: Annotated[int, typer.Option(min=-100, max=100, help="Higher goes first.")] = 0,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Follow it, and exit with its verdict.")
+    ] = False,
+    timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait at most.")] = 3600,
+    markdown_file: MarkdownFile = None,
+    junit_file: JunitFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Send a revision to the service. Reads its token from COPYHUNT_TOKEN."""
+    if (markdown_file or junit_file) and not wait:
+        raise InputError("--markdown and --junit need --wait")
+    check_files(markdown_file, junit_file)
+    api = Api(server, token_from_environment("submit"))
+    request = {"project": project, "revision": revision, "suite": suite, "targets": targets}
+    request_more = {"base": base, "priority": priority, "compare": wait}
+    runs = api.post(
+        "/runs", {**request, **request_more}, headers={"Idempotency-Key": str(uuid4())}
+    )["runs"]
+    for run in runs:
+        (err if wait or as_json else out).print(
+            printable(f"{api.server}/runs/{run['id']} {run['stuck'] or ''}")
+        )
+    if not wait:
+        if as_json:
+            print_json({"runs": runs})
+        return
+    deadline = time.monotonic() + timeout
+    comparisons = [_follow(api, run, deadline) for run in runs]
+    write_files(comparisons, markdown_file, junit_file)
+    verdicts = {comparison["verdict"] for comparison in comparisons}
+    verdict = next(word for word in ("worse", "not_checked", "passed") if word in verdicts)
+    if as_json:
+        print_json({"verdict": verdict, "runs": runs, "comparisons": comparisons})
+    else:
+        out.print(printable(markdown(comparisons)))
+    raise typer.Exit(exit_for(verdict))
+
+
+def check_files(markdown_file: Path | None, junit_file: Path | None) -> None:
+    check_writable(markdown_file, "markdown")
+    check_writable(junit_file, "junit")
+
+
+def write_files(
+    comparisons: list[Document], markdown_file: Path | None, junit_file: Path | None
+) -> None:
+    if markdown_file:
+        markdown_file.write_text(markdown(comparisons), encoding="utf-8")
+    if junit_file:
+        junit_file.write_bytes(junit(comparisons))
+
+
+def _follow(api: Api, run: Document, deadline: float) -> Document:
+    told = None
+    while (answer := api.get(f"/runs/{run['id']}/verdict"))["verdict"] == "waiting":
+        current = answer["run"]
+        state = current["stuck"] or words((answer["stage"] or {}).get("name", current["status"]))
+        if (state := f"run {current['id']}: {state}") != told:
+            err.print(printable(told := state))
+        if time.monotonic() > deadline:
+            return no_comparison(run, f"the wait ended at {state}")
+        time.sleep(_POLL_SECONDS)
+    comparison: Document = answer
+    return comparison

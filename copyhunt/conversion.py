@@ -1,0 +1,79 @@
+"""Turns what importers read into the timings and findings of a report."""
+
+from collections.abc import Iterable
+
+from copyhunt.analysis.fingerprints import fingerprint
+from copyhunt.importers.formats import SANITIZER, ResultFile
+from copyhunt.importers.measurements import Measurement
+from copyhunt.plain import to_plain
+from copyhunt.report import Fault, Finding, Frame, Timing
+from copyhunt.report_document import Document
+
+BENCHMARK = "benchmark"  # the name of the check that a benchmark ran to its end
+
+
+def timings_of(measurements: Iterable[Measurement], *, on_gpu: bool) -> list[Timing]:
+    """One round each, however many samples: they came from one process."""
+    return [
+        Timing(
+            m.name,
+            fingerprint(m.unit, m.higher_is_better),
+            0,
+            call=((m.call_seconds,) if m.call_seconds else m.samples,),
+            device=(m.samples,) if on_gpu or m.call_seconds else (),
+            unit=m.unit,
+            higher_is_better=m.higher_is_better,
+        )
+        for m in measurements
+        if m.status == "ok" and not why_skipped(m)
+    ]
+
+
+def why_skipped(measurement: Measurement) -> str | None:
+    if measurement.status == "skipped":
+        return measurement.reason or "the benchmark skipped it"
+    lowest = min(measurement.samples, default=1)
+    if lowest < 0 or (lowest == 0 and measurement.unit == "s"):
+        return f"its value of {measurement.value:g} {measurement.unit} can give no ratio"
+    return None
+
+
+def failures_of(measurements: Iterable[Measurement]) -> list[Finding]:
+    failed = {m.name: m.reason for m in measurements if m.status == "failed"}
+    return [
+        Finding(
+            "error",
+            (reason or "it failed")[:500],
+            fingerprint=fingerprint(BENCHMARK, name),
+            detector=BENCHMARK,
+            case=name,
+            cases=(name,),
+        )
+        for name, reason in failed.items()
+    ]
+
+
+def findings_of(file: ResultFile) -> list[Finding]:
+    found = list(map(_finding, file.log.faults)) if file.log else failures_of(file.measurements)
+    return list({finding.fingerprint: finding for finding in found}.values())
+
+
+def file_document(file: ResultFile) -> Document:
+    findings = findings_of(file)
+    outcome, reason = "not_checked", "a benchmark's results say nothing of values or memory"
+    keys = ("name", "value", "unit", "status", "reason", "higher_is_better", "gpu")
+    return {
+        "format": file.format,
+        "outcome": file.log.outcome if file.log else "faults" if findings else outcome,
+        "reason": file.log.problem if file.log else reason,
+        "findings": to_plain(findings),
+        "results": [{key: getattr(m, key) for key in keys} for m in file.measurements],
+    }
+
+
+def _finding(fault: Fault) -> Finding:
+    frame = next((frame for frame in fault.stack if frame.file), Frame())
+    key = fingerprint(fault.kind, fault.access, fault.stack[:1] or fault.message)
+    return Finding(
+        **vars(fault), fingerprint=key, detector=SANITIZER, file=frame.file, line=frame.line
+    )

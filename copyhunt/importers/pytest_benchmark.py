@@ -1,0 +1,19 @@
+"""pytest-benchmark's JSON. The value is the median."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from copyhunt.importers.measurements import Measurement, measured
+
+
+def recognises(data: Any) -> bool:
+    return isinstance(data, dict) and {"machine_info", "benchmarks"} <= data.keys()
+
+
+def read(data: Any) -> Iterator[Measurement]:
+    for benchmark in data["benchmarks"]:
+        stats = benchmark["stats"]
+        samples = stats.get("data") or ()
+        is_whole = len(samples) == stats.get("rounds") and all(type(s) is float for s in samples)
+        name = benchmark.get("fullname") or benchmark["name"]
+        yield measured(name, samples if is_whole else [stats["median"]], "s")

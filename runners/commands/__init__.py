@@ -1,0 +1,1 @@
+"""A project's own benchmark and test commands."""

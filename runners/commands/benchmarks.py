@@ -1,0 +1,75 @@
+"""Runs a benchmark command: once as a check, then once for each round."""
+
+import shlex
+import tempfile
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from pathlib import Path
+
+from copyhunt.conversion import BENCHMARK, failures_of, timings_of, why_skipped
+from copyhunt.errors import InputError
+from copyhunt.importers.formats import read_results
+from copyhunt.importers.measurements import Measurement
+from copyhunt.report import Check, Report
+from copyhunt.runners.commands.shell import Failure, run_command
+from copyhunt.runners.config import BenchmarkCommand
+from copyhunt.runners.rounds import Round
+from copyhunt.runners.selection import is_selected
+from copyhunt.runners.workspace import Workspace
+from copyhunt.text_files import read_text
+
+_MAX_BYTES = 256 << 20
+_OUTPUT = "{output}"
+
+
+class BenchmarkSampler:
+    def __init__(self, workspace: Workspace, benchmark: BenchmarkCommand) -> None:
+        self._workspace, self._benchmark = workspace, benchmark
+        self.cases: set[str] = set()  # those that the check found fit to time
+
+    def check(self, blank: Report) -> Report:
+        """It also warms the caches."""
+        name, result = self._benchmark.case, self._run()
+        if isinstance(result, Failure):
+            findings, result = [result.as_finding(name, BENCHMARK)], []
+        else:
+            findings = failures_of(result)
+        self.cases = {timing.case for timing in timings_of(result, on_gpu=False)}
+        return replace(
+            blank,
+            checks=(Check(BENCHMARK, "faults" if findings else "clean", None, 1, 1),),
+            findings=tuple(findings),
+            cases=(name, *(m.name for m in result if m.status != "skipped")),
+            skipped={m.name: why for m in result if (why := why_skipped(m))},
+        )
+
+    def sample(self, only: Collection[str] | None, look: Callable[[], None]) -> Round:
+        wanted = self.cases if only is None else self.cases.intersection(only)
+        if not wanted:
+            return Round()
+        result = self._run()
+        look()
+        if isinstance(result, Failure):
+            return Round(failures=dict.fromkeys(wanted, result.message))
+        on_gpu = self._workspace.device.is_gpu
+        timings = timings_of((m for m in result if m.name in wanted), on_gpu=on_gpu)
+        missing = wanted - {timing.case for timing in timings}
+        return Round(timings, dict.fromkeys(missing, "a round gave no value"))
+
+    def _run(self) -> list[Measurement] | Failure:
+        workspace, benchmark = self._workspace, self._benchmark
+        with tempfile.TemporaryDirectory(prefix="copyhunt-") as folder:
+            path = Path(folder) / "results"
+            command = benchmark.command.replace(_OUTPUT, shlex.quote(str(path)))
+            if _OUTPUT not in benchmark.command:
+                command = f"exec > {shlex.quote(str(path))}\n{command}"
+            if failure := run_command(workspace, command):
+                return failure
+            try:
+                found = read_results(read_text(path, _MAX_BYTES), benchmark.format).measurements
+            except InputError as error:
+                return Failure("error", f"its results could not be read: {error}")
+        if not found:
+            return Failure("error", "it gave no results")
+        named = (replace(m, name=f"{benchmark.case}/{m.name}") for m in found)
+        return [m for m in named if is_selected(m.name, workspace.job, workspace.config)]

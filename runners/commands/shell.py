@@ -1,0 +1,37 @@
+"""Runs one command in a checkout, within the project's limits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from copyhunt.analysis.fingerprints import fingerprint
+from copyhunt.report import Finding, Kind
+from copyhunt.runners.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: Kind
+    message: str
+    output: str = ""
+
+    def as_finding(self, case: str, detector: str) -> Finding:
+        key, log = fingerprint(detector, case, self.kind), self.output[-20_000:]
+        return Finding(
+            self.kind,
+            self.message,
+            log=log,
+            fingerprint=key,
+            detector=detector,
+            case=case,
+            cases=(case,),
+        )
+
+
+def run_command(workspace: Workspace, command: str, wrapper: Sequence[str] = ()) -> Failure | None:
+    ending = workspace.run_shell(command, workspace.config.limits.check_seconds, wrapper)
+    if ending.trouble is None:
+        return None
+    # A shell reports a child's signal as 128 plus its number.
+    has_crashed = ending.code is None or not 0 <= ending.code <= 128
+    kind: Kind = "timeout" if ending.overrun == "time" else "crash" if has_crashed else "error"
+    return Failure(kind, f"the command {ending.trouble}", ending.output)

@@ -1,0 +1,64 @@
+"""Checks all that a checkout offers, its subject, tests and benchmarks, and says what to time."""
+
+from dataclasses import replace
+
+from copyhunt.case import Case
+from copyhunt.report import VALUES, Check, Report
+from copyhunt.runners.checks import Progress
+from copyhunt.runners.commands.benchmarks import BenchmarkSampler
+from copyhunt.runners.commands.sanitized_tests import check_test
+from copyhunt.runners.inspection import Inspection
+from copyhunt.runners.lost_support import find_lost_support
+from copyhunt.runners.merging import merged
+from copyhunt.runners.repro import repro_command
+from copyhunt.runners.rounds import Sampler
+from copyhunt.runners.selection import select_cases, select_commands
+from copyhunt.runners.subject_sampler import SubjectSampler
+from copyhunt.runners.workspace import Workspace
+
+
+def examine(
+    workspace: Workspace, blank: Report, progress: Progress, *, timed_only: bool
+) -> tuple[Report, list[Sampler]]:
+    job, config = workspace.job, workspace.config
+    cases = select_cases(job, config, on_gpu=workspace.device.is_gpu)
+    cases = [case for case in cases if case.timed or not timed_only]
+    tests, benchmarks = select_commands(job, config)
+    parts: list[Report] = []
+    samplers: list[Sampler] = []
+    if cases:
+        report, timed = _examine_subject(workspace, blank, cases, progress)
+        parts.append(report)
+        samplers += [SubjectSampler(workspace, timed)] if timed else []
+    for test in () if timed_only else tests:
+        progress(test.case, 0, 1)
+        parts.append(check_test(workspace, test, blank))
+        progress(test.case, 1, 1)
+    for benchmark in benchmarks:
+        progress(benchmark.case, 0, 1)
+        parts.append((sampler := BenchmarkSampler(workspace, benchmark)).check(blank))
+        samplers += [sampler] if sampler.cases else []
+        progress(benchmark.case, 1, 1)
+
+    nothing = Check(VALUES, "not_checked", "the revision has none of the cases")
+    report = merged(parts or [replace(blank, checks=(nothing,))])
+    return replace(
+        report,
+        findings=tuple(
+            replace(f, repro=repro_command(job, report.target, f)) for f in report.findings
+        ),
+        thresholds=config.timing.thresholds,
+        timing_only=bool(benchmarks) and not (cases or tests),
+    ), samplers
+
+
+def _examine_subject(
+    workspace: Workspace, blank: Report, cases: list[Case], progress: Progress
+) -> tuple[Report, list[Case]]:
+    report = Inspection(workspace, progress).run(blank, cases)
+    lost = find_lost_support(workspace, cases, report.unsupported, progress)
+    findings = (*report.findings, *filter(None, [lost]))
+    # An over-read that gives right values can still be timed. A wrong result has no speed.
+    failed = {c for f in findings if VALUES in (f.detector, *f.also_detected_by) for c in f.cases}
+    sound = set(report.cases) - failed
+    return replace(report, findings=findings), [c for c in cases if c.timed and c.name in sound]

@@ -1,0 +1,94 @@
+"""A project's own benchmarks and tests."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.paths import ROOT
+from tests.subjects import CORRECT, copyhunt, copyhunt_json
+
+
+def bench(rate, extra=""):
+    rows = f"name,value,unit copy,{rate}.$(($$ % 97)),GB/s fill,2,ms"
+    return {"bench.sh": f"printf '%s\\n' {rows}\n{extra}"}
+
+
+def test_from_init_to_a_hunt_with_any_benchmark(repo, tmp_path):
+    good = repo.commit(files=bench(900))
+    repo.commit()
+    slow, _ = repo.commit(files=bench(300)), repo.commit()
+    crashing = repo.commit(files=bench(300, "kill -SEGV $$"))
+    where = ("--repo", repo.path)
+    copyhunt_json("init", *where, "--benchmark", "sh bench.sh")
+    assert "File exists" in copyhunt("init", *where).stderr
+
+    assert copyhunt_json("compare", good, f"{good}~0", *where)["verdict"] == "passed"
+    result = copyhunt_json(
+        "compare", good, slow, *where, "--markdown", tmp_path / "out.md", status=1
+    )
+    assert [(c["case"], c["verdict"]) for c in result["cases"]] == [
+        ("bench/main/copy", "slower"),
+        ("bench/main/fill", "same"),
+    ]
+    assert "GB/s" in (tmp_path / "out.md").read_text()
+    assert copyhunt_json("hunt", good, "main~1", *where, status=1)["commits"] == [slow]
+    assert copyhunt_json("hunt", slow, "main", *where, status=1)["commits"] == [crashing]
+    run = copyhunt_json("run", "--rev", good, *where, "--case", "*/fill", status=3)
+    assert (run["outcome"], [t["seconds"] for t in run["timings"]]) == ("not_checked", [0.002])
+
+
+def test_merge_base(repo):
+    repo.commit(
+        files=bench(300), config='[[benchmarks]]\nname = "a"\ncommand = "sh bench.sh > {output}"'
+    )
+    subprocess.run(["git", "branch", "topic"], cwd=repo.path, check=True)
+    repo.commit(files=bench(900))
+    arguments = ("compare", "main", "topic", "--repo", repo.path)
+    assert [copyhunt(*arguments, *more).returncode for more in ((), ("--merge-base",))] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("command", "kind", "message"),
+    [
+        ("echo nonsense", "error", "could not be read"),
+        ("exit 4", "error", "status 4"),
+        ("sleep 60", "timeout", "did not finish"),
+    ],
+)
+def test_a_benchmark_that_gives_no_results_is_a_finding(repo, command, kind, message):
+    repo.commit(
+        config=f'[limits]\ncheck_seconds = 1\n[[benchmarks]]\nname = "a"\ncommand = "{command}"'
+    )
+    [finding] = repo.run(cases=()).findings
+    assert (finding.kind, message in finding.message, finding.repro.endswith("--case bench/a")) == (
+        kind,
+        True,
+        True,
+    )
+
+
+def test_a_test_that_no_sanitizer_watched_is_never_clean(repo):
+    repo.commit(config='[[tests]]\nname = "unit"\ncommand = "true"')
+    assert (report := repo.run(cases=())).outcome == "not_checked"
+    assert report.gaps == ["memcheck: compute-sanitizer needs a GPU"]
+    repo.commit(config='[[tests]]\nname = "unit"\ncommand = "echo 2 != 3; false"')
+    [finding] = repo.run(cases=()).findings
+    assert (finding.case, finding.log) == ("test/unit", "2 != 3\n")
+
+
+@pytest.mark.needs("g++")
+def test_init_finds_a_foreach_copy(repo):
+    repo.commit(python=CORRECT)
+    assert copyhunt_json("init", "--repo", repo.path)["entry"] == "mycopy:foreach_copy"
+    run = copyhunt_json("run", "--repo", repo.path, "--case", "length/4/*", "--device", "host")
+    assert (run["outcome"], run["uncommitted"]) == ("clean", True)
+
+
+@pytest.mark.gpu
+@pytest.mark.needs("nvcc")
+def test_the_nvbench_example_through_a_hunt():
+    pytest.importorskip("cuda.bench")
+    assert (
+        subprocess.run([sys.executable, "-m", "benchmarks.nvbench_hunt"], cwd=ROOT).returncode == 0
+    )

@@ -1,0 +1,87 @@
+"""Other tools' files going in, and results coming out."""
+
+import csv
+import io
+import json
+
+import pytest
+
+from copyhunt.client import Client, RefusedError
+from tests.paths import DATA, SHARED
+from tests.subjects import copyhunt, copyhunt_json
+
+
+def send(service, content, revision="main"):
+    headers = {"Authorization": f"Bearer {service.tokens['submit']}"}
+    query = {"project": "mine", "revision": revision}
+    return service.http.post("/api/v1/imports", params=query, content=content, headers=headers)
+
+
+def test_a_file_is_one_round_stored_once_and_a_bad_one_stores_nothing(either_database, service):
+    text = "name,value,unit\n" + "copy,2,ms\n" * 500 + "=count,0,\n"
+    assert [
+        send(service, content).json()["stored"] for content in (text, text.encode("utf-16"))
+    ] == [True, False]
+    assert send(service, "name,value,unit\nother,1,s\ncopy,oops,ms\n").status_code == 422
+    assert "already stored" in send(service, "name,value,unit\nother,1,s\ncopy,1,GB/s\n").text
+    assert send(service, "name,value,unit\ncopy,4,ms\n").json()["runs"] == [1]
+    frame = Client(service.url).results("mine")
+    assert frame[["case", "value", "rounds"]].to_numpy().tolist() == [
+        ["copy", 0.003, 2],
+        ["=count", 0, 1],
+    ]
+    assert service.get("/runs/1").json()["outcome"] == "not_checked"
+
+    rows = list(csv.DictReader(io.StringIO(copyhunt("export", "--project", "mine").stdout)))
+    lines = copyhunt("export", "--project", "mine", "--format", "jsonl").stdout.splitlines()
+    assert (rows[1]["case"], json.loads(lines[1])["case"]) == ("'=count", "=count")
+
+
+def test_a_cut_off_log_keeps_its_findings_and_is_never_clean(service):
+    faulty, clean = (
+        (DATA / f"sanitizer/memcheck_{n}.txt").read_text() for n in ("read_past_end", "clean")
+    )
+    assert send(service, clean.splitlines()[0]).json()["outcome"] == "not_checked"
+    send(service, faulty[: faulty.index("ERROR SUMMARY")])
+    assert send(service, clean).json()["outcome"] == "clean"
+    assert [f["kind"] for f in service.get("/runs/1").json()["findings"]] == ["illegal_access"]
+
+
+def test_a_renamed_case_keeps_its_history(service, repo):
+    send(service, "name,value,unit\nold,1,ms\n")
+    send(service, "name,value,unit\nnew,2,ms\n", repo.commit())
+    assert copyhunt_json("project", "rename-case", "mine", "old", "new") == {"results": 1}
+    [series] = service.get("/history", project="mine", case="new").json()["series"]
+    assert [point["value"] for point in series["points"]] == [0.001, 0.002]
+    client = Client(service.url)
+    assert client.compare("mine", "main~1", "main")[["ratio", "verdict"]].to_numpy().tolist() == [
+        [pytest.approx(2), "inconclusive"]
+    ]
+    assert (len(client.runs("mine")), len(client.alerts("mine"))) == (2, 0)
+    with pytest.raises(RefusedError, match="not a project"):
+        client.results("yours")
+
+
+@pytest.mark.skipif(
+    not SHARED.exists(), reason="the files of other tools are not beside this checkout"
+)
+def test_every_real_file_is_stored_and_the_same_code_twice_raises_no_alert(service, repo):
+    for name in ("first", "again"):
+        copyhunt_json(
+            "import",
+            SHARED / f"formats/nvbench/h200_{name}.json",
+            "--project",
+            "mine",
+            "--rev",
+            repo.commit(),
+        )
+    answer = service.get("/compare", project="mine", base="main~1", head="main").json()
+    assert (answer["target"], len(answer["cases"]), answer["verdict"]) == (
+        "NVIDIA H200 (sm_90)",
+        3,
+        "passed",
+    )
+    assert (service.claim(), service.get("/alerts").json()["alerts"]) == (None, [])
+    logs = [*SHARED.glob("sanitizer/*/*.txt"), *SHARED.glob("sanitizer/*/*.xml")]
+    for path in (*SHARED.glob("formats/*/*.json"), *logs):
+        assert send(service, path.read_bytes(), repo.commit()).status_code == 200, path

@@ -72,13 +72,15 @@ def survive(kind: str, jobs: int, runners: int, seed: int, pause: float = 1) -> 
             return process
 
         context = get_context("forkserver")
-        context.set_forkserver_preload(["benchmarks.chaos"])
+        context.set_forkserver_preload(["benchmarks.stores", "copyhunt.runners.crew"])
         fleet = [start_runner(number) for number in range(runners)]
         servers = [service, *filter(None, [store.postgres])]
         try:
-            while (left := _unfinished(store)) and time.monotonic() - start < 1800:
+            while _count(store, "queued", "running") and time.monotonic() - start < 1800:
                 time.sleep(random.uniform(0, 2 * pause))
-                if left <= runners:  # what is left are the dead runners' leases
+                if not _count(
+                    store, "queued"
+                ):  # every restart would renew the dead runners' leases
                     continue
                 if kills.total() % 4 == 1:
                     victim = servers[kills.total() // 4 % len(servers)]
@@ -97,9 +99,9 @@ def survive(kind: str, jobs: int, runners: int, seed: int, pause: float = 1) -> 
     return {**audit, "kills": dict(kills), "seconds": round(time.monotonic() - start)}
 
 
-def _unfinished(store: Store) -> int:
+def _count(store: Store, *statuses: str) -> int:
     with store.database.reading() as session:
-        return session.scalar(select(func.count()).where(Run.status.in_(("queued", "running"))))
+        return session.scalar(select(func.count()).where(Run.status.in_(statuses)))
 
 
 def _audit(store: Store, acknowledged: list[str]) -> dict:

@@ -11,9 +11,10 @@ from copyhunt.git import git
 
 _EDITS = {
     3: ("THREADS = 256", "THREADS = 64"),
+    # Without volatile, the compiler moves the load under the guard.
     6: (
         "if (i < count) values[i] *= factor;",
-        "const float old = __ldcv(values + i);\n  if (i < count) values[i] = old * factor;",
+        "const float old = *(volatile float*)(values + i);\n  if (i < count) values[i] = old * factor;",
     ),
 }
 

@@ -65,7 +65,7 @@ def hunt(history: History, random: Random, noise: float = 0.01) -> tuple[Progres
                 Rounds([_Sampler(history.seconds(k), noise, random)], GpuWatch(HOST_DEVICE))
                 for k in (question.base, question.head)
             )
-            against = Against("base", question.split, "device")
+            against = Against("base", ("device",), question.split)
             alternate(base, head, against, config, no_progress, at_least=0, on_host=False)
             summaries = summarize(base.timings()), summarize(head.timings())
             cases = compare_cases(*summaries, config.thresholds, on_host=False, sequential=True)

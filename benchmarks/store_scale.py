@@ -64,23 +64,14 @@ def _time_reads(http: httpx.Client, commits: list[str], repeats: int) -> dict[st
     def one_case():
         return {"case": random.choice(_NAMES), "revision": commits[-1]}
 
-    reads = {
-        "/api/v1/compare": two,
-        "/api/v1/history": one_case,
-        "/": dict,
-        "/compare": two,
-        "/history": one_case,
-        f"/runs/{len(commits)}": dict,
-        "/alerts": dict,
-        "/fleet": dict,
-    }
+    reads = {"/api/v1/compare": two, "/api/v1/history": one_case}
     percentiles = {}
     for path, query in reads.items():
         seconds = [
             http.get(path, params={"project": PROJECT, **query()})
             .raise_for_status()
             .elapsed.total_seconds()
-            for _ in range(repeats if path.startswith("/api") else repeats // 4)
+            for _ in range(repeats)
         ]
         percentiles[path] = f"{1000 * quantiles(seconds, n=20)[-1]:.0f} ms"
     return percentiles

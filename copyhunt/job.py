@@ -26,10 +26,9 @@ class Against:
     """The revision whose rounds alternate with the job's."""
 
     revision: str
-    # A hunt that knows of a slowdown asks only on which side of this ratio one metric falls.
-    split: float | None = None
-    metric: Metric = "call"
-    is_all: bool = False  # whether the comparison is all that is wanted of the job
+    # With these, a hunt asks only whether the job's revision is slower in them.
+    metrics: tuple[Metric, ...] = ()
+    split: float | None = None  # or only on which side of this ratio they fall
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from copyhunt.analysis.reports import ReportComparison
+from copyhunt.service.comparisons import RunComparison
+from copyhunt.service.reports import load_timings
 
 _VERDICT_STYLES = {
     "slower": ("#d1453b", "triangle-right"),
@@ -17,6 +19,7 @@ _VERDICT_STYLES = {
     "inconclusive": ("#b98a1d", "circle-open"),
 }
 _SIDE_COLOURS = {"base": "#7a8494", "head": "#3b74d1"}
+_CASES_DRAWN = 30  # the worst
 _GRID = "rgba(128, 136, 150, 0.25)"
 
 Figure = dict[str, Any]
@@ -26,7 +29,7 @@ def ratio_figure(comparison: ReportComparison) -> Figure:
     frame = pd.DataFrame(
         [
             (_label(c.case), c.result.verdict, c.result.ratio, *c.result.interval)
-            for c in comparison.cases
+            for c in comparison.cases[:_CASES_DRAWN]
         ],
         columns=["case", "verdict", "ratio", "low", "high"],
     )
@@ -52,14 +55,17 @@ def ratio_figure(comparison: ReportComparison) -> Figure:
     return _as_data(figure)
 
 
-def samples_figure(comparison: ReportComparison) -> Figure:
-    cases = [case.case for case in comparison.cases]
+def samples_figure(comparison: RunComparison) -> Figure:
+    base, head, result = comparison.base, comparison.head, comparison.result
+    cases = [case.case for case in result.cases if case.head.unit == "s"][:_CASES_DRAWN]
+    before = (
+        load_timings(head, cases, baseline=True) if result.alternated else load_timings(base, cases)
+    )
     frame = pd.DataFrame(
         [
             (side, _label(timing.case), seconds * 1e6)
-            for side, report in (("base", comparison.base), ("head", comparison.head))
-            for timing in report.timings
-            if timing.case in cases
+            for side, timings in (("base", before), ("head", load_timings(head, cases)))
+            for timing in timings
             for samples in timing.primary
             for seconds in samples
         ],

@@ -16,12 +16,17 @@ from copyhunt.dashboards.figures import ratio_figure, samples_figure
 from copyhunt.dashboards.rendering import render
 from copyhunt.errors import InputError
 from copyhunt.service.access import COOKIE, Reader, Store, authorize
+from copyhunt.service.alerts import active_alerts
 from copyhunt.service.comparisons import Side, compare_revisions
 from copyhunt.service.errors import NotFoundError, status_of
+from copyhunt.service.fleet import known_runners, why_stuck
 from copyhunt.service.history import history
 from copyhunt.service.models import Run, numbered
 from copyhunt.service.projects import project_named, projects_by_activity
 from copyhunt.service.reports import load_report
+from copyhunt.service.revisions import revisions_named
+
+_SUSPECTS_SHOWN = 5
 
 
 class _PageRoute(APIRoute):
@@ -61,7 +66,13 @@ def revisions_page(
         return render("empty.html")
     shown = project_named(session, project) if project else projects[0]
     listed = history(session, shown, page)
-    return render("revisions.html", projects=projects, project=shown, history=listed, page=page)
+    alerts = [
+        (a, revisions_named(session, shown, a.suspects[:_SUSPECTS_SHOWN]))
+        for a in active_alerts(session, shown)
+    ]
+    return render(
+        "revisions.html", projects=projects, project=shown, history=listed, page=page, alerts=alerts
+    )
 
 
 @router.get("/compare")
@@ -78,7 +89,7 @@ def compare_page(
         session, Side(found, base.strip()), Side(found, head.strip(), target), suite
     )
     result = comparison.result
-    figures = [ratio_figure(result), samples_figure(result)] if result.cases else []
+    figures = [ratio_figure(result), samples_figure(comparison)] if result.cases else []
     return render(
         "compare.html", base=comparison.base, head=comparison.head, result=result, figures=figures
     )
@@ -87,7 +98,8 @@ def compare_page(
 @router.get("/runs/{run_id}")
 def run_page(session: Reader, run_id: int) -> Response:
     run = numbered(session, Run, run_id)
-    return render("run.html", run=run, report=load_report(run))
+    stuck = why_stuck(run, known_runners(session))
+    return render("run.html", run=run, report=load_report(run), stuck=stuck)
 
 
 @router.get("/runs/{run_id}/findings/{fingerprint}")

@@ -45,7 +45,7 @@ _templates.filters |= {
     function.__name__: function
     for function in (
         wording.counted,
-        wording.duration,
+        wording.quantity,
         wording.headline,
         wording.interval,
         wording.location,

@@ -4,9 +4,17 @@ import random
 import time
 from collections.abc import Collection, Sequence
 
-from copyhunt.analysis.timings import LOOKS, CaseComparison, compare_cases, summarize
+from copyhunt.analysis.timings import (
+    LOOKS,
+    CaseComparison,
+    compare_cases,
+    is_slower,
+    summarize,
+    threshold_for,
+)
 from copyhunt.analysis.verdicts import compare_levels
 from copyhunt.job import Against
+from copyhunt.report import Metric, Thresholds
 from copyhunt.runners.checks import Progress
 from copyhunt.runners.config import TimingConfig
 from copyhunt.runners.rounds import TIMING, Rounds
@@ -47,14 +55,24 @@ def alternate(
             on_host=on_host,
             sequential=True,
         )
-        unclear = {case.case for case in cases if not _is_clear(case, against)}
+        unclear = {
+            case.case for case in cases if not _is_clear(case, against, config.thresholds, on_host)
+        }
         if not unclear or time.monotonic() - start > config.seconds:
             return
 
 
-def _is_clear(case: CaseComparison, against: Against) -> bool:
-    if against.split is None or against.metric not in case.results:
-        return all(result.verdict != "inconclusive" for result in case.results.values())
-    levels = (side.levels[against.metric] for side in (case.base, case.head))
-    low, high = compare_levels(next(levels), next(levels), 1, _SPLIT_CONFIDENCE).interval
-    return not low <= against.split <= high
+def _is_clear(
+    case: CaseComparison, against: Against, thresholds: Thresholds, on_host: bool
+) -> bool:
+    def is_clear_in(metric: Metric) -> bool:
+        result = case.results[metric]
+        if against.split:
+            base, head = case.base.levels[metric], case.head.levels[metric]
+            low, high = compare_levels(base, head, 1, _SPLIT_CONFIDENCE).interval
+            return not low <= against.split <= high
+        if against.metrics:
+            return is_slower(result, threshold_for(thresholds, metric, on_host=on_host)) is not None
+        return result.verdict != "inconclusive"
+
+    return all(is_clear_in(m) for m in case.results if m in (against.metrics or case.results))

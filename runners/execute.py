@@ -96,7 +96,7 @@ def _time(runs: list[_Run], job: Job, device: Device, progress: Progress) -> Non
     timed = [run for run in runs if run.samplers]
     sides = [Rounds(run.samplers, watch) for run in timed]
     count = job.options.rounds or suite_named(job.suite).rounds_on(device.is_gpu)
-    is_probe = bool(job.against and job.against.is_all)
+    is_probe = bool(job.against and job.against.metrics)
     if len(sides) == 2 and job.options.rounds is None:
         against = job.against or Against(runs[0].report.revision)
         alternate(

@@ -41,6 +41,16 @@ def triage(
         hunts.cancel(hunt)
 
 
+def active_alerts(session: Session, project: Project, limit: int = 50) -> list[Alert]:
+    """The project's, and those of hosts, newest first."""
+    is_relevant = (Alert.project_id == project.id) | Alert.project_id.is_(None)
+    return list(
+        session.scalars(
+            select(Alert).where(ACTIVE, is_relevant).order_by(Alert.id.desc()).limit(limit)
+        )
+    )
+
+
 def suppressed_keys(session: Session, project: Project) -> set[str]:
     """Findings that were called expected or a false alarm, on any branch and target."""
     findings = (Alert.project_id == project.id, Alert.kind.in_(("finding", "support")))

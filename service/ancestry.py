@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, select
@@ -70,7 +70,9 @@ def runs_along(
     session: Session, tip: Revision, *conditions: ColumnElement[bool]
 ) -> Iterator[list[Run]]:
     """The runs of each revision that has any, from the tip down; whole and newer ones first."""
-    for links in ancestry(session, tip):
+    line, size = chain.from_iterable(ancestry(session, tip)), 1
+    while links := list(islice(line, size)):
+        size = min(4 * size, _PAGE_SIZE)  # most readers stop at the first few
         query = select(Run).where(Run.revision_id.in_([link.id for link in links]), *conditions)
         runs = defaultdict(list)
         for run in session.scalars(query.order_by(Run.is_partial, Run.id.desc())):

@@ -35,7 +35,8 @@ class History:
 
 def history(session: Session, project: Project, page: int = 1) -> History:
     query = select(Revision).where(
-        Revision.project_id == project.id, Revision.id.in_(select(Run.revision_id))
+        Revision.project_id == project.id,
+        Revision.id.in_(select(Run.revision_id).where(Run.origin != "hunt")),
     )
     query = query.order_by(Revision.depth.desc(), Revision.id.desc())
     revisions = session.scalars(query.offset((page - 1) * PAGE_SIZE).limit(PAGE_SIZE + 1)).all()
@@ -46,7 +47,9 @@ def history(session: Session, project: Project, page: int = 1) -> History:
 def _entries(session: Session, revision: Revision) -> dict[str, Entry]:
     # A later run replaces an earlier one, but a partial run never hides a whole one.
     query = (
-        select(Run).where(Run.revision_id == revision.id).order_by(Run.is_partial.desc(), Run.id)
+        select(Run)
+        .where(Run.revision_id == revision.id, Run.origin != "hunt")
+        .order_by(Run.is_partial.desc(), Run.id)
     )
     latest = {run.shown_target: run for run in session.scalars(query)}
     return {target: Entry(run, change_in(session, run)) for target, run in latest.items()}

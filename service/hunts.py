@@ -127,8 +127,8 @@ def _ask(session: Session, hunt: Hunt, question: Question) -> Run:
     if question.base is None:
         options = replace(options, rounds=0)
     else:
-        metric = symptoms[0].metric if symptoms else "call"
-        against = Against(hunt.commits[question.base], question.split, metric, bool(symptoms))
+        metrics = tuple(dict.fromkeys(symptom.metric for symptom in symptoms))
+        against = Against(hunt.commits[question.base], metrics, question.split)
     run = queue.enqueue(
         session,
         revision_named(session, hunt.bad.project, hunt.commits[question.head]),

@@ -71,8 +71,8 @@ def progress_of(
         pass
     else:
         explained = {key for cause in progress.causes for key in cause.symptoms}
-        if progress.confirmed.keys() - explained:
-            progress.doubts.append("the ends differ, but no commit could be confirmed as the cause")
+        if unexplained := [key for key in progress.confirmed if key not in explained]:
+            progress.doubts.append(f"the ends differ in {unexplained[0]}, but no one commit does")
     merged: dict[tuple[int, int], tuple[str, ...]] = {}
     for cause in progress.causes:
         merged[cause.good, cause.bad] = (*merged.get((cause.good, cause.bad), ()), *cause.symptoms)

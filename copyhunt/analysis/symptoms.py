@@ -7,7 +7,7 @@ from typing import Literal
 
 from copyhunt.analysis.reports import ReportComparison, would_show
 from copyhunt.analysis.support import SUPPORT
-from copyhunt.analysis.timings import CaseComparison, threshold_for
+from copyhunt.analysis.timings import CaseComparison, is_slower, threshold_for
 from copyhunt.analysis.verdicts import Level
 from copyhunt.report import Finding, Metric, Report
 from copyhunt.wording import headline, location
@@ -120,12 +120,8 @@ def read_slowdowns(
         readings[symptom.key] = Reading(None)
         if result := results.get((symptom.cases[0], symptom.metric)):
             limit = threshold_for(report.thresholds, symptom.metric, on_host=report.target.is_host)
-            is_slower, highest = result.verdict == "slower", result.interval[1]
-            is_clear = result.verdict != "inconclusive" or highest < 1 + limit
-            interval = result.interval if isfinite(highest) else ()
-            readings[symptom.key] = Reading(
-                is_slower if is_clear else None, result.ratio, interval, limit
-            )
+            interval = result.interval if isfinite(result.interval[1]) else ()
+            readings[symptom.key] = Reading(is_slower(result, limit), result.ratio, interval, limit)
     return readings
 
 

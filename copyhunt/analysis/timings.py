@@ -125,6 +125,12 @@ def compare_cases(
     return sorted(cases, key=lambda case: (not case.is_slower, -case.result.ratio))
 
 
+def is_slower(result: Comparison, threshold: float) -> bool | None:
+    """None while a slowdown that matters is neither shown nor ruled out."""
+    is_clear = result.verdict != "inconclusive" or result.interval[1] < 1 + threshold
+    return result.verdict == "slower" if is_clear else None
+
+
 def undecided(case: CaseComparison) -> CaseComparison:
     """For a change that something other than the code may have caused."""
 

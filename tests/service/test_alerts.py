@@ -154,7 +154,7 @@ def test_a_force_push_closes_what_it_removes_and_hides_nothing_new(world):
         ("slowdown", "fixed", [gone]),
         ("slowdown", "open", [other]),
     ]
-    assert [world.service.http.get(path).status_code for path in ("/", "/hunts/1")] == [200, 200]
+    assert [world.service.http.get(path).status_code for path in ("/", "/runs/2")] == [200, 200]
 
 
 def test_a_suppressed_finding_is_not_raised_again(world):

@@ -131,7 +131,8 @@ def test_silence_raises_an_alert(repo, webhook):
         while not webhook.messages and time.monotonic() < deadline:
             time.sleep(0.2)
         assert "gpu1 has missed its night" in webhook.messages[0]["message"]
-        assert "https://hunt.example/alerts/1" in webhook.messages[0]["message"]
+        assert "https://hunt.example/" in webhook.messages[0]["message"]
+        assert "gpu1 has missed its night" in service.http.get("/").text
 
         repo.path.rename(repo.path.with_name("gone"))
         assert start_night(service) == []

@@ -38,7 +38,7 @@ def test_from_the_revisions_to_the_faulty_line_in_two_clicks(service, repo, page
     )
 
     page.goto("/")
-    assert MARKUP in page.locator("tbody tr").first.inner_text()
+    assert MARKUP in page.locator("table:not(#alerts) tbody tr").first.inner_text()
     page.get_by_text("1 new").click()
     assert page.locator("td.slower").inner_text() == "slower"
     page.locator("figure .boxlayer .box").first.wait_for(state="attached")
@@ -69,3 +69,13 @@ def test_mistakes_get_pages_that_name_them(service):
         response = service.http.get(path)
         assert (response.status_code, response.headers["content-type"][:9]) == (status, "text/html")
         assert words in response.text
+
+
+def test_an_alert_shows_its_culprit_and_leads_to_the_finding(world, page):
+    world.measure(world.push())
+    world.push(MARKUP, fault="a")
+    world.measure(world.push())
+    page.goto("/")
+    assert MARKUP in page.locator("#alerts tbody tr").inner_text()
+    page.get_by_text("Illegal read of 4 bytes, a.cu:3").click()
+    assert page.locator("h1").inner_text() == "Illegal read of 4 bytes at a.cu:3"

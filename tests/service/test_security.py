@@ -4,19 +4,18 @@ import sys
 
 import pytest
 
+from copyhunt.dashboards import pages
 from copyhunt.service.projects import add_project
+from copyhunt.service.routes import ROUTERS
 from tests.serving import serving
 from tests.subjects import copyhunt, copyhunt_json
 
 ELSEWHERE = {"Host": "copyhunt.example"}
-OPEN = ("/healthz", "/openapi.json", "/plotly.min.js", "/sign-in", "/sign-out", "/static")
+OPEN = ("/healthz", "/plotly.min.js", "/sign-in")
 
 
 def routes():
-    from copyhunt.dashboards import ROUTERS as PAGES
-    from copyhunt.service.routes import ROUTERS
-
-    for route in (route for router in (*ROUTERS, *PAGES) for route in router.routes):
+    for route in (route for router in (*ROUTERS, pages.router) for route in router.routes):
         path = re.sub("{.*?}", "1", route.path.replace("{key}", "0" * 32))
         yield from ((method, path) for method in route.methods if not path.startswith(OPEN))
 
@@ -31,7 +30,7 @@ def allowed(method, path):
 
 def test_every_route_refuses_no_token_and_each_wrong_scope(service):
     walked = list(routes())
-    assert len(walked) > 30
+    assert len(walked) > 25
     for method, path in walked:
 
         def status(**headers):
@@ -96,10 +95,7 @@ def test_credentials_in_a_url_are_never_shown(service):
     texts = [
         service.post("/runs", {"project": "private", "revision": "main"}, "submit").text,
         service.post("/nights/start", night, "runner").text,
-        *(
-            service.http.get(path).text
-            for path in ("/?project=private", "/alerts", "/api/v1/alerts")
-        ),
+        *(service.http.get(path).text for path in ("/?project=private", "/api/v1/alerts")),
         copyhunt("project", "list").stdout,
     ]
     assert "none.git" in texts[0]

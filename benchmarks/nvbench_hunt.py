@@ -14,7 +14,7 @@ _EDITS = {
     # Without volatile, the compiler moves the load under the guard.
     6: (
         "if (i < count) values[i] *= factor;",
-        "const float old = *(volatile float*)(values + i);\n  if (i < count) values[i] = old * factor;",
+        "float old = *(volatile float*)(values + i);\n  if (i < count) values[i] = old * factor;",
     ),
 }
 

@@ -10,11 +10,13 @@ import numpy as np
 from pydantic_core import to_json
 
 from benchmarks.servers import Serve
-from benchmarks.stores import KINDS, PROJECT, fresh_store
+from benchmarks.stores import KINDS, PROJECT, Store, fresh_store
+from copyhunt.git import git
 from copyhunt.plain import to_plain
 from copyhunt.report import Check, Report, Target
 
 _CASES, _ROUNDS, _SAMPLES = 1000, 6, 30  # as in the quick suite, for both call and device time
+_PUSHED_AT_ONCE = 50
 _TARGET = Target("NVIDIA H100", "sm_90", "sm_90")
 _NAMES = tuple(f"time/{k}/float32>bfloat16" for k in range(_CASES))
 _PASSED = (Check("values", "clean"), Check("memcheck", "clean"))
@@ -34,25 +36,34 @@ def _timings(seed: int) -> bytes:
                 "device": device,
                 "limit": 9e-5,
             }
-            for name, (call, device) in zip(_NAMES, times.tolist(), strict=True)
+            for name, (call, device) in zip(_NAMES, times.round(9).tolist(), strict=True)
         ]
     )
 
 
-def _ingest(http: httpx.Client, commits: list[str], bodies: list[bytes]) -> float:
-    """Results a second, counting each job's submit and claim too."""
-    start = time.perf_counter()
-    for number, sha in enumerate(commits):
-        request = {"project": PROJECT, "revision": sha, "targets": ["H100"]}
-        http.post("/api/v1/runs", json=request).raise_for_status()
+def _ingest(http: httpx.Client, store: Store, commits: list[str], bodies: list[bytes]) -> float:
+    """Results a second, from a runner's claim to the answer to its report."""
+
+    def claim_and_report() -> None:
         claim = {"runner": "benchmark", "target": to_plain(_TARGET)}
         lease = http.post("/api/v1/leases", json=claim).raise_for_status().json()
-        report = to_plain(Report(sha, "quick", 0, _TARGET, checks=_PASSED, cases=_NAMES))
-        body = to_json(report).replace(
-            b'"timings":[]', b'"timings":' + bodies[number % len(bodies)]
-        )
+        report = Report(lease["job"]["revision"], "quick", 0, _TARGET, checks=_PASSED, cases=_NAMES)
+        timings = b'"timings":' + bodies[lease["run_id"] % len(bodies)]
+        body = to_json(report).replace(b'"timings":[]', timings)
         http.post(f"/api/v1/leases/{lease['key']}/report", content=body).raise_for_status()
-    return len(commits) * _CASES / (time.perf_counter() - start)
+
+    seconds = 0
+    for first in range(0, len(commits), _PUSHED_AT_ONCE):
+        pushed = commits[first : first + _PUSHED_AT_ONCE]
+        git("update-ref", "refs/heads/main", pushed[-1], cwd=store.folder / "repo")
+        for sha in pushed:
+            request = {"project": PROJECT, "revision": sha, "targets": ["H100"]}
+            http.post("/api/v1/runs", json=request).raise_for_status()
+        start = time.perf_counter()
+        for _ in pushed:
+            claim_and_report()
+        seconds += time.perf_counter() - start
+    return len(commits) * _CASES / seconds
 
 
 def _time_reads(http: httpx.Client, commits: list[str], repeats: int) -> dict[str, str]:
@@ -62,7 +73,7 @@ def _time_reads(http: httpx.Client, commits: list[str], repeats: int) -> dict[st
         return dict(zip(("base", "head"), random.sample(commits, 2), strict=True))
 
     def one_case():
-        return {"case": random.choice(_NAMES), "revision": commits[-1]}
+        return {"case": random.choice(_NAMES)}
 
     reads = {"/api/v1/compare": two, "/api/v1/history": one_case}
     percentiles = {}
@@ -94,7 +105,7 @@ def main() -> None:
             headers = {"Authorization": f"Bearer {store.token}", "Content-Type": "application/json"}
             http = httpx.Client(base_url=service.url, headers=headers, timeout=120, trust_env=False)
             for start, end in zip([0, *arguments.revisions], arguments.revisions, strict=False):
-                rate = _ingest(http, store.commits[start:end], bodies)
+                rate = _ingest(http, store, store.commits[start:end], bodies)
                 # An idle runner's claim returns once the last reports have been reviewed.
                 http.post("/api/v1/leases", json={"runner": "idle", "target": {"name": "host"}})
                 times = _time_reads(http, store.commits[:end], arguments.repeats)

@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 
 from copyhunt.errors import InputError
@@ -39,7 +40,7 @@ class Commit:
     committed_at: datetime
 
 
-Line = list[Commit]
+Line = tuple[Commit, ...]
 
 
 class Repository:
@@ -66,9 +67,7 @@ class Repository:
     def line(self, sha: str, limit: int = LINE_LENGTH) -> Line:
         """The commit, then its first parents."""
         depth = int(self._git("rev-list", "--count", "--first-parent", sha, "--")) - 1
-        options = ("--first-parent", "--no-show-signature", "-z", "--format=%H%n%P%n%ct%n%an%n%s")
-        records = self._git("log", f"-{limit}", *options, sha, "--").removesuffix("\0").split("\0")
-        return [_commit(record, depth - steps) for steps, record in enumerate(records)]
+        return _line(self.path, sha, depth, limit)
 
     def merge_base(self, one: str, other: str) -> str | None:
         try:
@@ -89,11 +88,6 @@ class Repository:
             return self._git("symbolic-ref", "--short", "HEAD")
         except GitError:
             return "HEAD"
-
-    def diff(self, sha: str) -> str:
-        """Against its first parent. No helper program of the repository's is run."""
-        options = ("--first-parent", "--no-ext-diff", "--no-textconv", "--no-color", "--format=")
-        return self._git("show", "--no-show-signature", "--stat", "--patch", *options, sha, "--")
 
     def resolve(self, revision: str, *, fetch: bool = True) -> str:
         check_revision(revision)
@@ -159,6 +153,13 @@ class Repository:
 def check_revision(name: str) -> None:
     if len(name) > 300 or ".." in name or not (name.isprintable() and _REVISION.fullmatch(name)):
         raise GitError(f"{name[:80]!r} is not a hash, branch or tag")
+
+
+@lru_cache(maxsize=8)  # every submit asks again for the branches' tips
+def _line(path: Path, sha: str, depth: int, limit: int) -> Line:
+    options = ("--first-parent", "--no-show-signature", "-z", "--format=%H%n%P%n%ct%n%an%n%s")
+    records = git("log", f"-{limit}", *options, sha, "--", cwd=path).removesuffix("\0").split("\0")
+    return tuple(_commit(record, depth - steps) for steps, record in enumerate(records))
 
 
 def _commit(record: str, depth: int) -> Commit:

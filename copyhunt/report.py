@@ -1,7 +1,6 @@
 """What a run produces. The same types travel over HTTP and are read back from the store."""
 
 from dataclasses import dataclass, field
-from itertools import chain
 from math import isfinite
 from typing import Literal
 
@@ -154,9 +153,11 @@ class Timing:
     def __post_init__(self) -> None:
         rounds = (*self.call, *self.device, (1.0 if self.limit is None else self.limit,))
         is_whole = self.call and all(rounds) and 0 <= self.bytes_moved < 2**63
-        lowest = min(chain(*rounds)) if is_whole else -1
+        lowest = min(map(min, rounds)) if is_whole else -1
         may_be_zero = self.unit != "s" and self.limit is None  # a count may be
-        if not ((lowest > 0 or (lowest == 0 and may_be_zero)) and isfinite(sum(chain(*rounds)))):
+        if not (self.digest + self.unit).isprintable():
+            raise ValueError("a timing's digest and unit must be printable")
+        if not ((lowest > 0 or (lowest == 0 and may_be_zero)) and isfinite(sum(map(sum, rounds)))):
             raise ValueError("a timing needs rounds, and each round needs positive, finite times")
 
     @property

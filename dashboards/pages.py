@@ -12,7 +12,6 @@ from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from copyhunt.dashboards.figures import ratio_figure, samples_figure
 from copyhunt.dashboards.rendering import render
 from copyhunt.errors import InputError
 from copyhunt.service.access import COOKIE, Reader, Store, authorize
@@ -84,6 +83,9 @@ def compare_page(
     target: str | None = None,
     suite: str | None = None,
 ) -> Response:
+    # pandas and Plotly are large, and a service that only takes reports never needs them.
+    from copyhunt.dashboards.figures import ratio_figure, samples_figure
+
     found = project_named(session, project)
     comparison = compare_revisions(
         session, Side(found, base.strip()), Side(found, head.strip(), target), suite

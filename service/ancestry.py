@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, groupby, islice
+from operator import attrgetter
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, select
@@ -28,7 +29,7 @@ def ancestry(session: Session, tip: Revision) -> Iterator[list[Link]]:
     Where a parent is not stored, as with versions and very old commits, the next in depth follows.
     """
     last = Link(tip.id, tip.name, tip.parent, tip.depth)
-    line, below = [last], tip.depth
+    line, below, size = [last], tip.depth, _PAGE_SIZE
     older = select(Revision.id, Revision.name, Revision.parent, Revision.depth).where(
         Revision.project_id == tip.project_id, Revision.kind != "uncommitted"
     )
@@ -36,16 +37,14 @@ def ancestry(session: Session, tip: Revision) -> Iterator[list[Link]]:
         yield line
         line = []
         while not line and below > 0:
-            depths = older.with_only_columns(Revision.depth).where(Revision.depth < below)
-            page = depths.order_by(Revision.depth.desc()).limit(_PAGE_SIZE)
-            lowest = min(session.scalars(page), default=0)
-            query = older.where(Revision.depth.between(lowest, below - 1))
-            rows = session.execute(query.order_by(Revision.depth.desc(), Revision.id.desc()))
-            for depth, peers in groupby((Link(*row) for row in rows), lambda link: link.depth):
+            window = Revision.depth.between(below - size, below - 1)
+            query = older.where(window).order_by(Revision.depth.desc(), Revision.id.desc())
+            rows = session.connection().execute(query).all()
+            for depth, peers in groupby(map(Link._make, rows), attrgetter("depth")):
                 is_known = last.parent is not None and depth == last.depth - 1
                 if found := next((p for p in peers if not is_known or p.name == last.parent), None):
                     line.append(last := found)
-            below = lowest
+            below, size = below - size, 2 * size
 
 
 def links_down_to(session: Session, tip: Revision, oldest: Revision) -> list[Link] | None:

@@ -1,5 +1,6 @@
 """Assembles the REST API."""
 
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -53,11 +54,14 @@ def create_app(database: Database, settings: Settings) -> FastAPI:
 
 
 def _message(problem: dict[str, Any]) -> str:
-    cause = problem["ctx"]["error"] if problem["type"] == "json_invalid" else None
+    cause = problem["ctx"]["error"] if problem["msg"] == "JSON decode error" else None
     return ": ".join(filter(None, (problem["msg"], cause)))
 
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    # Or the collector stalls requests by walking every object of our libraries, again and again.
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 20)
     with stewarding(app.state.database, app.state.settings):
         yield

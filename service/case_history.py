@@ -53,7 +53,7 @@ def case_history(
     for (label, name), by_revision in sorted(lines.items()):
         runs = list(by_revision.values())
         is_wanted = target is None or selects(target, target_of(runs[0]))
-        if is_wanted and (points := points_of(session, runs, case).get(case)):
+        if is_wanted and (points := points_of(session, runs, [case]).get(case)):
             steps = change_points([exp(point.summary.primary.mean) for point in points])
             traces.append(Trace(label, name, points, steps, _tool_changes(points)))
     return traces

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,8 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy import URL, Connection, Engine, create_engine, event, insert, make_url, text
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.orm import Session
 
 from copyhunt import migrations
@@ -20,6 +20,7 @@ from copyhunt.errors import InputError
 from copyhunt.git import redact
 from copyhunt.home import home
 from copyhunt.locks import locked
+from copyhunt.service.models import Base
 from copyhunt.service.settings import read_settings
 
 _URL_VARIABLE = "COPYHUNT_DATABASE_URL"
@@ -70,6 +71,27 @@ class Database:
         with self.writing() as session:
             config.attributes["connection"] = session.connection()
             command.upgrade(config, "head")
+
+
+def insert_rows(session: Session, model: type[Base], rows: list[dict[str, Any]]) -> None:
+    """Rows of plain values, all with the same keys. PostgreSQL's COPY is several times quicker."""
+    connection = session.connection()
+    if rows and connection.dialect.name == "sqlite":
+        connection.execute(insert(model), rows)
+    elif rows:
+        columns = ", ".join(f'"{name}"' for name in rows[0])
+        statement = f"COPY {model.__tablename__} ({columns}) FROM STDIN (FORMAT BINARY)"
+        types = [
+            model.__table__.c[name].type.compile(connection.dialect).lower() for name in rows[0]
+        ]
+        driver: Any = connection.dialect.loaded_dbapi
+        try:
+            with closing(connection.connection.cursor()) as cursor, cursor.copy(statement) as copy:
+                copy.set_types(["float8" if name == "float" else name for name in types])
+                for row in rows:
+                    copy.write_row(tuple(row.values()))
+        except driver.OperationalError as error:
+            raise OperationalError(statement, None, error) from error
 
 
 def open_database() -> Database:

@@ -5,7 +5,9 @@ samples: the number of call rounds and of device rounds; each round's length; al
 """
 
 import struct
-from itertools import accumulate, chain, pairwise
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import accumulate, pairwise
 
 from copyhunt.analysis.verdicts import Level
 from copyhunt.report import Rounds
@@ -24,7 +26,7 @@ def unpack_levels(data: bytes) -> tuple[Level, Level | None]:
 
 def pack_samples(call: Rounds, device: Rounds) -> bytes:
     rounds = (*call, *device)
-    return _pack([len(call), len(device), *map(len, rounds), *chain(*rounds)])
+    return b"".join(map(_pack, ((len(call), len(device), *map(len, rounds)), *rounds)))
 
 
 def unpack_samples(data: bytes) -> tuple[Rounds, Rounds]:
@@ -35,9 +37,14 @@ def unpack_samples(data: bytes) -> tuple[Rounds, Rounds]:
     return rounds[:calls], rounds[calls:]
 
 
-def _pack(numbers: list[float]) -> bytes:
-    return struct.pack(f"<{len(numbers)}d", *numbers)
+def _pack(numbers: Sequence[float]) -> bytes:
+    return _layout(len(numbers)).pack(*numbers)
 
 
 def _unpack(data: bytes) -> tuple[float, ...]:
-    return struct.unpack(f"<{len(data) // 8}d", data)
+    return _layout(len(data) // 8).unpack(data)
+
+
+@lru_cache
+def _layout(count: int) -> struct.Struct:
+    return struct.Struct(f"<{count}d")

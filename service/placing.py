@@ -26,8 +26,13 @@ class Placement:
         gone = Branch.name.not_in(self.tips)
         session.execute(delete(Branch).where(Branch.project_id == project.id, gone))
         for name, line in self.tips.items():
-            tip = store_line(session, project, line)
-            session.merge(Branch(project_id=project.id, name=name, tip_id=tip.id))
+            branch = session.get(Branch, (project.id, name))
+            if branch is None or (branch.tip.name, branch.tip.depth) != (
+                line[0].sha,
+                line[0].depth,
+            ):
+                tip = store_line(session, project, line)
+                session.merge(Branch(project_id=project.id, name=name, tip_id=tip.id))
         if self.base:
             store_line(session, project, self.base)
         return store_line(session, project, self.line, kind)

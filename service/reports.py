@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, insert, select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session, object_session
 
 from copyhunt.analysis.timings import Summary, summarize
 from copyhunt.case import Case
 from copyhunt.plain import from_plain, to_plain
 from copyhunt.report import Finding, Report, Timing
+from copyhunt.service.database import insert_rows
 from copyhunt.service.models import FoundCase, Project, Result, Run, StoredFinding
 from copyhunt.service.packing import pack_levels, pack_samples, unpack_levels, unpack_samples
 
@@ -42,9 +43,7 @@ def store_report(session: Session, run: Run, packed: PackedReport) -> None:
     run.report, run.outcome = plain, report.outcome
     kept = ("target", "harness", "environment", "checks", "thresholds", "disturbances")
     run.brief = {key: plain[key] for key in kept}
-    if packed.rows:
-        rows = [{**row, "run_id": run.id} for row in packed.rows]
-        session.connection().execute(insert(Result), rows)
+    insert_rows(session, Result, [{**row, "run_id": run.id} for row in packed.rows])
     for finding in report.findings:
         _remember_case(session, run.revision.project, finding)
 

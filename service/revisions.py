@@ -17,7 +17,9 @@ def store_line(
 ) -> Revision:
     """Stores a commit, which is of this kind, and the ancestors that follow it in the list."""
     nearby = Revision.depth.between(line[-1].depth, line[0].depth)
-    stored = set(session.scalars(select(Revision.name).where(_in(project), nearby)))
+    stored = set(
+        session.connection().scalars(select(Revision.name).where(_in(project), nearby)).all()
+    )
     missing = [commit for commit in reversed(line) if commit.sha not in stored]
     if missing:  # deepening a shallow clone moves every depth
         names = Revision.name.in_([commit.sha for commit in missing])

@@ -1,6 +1,7 @@
 """The times of cases along a line of commits."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -9,9 +10,11 @@ from sqlalchemy.orm import Session
 from copyhunt.analysis.timings import Summary
 from copyhunt.service.ancestry import WHOLE, runs_along
 from copyhunt.service.models import Result, Revision, Run
-from copyhunt.service.reports import summaries_by_run
+from copyhunt.service.reports import load_summaries, summaries_by_run
 
 WINDOW = 100  # revisions
+
+_CASES_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
@@ -20,22 +23,21 @@ class Point:
     summary: Summary
 
 
-def series_along(
-    session: Session, tip: Revision, target: str, suite: str
-) -> dict[str, list[Point]]:
+def series_along(session: Session, tip: Revision, target: str, suite: str) -> Iterator[list[Point]]:
+    """Of each case in the newest run. They are read a few at a time, to keep memory small."""
     alike = (*WHOLE, Run.target == target, Run.suite == suite, Run.outcome != "build_failed")
-    return points_of(
-        session, [runs[0] for runs in islice(runs_along(session, tip, *alike), WINDOW)]
-    )
+    runs = [runs[0] for runs in islice(runs_along(session, tip, *alike), WINDOW)]
+    cases = [summary.case for summary in load_summaries(runs[0])] if runs else []
+    for start in range(0, len(cases), _CASES_AT_ONCE):
+        yield from points_of(session, runs, cases[start : start + _CASES_AT_ONCE]).values()
 
 
-def points_of(session: Session, runs: list[Run], case: str | None = None) -> dict[str, list[Point]]:
+def points_of(session: Session, runs: list[Run], cases: list[str]) -> dict[str, list[Point]]:
     """From runs that are newest first, each case's points, oldest first.
 
     A series holds only the points whose case and harness were defined as they are now.
     """
-    only = () if case is None else (Result.case == case,)
-    summaries = summaries_by_run(session, [run.id for run in runs], *only)
+    summaries = summaries_by_run(session, [run.id for run in runs], Result.case.in_(cases))
     series: dict[str, list[Point]] = defaultdict(list)
     for run in runs:
         if _harness(run) == _harness(runs[0]):

@@ -40,8 +40,11 @@ class SpeedReview:
         self._project_id, self._branch = branch.project_id, branch.name
         self._new = {run.id for run in new_runs}
         self._thresholds = from_plain(Thresholds, (new_runs[-1].brief or {}).get("thresholds", {}))
-        self._series = series_along(session, branch.tip, self._target, self._suite)
-        self._suspicions = [s for points in self._series.values() for s in self._suspect(points)]
+        self._newest: dict[str, Point] = {}
+        self._suspicions: list[Suspicion] = []
+        for points in series_along(session, branch.tip, self._target, self._suite):
+            self._newest[points[-1].summary.case] = points[-1]
+            self._suspicions += self._suspect(points)
 
     def apply(self, session: Session) -> None:
         place = {"project_id": self._project_id, "branch": self._branch, "target": self._target}
@@ -78,13 +81,15 @@ class SpeedReview:
                 if self._new & {points[k - 1].run.id, points[k].run.id}
                 and _may_be_slower(levels[k - 1], levels[k], limit)
             ]
-            for step in change_points([exp(level.mean) for level in levels]):
+            means = [level.mean for level in levels]
+            could_matter = means[-1] - min(means) > log1p(limit) / 4  # the search is slow
+            for step in change_points(list(map(exp, means))) if could_matter else ():
                 if not any(abs(step - last) <= _SLACK for _, last in spans):
                     spans.append((max(0, step - 1 - _SLACK), min(len(points) - 1, step + _SLACK)))
             for first, last in spans:
                 before = levels[first]
                 rise, now = levels[last].mean - before.mean, levels[-1].mean - before.mean
-                if rise > log1p(limit) / 4 and now > rise / 2:
+                if now > max(rise / 2, log1p(limit) / 4) and rise > log1p(limit) / 4:
                     symptom = slowdown(points[0].summary.case, metric, before)
                     yield Suspicion(symptom, points[first].run, points[last].run)
 
@@ -94,10 +99,10 @@ class SpeedReview:
             return None
         newest = None
         for symptom in alert.symptoms:
-            points = self._series.get(symptom.cases[0])
-            if not (points and symptom.before and symptom.ratio):
+            point = self._newest.get(symptom.cases[0])
+            if not (point and symptom.before and symptom.ratio):
                 return None
-            newest, level = points[-1].run, points[-1].summary.levels.get(symptom.metric)
+            newest, level = point.run, point.summary.levels.get(symptom.metric)
             if level is None or (newest.brief or {}).get("disturbances"):
                 return None
             limit = self._limit(symptom.metric)

@@ -13,7 +13,7 @@ LOOKS = (4, 6, 9, 14, 21, 32, 48)
 _FALSE_ALARM_RATE = 0.01  # at most, for all the verdicts of one comparison together
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Summary:
     """A timing without its samples."""
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from math import exp, inf, isfinite, log, log1p, sqrt
-from statistics import fmean, median
+from math import exp, fsum, inf, isfinite, log, log1p, sqrt
+from statistics import median
 from typing import Literal
 
 Verdict = Literal["same", "slower", "faster", "inconclusive"]
@@ -21,7 +21,7 @@ class Comparison:
     interval: tuple[float, float]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Level:
     """All that a verdict needs of some rounds."""
 
@@ -32,9 +32,10 @@ class Level:
 
     @classmethod
     def of(cls, rounds: Sequence[Sequence[float]]) -> "Level":
-        medians = list(map(median, rounds))
+        # Not statistics.median, whose checks cost as much as the sort.
+        medians = [(s[len(s) // 2] + s[~(len(s) // 2)]) / 2 for s in map(sorted, rounds)]
         logarithms = [log(each or _NEXT_TO_NOTHING) for each in medians]
-        mean = fmean(logarithms)
+        mean = fsum(logarithms) / len(medians)
         variance = sum((each - mean) ** 2 for each in logarithms) / max(1, len(medians) - 1)
         return cls(len(medians), mean, variance, median(medians))
 

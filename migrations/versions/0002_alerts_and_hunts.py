@@ -15,6 +15,9 @@ down_revision = "0001"
 
 def upgrade() -> None:
     _change_tables()
+    if op.get_bind().dialect.name == "postgresql":  # samples do not compress, and trying is slow
+        op.execute("ALTER TABLE timings ALTER COLUMN samples SET STORAGE EXTERNAL")
+        op.execute("ALTER TABLE timings SET (toast_tuple_target = 8160)")
     _move_results()
     _fill_in_runs()
 

@@ -103,4 +103,9 @@ def take_samples(
         )
     finally:
         gc.enable()
-    return calls, devices
+    return _to_nanoseconds(calls), _to_nanoseconds(devices)
+
+
+def _to_nanoseconds(times: tuple[float, ...]) -> tuple[float, ...]:
+    """No clock here is finer, and further digits would double a report's size."""
+    return tuple(max(round(seconds, 9), 1e-9) for seconds in times)

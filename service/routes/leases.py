@@ -2,8 +2,10 @@
 
 from typing import Annotated
 
-from fastapi import Path, Response
-from pydantic import BaseModel, Field
+from fastapi import Depends, Path, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from starlette.concurrency import run_in_threadpool
 
 from copyhunt.job import Equipment, Lease, Stage
 from copyhunt.plain import to_plain
@@ -18,6 +20,10 @@ from copyhunt.service.routes.common import Name, api_router, large
 router = api_router("runners")
 
 Key = Annotated[str, Path(pattern="^[0-9a-f]{32}$")]
+
+_REPORT = TypeAdapter(Report)
+_REPORT_SCHEMA = {"schema": {"$ref": "#/components/schemas/Report"}}
+_REPORT_BODY = {"requestBody": {"required": True, "content": {"application/json": _REPORT_SCHEMA}}}
 
 
 class Claim(BaseModel):
@@ -67,8 +73,19 @@ def keep_lease(
         leases.renew(session, run, stage, settings.lease_seconds)
 
 
-@router.post("/leases/{key}/report", status_code=204)
-def report_run(key: Key, report: Report, token: RunnerToken, store: Store) -> None:
+async def _report(request: Request) -> Report:
+    """Straight from the bytes. FastAPI would build all the samples twice."""
+    try:
+        return await run_in_threadpool(_REPORT.validate_json, await request.body())
+    except ValidationError as error:
+        problems = error.errors(include_input=False)
+        raise RequestValidationError([p | {"loc": ("body", *p["loc"])} for p in problems]) from None
+
+
+@router.post("/leases/{key}/report", status_code=204, openapi_extra=_REPORT_BODY)
+def report_run(
+    key: Key, token: RunnerToken, report: Annotated[Report, Depends(_report)], store: Store
+) -> None:
     packed = PackedReport.of(report)
     with store.writing() as session:
         run = leases.leased_run(session, key, token.id, or_unclaimed=True)

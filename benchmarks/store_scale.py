@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from concurrent.futures import ThreadPoolExecutor
 from random import Random
 from statistics import quantiles
 
@@ -15,17 +16,17 @@ from copyhunt.git import git
 from copyhunt.plain import to_plain
 from copyhunt.report import Check, Report, Target
 
-_CASES, _ROUNDS, _SAMPLES = 1000, 6, 30  # as in the quick suite, for both call and device time
+_CASES, _ROUNDS = 1000, 6  # of both call and device time, as in the quick suite
 _PUSHED_AT_ONCE = 50
 _TARGET = Target("NVIDIA H100", "sm_90", "sm_90")
 _NAMES = tuple(f"time/{k}/float32>bfloat16" for k in range(_CASES))
 _PASSED = (Check("values", "clean"), Check("memcheck", "clean"))
 
 
-def _timings(seed: int) -> bytes:
+def _timings(seed: int, samples: int) -> bytes:
     random = np.random.default_rng(seed)
     luck = random.normal(1, 0.002, (_CASES, 2, _ROUNDS, 1))
-    times = 1e-4 * luck * random.normal(1, 0.005, (_CASES, 2, _ROUNDS, _SAMPLES))
+    times = 1e-4 * luck * random.normal(1, 0.005, (_CASES, 2, _ROUNDS, samples))
     return to_json(
         [
             {
@@ -42,7 +43,7 @@ def _timings(seed: int) -> bytes:
 
 
 def _ingest(http: httpx.Client, store: Store, commits: list[str], bodies: list[bytes]) -> float:
-    """Results a second, from a runner's claim to the answer to its report."""
+    """Results a second, from two runners' claims to the answers to their reports."""
 
     def claim_and_report() -> None:
         claim = {"runner": "benchmark", "target": to_plain(_TARGET)}
@@ -60,8 +61,8 @@ def _ingest(http: httpx.Client, store: Store, commits: list[str], bodies: list[b
             request = {"project": PROJECT, "revision": sha, "targets": ["H100"]}
             http.post("/api/v1/runs", json=request).raise_for_status()
         start = time.perf_counter()
-        for _ in pushed:
-            claim_and_report()
+        with ThreadPoolExecutor(2) as runners:
+            list(runners.map(lambda _: claim_and_report(), pushed))
         seconds += time.perf_counter() - start
     return len(commits) * _CASES / seconds
 
@@ -98,8 +99,9 @@ def main() -> None:
     parser.add_argument("--database", choices=KINDS, action="append")
     parser.add_argument("--revisions", type=int, nargs="+", default=[100, 1000])
     parser.add_argument("--repeats", type=int, default=200)
+    parser.add_argument("--samples", type=int, default=30, help="in each round")
     arguments = parser.parse_args()
-    bodies = list(map(_timings, range(23)))
+    bodies = [_timings(seed, arguments.samples) for seed in range(23)]
     for kind in arguments.database or KINDS:
         with fresh_store(kind, arguments.revisions[-1]) as store, Serve() as service:
             headers = {"Authorization": f"Bearer {store.token}", "Content-Type": "application/json"}

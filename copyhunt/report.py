@@ -27,6 +27,7 @@ Kind = Literal[
 ]
 
 VALUES = "values"  # the name of the check that compares with the reference
+BLOCKED = "did not get through the values check"  # a gap that a finding accounts for
 BOUNDS_CHECKS = ("memcheck", "asan")
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from copyhunt.case import Case
-from copyhunt.report import BOUNDS_CHECKS, VALUES, Report
+from copyhunt.report import BLOCKED, BOUNDS_CHECKS, VALUES, Report
 from copyhunt.runners.checks import CheckResult, Progress, run_check
 from copyhunt.runners.detectors.address_sanitizer import AddressSanitizer
 from copyhunt.runners.detectors.base import Detector, Sanitizer, ValueDetector
@@ -112,7 +112,7 @@ class Inspection:
         if name not in (self._workspace.job.options.checks or (name,)):
             return CheckResult(name, len(cases), unfinished="it was left out by --check")
         runnable = [case for case in cases if case.name in usable]
-        lacking = f"{len(cases) - len(runnable)} cases did not get through the values check"
+        lacking = f"{len(cases) - len(runnable)} cases {BLOCKED}"
         if not runnable:
             return CheckResult(
                 name, len(cases), unfinished=lacking if cases else "no case suits this check"

@@ -7,19 +7,20 @@ from copyhunt.service import hunts
 from copyhunt.service.models import Alert, AlertState, Note, Project
 
 ACTIVE = Alert.state.in_(("open", "acknowledged"))
+STANDING = Alert.state != "fixed"
 SUPPRESSED = Alert.state.in_(("expected", "false_alarm"))
 MAX_NOTE_LENGTH = 10_000
 
 
 def raise_once(session: Session, alert: Alert) -> None:
-    """For trouble that has no symptom: nothing is added while its like is active."""
+    """For trouble that has no symptom: nothing is added while its like stands."""
     alike = {key: getattr(alert, key) for key in ("project_id", "branch", "target", "kind", "key")}
-    if session.scalar(select(Alert.id).filter_by(**alike).where(ACTIVE)) is None:
+    if session.scalar(select(Alert.id).filter_by(**alike).where(STANDING)) is None:
         session.add(alert)
 
 
-def close_active(session: Session, why: str, **alike: object) -> None:
-    for alert in session.scalars(select(Alert).filter_by(**alike).where(ACTIVE)).all():
+def close_alike(session: Session, why: str, **alike: object) -> None:
+    for alert in session.scalars(select(Alert).filter_by(**alike).where(STANDING)).all():
         mark_fixed(alert, why)
 
 

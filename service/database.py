@@ -11,7 +11,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, Engine, create_engine, event, insert, make_url, text
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.orm import Session
 
@@ -24,6 +24,7 @@ from copyhunt.service.models import Base
 from copyhunt.service.settings import read_settings
 
 _URL_VARIABLE = "COPYHUNT_DATABASE_URL"
+_ROWS_A_STATEMENT = 500
 _WRITER_LOCK = 0x636F7079
 
 
@@ -74,12 +75,19 @@ class Database:
 
 
 def insert_rows(session: Session, model: type[Base], rows: list[dict[str, Any]]) -> None:
-    """Rows of plain values, all with the same keys. PostgreSQL's COPY is several times quicker."""
+    """Rows of plain values, all with the same keys. They skip SQLAlchemy, for speed."""
     connection = session.connection()
-    if rows and connection.dialect.name == "sqlite":
-        connection.execute(insert(model), rows)
-    elif rows:
-        columns = ", ".join(f'"{name}"' for name in rows[0])
+    if not rows:
+        return
+    columns = ", ".join(f'"{name}"' for name in rows[0])
+    if connection.dialect.name == "sqlite":
+        marks = f"({', '.join('?' * len(rows[0]))})"
+        for start in range(0, len(rows), _ROWS_A_STATEMENT):
+            batch = rows[start : start + _ROWS_A_STATEMENT]
+            values = ", ".join([marks] * len(batch))
+            statement = f"INSERT INTO {model.__tablename__} ({columns}) VALUES {values}"
+            connection.exec_driver_sql(statement, tuple(v for row in batch for v in row.values()))
+    else:
         statement = f"COPY {model.__tablename__} ({columns}) FROM STDIN (FORMAT BINARY)"
         types = [
             model.__table__.c[name].type.compile(connection.dialect).lower() for name in rows[0]

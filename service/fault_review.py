@@ -16,7 +16,8 @@ from copyhunt.analysis.reports import compare_reports
 from copyhunt.analysis.support import SUPPORT
 from copyhunt.analysis.symptoms import BROKEN_BUILD, Symptom, is_shown, symptom_of
 from copyhunt.plain import to_plain
-from copyhunt.service.alerts import ACTIVE, mark_fixed, raise_once, suppressed_keys
+from copyhunt.report import BLOCKED
+from copyhunt.service.alerts import STANDING, mark_fixed, raise_once, suppressed_keys
 from copyhunt.service.ancestry import WHOLE, commits_between, links_down_to, runs_along
 from copyhunt.service.hunts import hunt_after
 from copyhunt.service.models import Alert, Branch, Run
@@ -32,7 +33,7 @@ def review_checks(session: Session, branch: Branch, run: Run) -> None:
     gaps = (
         load_outline(run).gaps if run.status == "done" else [run.error or "no runner finished it"]
     )
-    if gaps:
+    if gaps := [gap for gap in gaps if not (run.outcome == "faults" and BLOCKED in gap)]:
         title = f"{run.suite} could not be checked: {gaps[0]}"[:500]
         alert = Alert(**place, kind="not_checked", key=run.suite, title=title, run=run)
         raise_once(session, alert)
@@ -41,7 +42,7 @@ def review_checks(session: Session, branch: Branch, run: Run) -> None:
             project_id=branch.project_id, branch=branch.name, key=run.suite
         )
         names = (target, run.requested_target or "any runner")
-        for alert in session.scalars(query.where(ACTIVE, Alert.target.in_(names))).all():
+        for alert in session.scalars(query.where(STANDING, Alert.target.in_(names))).all():
             first = alert.run.revision if alert.run else run.revision
             if first is run.revision or not links_down_to(session, first, run.revision):
                 mark_fixed(alert, f"Run {run.id} was checked.")
@@ -51,15 +52,14 @@ class FaultReview:
     def __init__(self, session: Session, branch: Branch, run: Run) -> None:
         self._session, self._branch, self._suite = session, branch, run.suite
         self._place = {"project_id": branch.project_id, "branch": branch.name, "target": run.target}
-        self._unread = islice(
-            runs_along(session, branch.tip, *WHOLE, Run.target == run.target), _REVISIONS_READ
-        )
+        alike = (*WHOLE, Run.target == run.target, Run.origin != "import")
+        self._unread = islice(runs_along(session, branch.tip, *alike), _REVISIONS_READ)
         self._read: list[list[Run]] = []
         self._report = cache(load_outline)
 
     def carry_out(self) -> None:
         kinds = Alert.kind.in_(("finding", "support", "build"))
-        query = select(Alert).filter_by(**self._place).where(kinds, Alert.state != "fixed")
+        query = select(Alert).filter_by(**self._place).where(kinds, STANDING)
         alerts = list(self._session.scalars(query))
         for alert in alerts:
             latest = next(self._sightings(alert.symptoms[0]), None)

@@ -12,7 +12,7 @@ from copyhunt.report import HOST, Target
 from copyhunt.report_document import Document
 from copyhunt.service import queue
 from copyhunt.service.alert_documents import alert_document
-from copyhunt.service.alerts import ACTIVE, close_active, raise_once
+from copyhunt.service.alerts import ACTIVE, close_alike, raise_once
 from copyhunt.service.ancestry import branches_with
 from copyhunt.service.database import Database
 from copyhunt.service.documents import run_summaries
@@ -60,7 +60,7 @@ def start_night(database: Database, request: NightRequest, token_id: int) -> Doc
                 title = f"The night's fetch failed: {trouble}"[:500]
                 raise_once(session, Alert(**alike, key="fetch", title=title))
             else:
-                close_active(session, "The fetch worked again.", **alike, key="fetch")
+                close_alike(session, "The fetch worked again.", **alike, key="fetch")
             runs += [run for tip in tips for run in _queue(session, project, tip, request, seed)]
         overdue_at = now() + timedelta(hours=request.next_in_hours) + _GRACE
         night = Night(host=request.host, token_id=token_id, started_at=started_at, finished_at=None)
@@ -85,7 +85,7 @@ def end_night(session: Session, host: str, token_id: int) -> Document:
         {**alert_document(alert), "new": alert.created_at >= night.started_at}
         for alert in session.scalars(query)
     ]
-    close_active(session, "A night was run again.", kind="missed_night", target=host)
+    close_alike(session, "A night was run again.", kind="missed_night", target=host)
     return {"runs": run_summaries(session, runs), "alerts": alerts}
 
 

@@ -9,7 +9,15 @@ from typer.main import get_command
 from copyhunt import analysis, kernels
 from copyhunt.case import Array, Case
 from copyhunt.cli import app
-from copyhunt.runners.config import Limits, SubjectConfig, parse_config
+from copyhunt.job import Needs
+from copyhunt.report import Thresholds
+from copyhunt.runners.config import (
+    BenchmarkCommand,
+    Limits,
+    SubjectConfig,
+    TimingConfig,
+    parse_config,
+)
 from copyhunt.runners.inspection import CHECKS
 from copyhunt.runners.suites import SUITES
 from copyhunt.service.app import create_app
@@ -47,24 +55,23 @@ def test_commands_options_and_variables():
         name for path in sources for name in re.findall(r"COPYHUNT_[A-Z_]+", path.read_text())
     }
     variables |= {f"COPYHUNT_{name.upper()}" for name in Settings.model_fields}
-    assert missing([*commands_and_options(get_command(app)), *variables], page("cli")) == []
+    assert missing(commands_and_options(get_command(app)), page("cli")) == []
+    assert missing(variables, page("configuration")) == []
 
 
 def test_config_keys():
-    keys = [
-        field.name
-        for kind in (SubjectConfig, Limits, Case, Array)
-        for field in dataclasses.fields(kind)
-    ]
-    assert missing(keys, page("testing-your-kernel")) == []
+    def keys(*kinds):
+        return [field.name for kind in kinds for field in dataclasses.fields(kind)]
+
+    tables = (SubjectConfig, Limits, TimingConfig, Thresholds, Needs, BenchmarkCommand)
+    assert missing(keys(*tables), page("configuration")) == []
+    assert missing(keys(Case, Array), page("testing-your-kernel")) == []
     [example] = re.findall(r"```toml\n(.*?)```", page("testing-your-kernel"), re.DOTALL)
     assert parse_config(CONFIG + example).project_cases[0].name == "project/embedding"
 
 
 def test_routes():
-    assert (
-        missing(create_app(open_database(), Settings()).openapi()["paths"], page("service")) == []
-    )
+    assert missing(create_app(open_database(), Settings()).openapi()["paths"], page("api")) == []
 
 
 def test_suites_families_and_checks():
@@ -82,3 +89,10 @@ def test_the_python_examples_run():
         [0, 1, 2, 3, 4],
         analysis.Comparison,
     )
+
+
+def test_links_lead_somewhere():
+    for path in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for file, anchor in re.findall(r"\]\(([\w/.-]+\.md)#?([\w-]*)\)", path.read_text()):
+            headings = re.findall("(?m)^#+ (.*)", (path.parent / file).read_text())
+            assert anchor in ("", *(h.lower().replace(" ", "-") for h in headings)), (path, anchor)

@@ -1,8 +1,11 @@
 """Compares many cases at once, with the error of doing so under control."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from statistics import median
+
+import numpy as np
 
 from copyhunt.analysis.verdicts import CONFIDENCE, Comparison, Level, compare_levels
 from copyhunt.report import Metric, Rounds, Thresholds, Timing
@@ -68,13 +71,20 @@ def typical(rounds: Rounds) -> float:
     return median(map(median, rounds))
 
 
-def summarize(timings: Iterable[Timing]) -> list[Summary]:
+def summarize(timings: Sequence[Timing]) -> list[Summary]:
+    medians = iter(_medians([samples for t in timings for samples in (*t.call, *t.device)]))
+
+    def cost(rounds: Rounds, timing: Timing) -> Level:
+        """A rate is turned over, so that a ratio above 1 always means worse."""
+        level = Level.of_medians(list(islice(medians, len(rounds))))
+        return replace(level, mean=-level.mean) if timing.higher_is_better else level
+
     return [
         Summary(
             t.case,
             t.digest,
-            _cost(t.call, t),
-            _cost(t.device, t) if t.device else None,
+            cost(t.call, t),
+            cost(t.device, t) if t.device else None,
             t.limit,
             t.unit,
             t.higher_is_better,
@@ -84,10 +94,15 @@ def summarize(timings: Iterable[Timing]) -> list[Summary]:
     ]
 
 
-def _cost(rounds: Rounds, timing: Timing) -> Level:
-    """A rate is turned over, so that a ratio above 1 always means worse."""
-    level = Level.of(rounds)
-    return replace(level, mean=-level.mean) if timing.higher_is_better else level
+def _medians(rounds: list[tuple[float, ...]]) -> list[float]:
+    """All rounds of one length at once, since a report may hold tens of thousands."""
+    lengths, medians = np.array(list(map(len, rounds)), int), np.empty(len(rounds))
+    samples, ends = np.fromiter(chain(*rounds), float, lengths.sum()), lengths.cumsum()
+    for length in set(lengths.tolist()):
+        alike = lengths == length
+        rows = np.sort(samples[ends[alike, None] - length + np.arange(length)])
+        medians[alike] = (rows[:, length // 2] + rows[:, ~(length // 2)]) / 2
+    return list(medians.tolist())
 
 
 def threshold_for(thresholds: Thresholds, metric: Metric, *, on_host: bool) -> float:

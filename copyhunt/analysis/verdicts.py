@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from math import exp, fsum, inf, isfinite, log, log1p, sqrt
+from math import dist, exp, fsum, inf, isfinite, log, log1p, sqrt
 from statistics import median
 from typing import Literal
 
@@ -32,11 +32,13 @@ class Level:
 
     @classmethod
     def of(cls, rounds: Sequence[Sequence[float]]) -> "Level":
-        # Not statistics.median, whose checks cost as much as the sort.
-        medians = [(s[len(s) // 2] + s[~(len(s) // 2)]) / 2 for s in map(sorted, rounds)]
+        return cls.of_medians(list(map(median, rounds)))
+
+    @classmethod
+    def of_medians(cls, medians: Sequence[float]) -> "Level":
         logarithms = [log(each or _NEXT_TO_NOTHING) for each in medians]
         mean = fsum(logarithms) / len(medians)
-        variance = sum((each - mean) ** 2 for each in logarithms) / max(1, len(medians) - 1)
+        variance = dist(logarithms, [mean] * len(medians)) ** 2 / max(1, len(medians) - 1)
         return cls(len(medians), mean, variance, median(medians))
 
 

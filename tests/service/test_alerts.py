@@ -205,3 +205,12 @@ def test_two_targets_are_compared_only_on_request(world):
         world.service.get("/compare", **query, base_target="host").json()["base"]["target"]
         == "host"
     )
+
+
+def test_a_gap_that_is_expected_is_not_raised_each_night(world):
+    world.measure(world.push(unchecked=True))
+    triage(world, "expected")
+    world.measure(world.push())
+    assert world.alerts("state") == [("expected",)]
+    world.measure(world.push(unchecked=False), world.push(unchecked=True))
+    assert world.alerts("state") == [("fixed",), ("open",)]

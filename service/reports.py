@@ -22,7 +22,7 @@ MAX_FOUND_CASES = 500  # the newest join a run
 class PackedReport:
     """Made before the write transaction, which every other writer waits for."""
 
-    report: Report
+    report: Report  # less its timings
     plain: dict[str, Any]
     rows: list[dict[str, Any]]
 
@@ -31,7 +31,8 @@ class PackedReport:
         baseline = report.baseline and replace(report.baseline, timings=())
         rows = _rows(report.timings, is_baseline=False)
         rows += _rows(report.baseline.timings if report.baseline else (), is_baseline=True)
-        return cls(report, to_plain(replace(report, timings=(), baseline=baseline)), rows)
+        outline = replace(report, timings=(), baseline=baseline)
+        return cls(outline, to_plain(outline), rows)
 
 
 def store_report(session: Session, run: Run, packed: PackedReport) -> None:

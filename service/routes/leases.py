@@ -1,11 +1,12 @@
 """What runners call: claim a job, keep it, and report on it or give it back."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 from fastapi import Depends, Path, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
-from starlette.concurrency import run_in_threadpool
 
 from copyhunt.job import Equipment, Lease, Stage
 from copyhunt.plain import to_plain
@@ -21,6 +22,8 @@ router = api_router("runners")
 
 Key = Annotated[str, Path(pattern="^[0-9a-f]{32}$")]
 
+# Parsed, a report is many times its size, and two threads would parse no faster than one.
+_PARSER = ThreadPoolExecutor(1)
 _REPORT = TypeAdapter(Report)
 _REPORT_SCHEMA = {"schema": {"$ref": "#/components/schemas/Report"}}
 _REPORT_BODY = {"requestBody": {"required": True, "content": {"application/json": _REPORT_SCHEMA}}}
@@ -73,10 +76,14 @@ def keep_lease(
         leases.renew(session, run, stage, settings.lease_seconds)
 
 
-async def _report(request: Request) -> Report:
+async def _packed_report(request: Request) -> PackedReport:
+    return await asyncio.wrap_future(_PARSER.submit(_pack, await request.body()))
+
+
+def _pack(body: bytes) -> PackedReport:
     """Straight from the bytes. FastAPI would build all the samples twice."""
     try:
-        return await run_in_threadpool(_REPORT.validate_json, await request.body())
+        return PackedReport.of(_REPORT.validate_json(body))
     except ValidationError as error:
         problems = error.errors(include_input=False)
         raise RequestValidationError([p | {"loc": ("body", *p["loc"])} for p in problems]) from None
@@ -84,9 +91,11 @@ async def _report(request: Request) -> Report:
 
 @router.post("/leases/{key}/report", status_code=204, openapi_extra=_REPORT_BODY)
 def report_run(
-    key: Key, token: RunnerToken, report: Annotated[Report, Depends(_report)], store: Store
+    key: Key,
+    token: RunnerToken,
+    packed: Annotated[PackedReport, Depends(_packed_report)],
+    store: Store,
 ) -> None:
-    packed = PackedReport.of(report)
     with store.writing() as session:
         run = leases.leased_run(session, key, token.id, or_unclaimed=True)
         leases.complete(session, run, packed)

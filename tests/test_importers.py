@@ -141,6 +141,7 @@ def test_rates_are_better_when_higher():
         "sep=;\nBenchmark;Time (ms)\ncopy;1,2345\n",
         'case,time_us,status\ncopy,"1,234.5",OK\n',
         "name\tvalue\ncopy\t1 ms\ncopy\t1.2345 ms\ncopy\t2 ms\n",
+        "```csv\nname,value,unit\ncopy,\uff11\uff0e2345,ms.\nTotal,1.2345,\n```\n",
         "name,seconds\ncopy,1.2345E-03\n",
     ],
 )
@@ -159,10 +160,11 @@ def test_csv_as_people_save_it(text):
         ('name,value\na,"1,234"\n', "line 2: the comma in 1,234"),
         ("name,value\na,1,5\n", "line 2 has too many cells"),
         ("name;value\na;1,5\nb;2.5\n", "line 3: '2.5' does not fit"),
+        ("name,value\n", "holds no results"),
         ("name,time\na,1\n", "has no unit"),
         ("name,value,unit\na,1,s\na,1,GB/s\n", "more than one unit"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_bad_file_is_refused_with_its_cause(text, cause):
     with pytest.raises(InputError, match=cause):

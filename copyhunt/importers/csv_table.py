@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from unicodedata import normalize
 
 from copyhunt.importers.measurements import Measurement, measured, unit_in
 
@@ -26,6 +27,7 @@ _CELL = re.compile(
     r"([-+]?[\d.,'\u2019 ]*\d\.?(?:e[-+]?\d+)?|nan|-?inf(?:inity)?) ?([^\d.,\s].*)?", re.I
 )
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_FOOTERS = ("total", "total:", "grand total")
 _ROWS_BEFORE_HEADER = 30
 
 Row = tuple[int, dict[str, str]]  # a line's number, and its cells by column
@@ -48,6 +50,8 @@ def read(text: str) -> Iterator[Measurement]:
                 )
             cells += [""] * len(header)
             rows.append((line, {role: cells[index] for role, index in columns.items()}))
+    if len(rows) > 1 and _plain(rows[-1][1]["name"]) in _FOOTERS and not rows[-1][1].get("unit"):
+        rows.pop()
     title, mark = header[columns["value"]], _decimal_mark(rows, delimiter)
     for line, row in rows:
         try:
@@ -120,7 +124,10 @@ def _find_header(text: str) -> tuple[str, int, list[str], dict[str, int]] | None
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     for cells in reader:
-        yield reader.line_num, [" ".join(cell.split()).replace("\u2212", "-") for cell in cells]
+        yield (
+            reader.line_num,
+            [" ".join(normalize("NFKC", cell).split()).replace("\u2212", "-") for cell in cells],
+        )
 
 
 def _plain(title: str) -> str:

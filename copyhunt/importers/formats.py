@@ -34,7 +34,9 @@ _JSON_READERS: dict[BenchmarkFormat, Any] = {
     "pytorch": pytorch_benchmark,
     "bencher": bencher,
 }
-_CI_NOISE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z ", re.M)
+_CI_NOISE = re.compile(
+    r"\x1b\[[0-9;]*[A-Za-z]|^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z |^```\w*$", re.M
+)
 _JSON_START = re.compile(r"^[ \t]*(\{|\[\s*[{\]])", re.M)
 _BLANK = re.compile(r"\s*")
 
@@ -72,6 +74,8 @@ def read_results(
         raise InputError(f"this {name} file lacks the key {error}") from None
     except (ValueError, TypeError, AttributeError, IndexError, OverflowError, csv.Error) as error:
         raise InputError(f"this {name} file cannot be read: {error}") from None
+    if not measurements and name != "asv":  # whose benchmarks.json only describes them
+        raise InputError(f"this {name} file holds no results")
     if len(measurements) > MAX_MEASUREMENTS:
         raise InputError(f"the file is over the limit of {MAX_MEASUREMENTS:,} results")
     return ResultFile(name, measurements)

@@ -56,7 +56,7 @@ def measured(
 
 
 def seconds_in(unit: str) -> float | None:
-    word = re.sub(r"/ ?(op|iter(ation)?|call)$", "", unit.strip().lower())
+    word = re.sub(r"/ ?(op|iter(ation)?|call)$", "", unit.strip(" .").lower())
     return next((scale for names, scale in _SECONDS.items() if re.fullmatch(names, word)), None)
 
 

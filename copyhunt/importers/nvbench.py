@@ -26,7 +26,7 @@ def read(data: Any) -> Iterator[Measurement]:
             if device is None or first_of_model[device["name"]] == device["id"]:
                 axes = re.sub(r"^Device=\d+ ?", "", axes)
             where = (
-                {"gpu": device["name"], "arch": f"sm_{device['sm_version'] // 10}"}
+                {"gpu": device["name"], "arch": f"sm_{int(device['sm_version']) // 10}"}
                 if device
                 else {}
             )

@@ -10,6 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from sqlalchemy.exc import OperationalError
 from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import ClientDisconnect
 
 from copyhunt import __version__
 from copyhunt.errors import InputError
@@ -49,6 +50,10 @@ def create_app(database: Database, settings: Settings) -> FastAPI:
     @app.exception_handler(OperationalError)
     def ask_to_retry(request: Request, error: OperationalError) -> JSONResponse:
         return JSONResponse({"detail": "the store is away"}, 503, {"Retry-After": "5"})
+
+    @app.exception_handler(ClientDisconnect)
+    def let_go(request: Request, error: ClientDisconnect) -> JSONResponse:
+        return JSONResponse({"detail": "the body was cut off"}, 400)
 
     return app
 

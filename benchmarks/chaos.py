@@ -10,6 +10,7 @@ import secrets
 import sys
 import time
 from collections import Counter
+from math import inf
 from multiprocessing import get_context
 from pathlib import Path
 from random import Random
@@ -54,7 +55,9 @@ def _run_runner(url: str, token: str, home: Path, acknowledged: Path) -> None:
     Crew([_StandIn(url, token, HOST_DEVICE)], "stopped").work()
 
 
-def survive(kind: str, jobs: int, runners: int, seed: int, pause: float = 1) -> dict:
+def survive(
+    kind: str, jobs: int, runners: int, seed: int, pause: float = 1, most_kills: float = inf
+) -> dict:
     random, kills, start = Random(seed), Counter(), time.monotonic()
     with (
         fresh_store(kind, 50, COPYHUNT_LEASE_SECONDS="10") as store,
@@ -78,9 +81,8 @@ def survive(kind: str, jobs: int, runners: int, seed: int, pause: float = 1) -> 
         try:
             while _count(store, "queued", "running") and time.monotonic() - start < 1800:
                 time.sleep(random.uniform(0, 2 * pause))
-                if not _count(
-                    store, "queued"
-                ):  # every restart would renew the dead runners' leases
+                # Once the queue is empty, each restart would only renew the dead runners' leases.
+                if kills.total() >= most_kills or not _count(store, "queued"):
                     continue
                 if kills.total() % 4 == 1:
                     victim = servers[kills.total() // 4 % len(servers)]

@@ -7,7 +7,7 @@ import pytest
 from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
-from sqlalchemy import MetaData, create_engine, select, text
+from sqlalchemy import MetaData, create_engine, func, select, text
 
 from benchmarks.chaos import survive
 from benchmarks.stores import KINDS
@@ -73,6 +73,8 @@ def first_release_store(url):
                 rows = reader.execute(table.select()).mappings().all()
                 if rows and table.name != "alembic_version":
                     target.execute(made.tables[table.name].insert(), list(map(dict, rows)))
+                if rows and "id" in table.c and target.dialect.name == "postgresql":
+                    target.execute(select(func.setval(f"{table.name}_id_seq", rows[-1]["id"])))
 
 
 def holds(new, old):
@@ -123,6 +125,6 @@ def test_a_backup_moves_a_store_to_postgresql_and_back(world, postgres, tmp_path
 def test_nothing_is_lost_or_doubled_when_processes_are_killed(kind, request):
     if kind == "postgresql":
         request.getfixturevalue("postgres")  # skips without it
-    result = survive(kind, jobs=60, runners=2, seed=0, pause=0.15)
-    assert (result["ended"], result["lost"], result["doubled"]) == ({"done": 60}, 0, 0)
+    result = survive(kind, jobs=100, runners=2, seed=0, pause=0.1, most_kills=6)
+    assert (result["ended"], result["lost"], result["doubled"]) == ({"done": 100}, 0, 0)
     assert result["kills"]["Serve"] and result["kills"]["Runner"]

@@ -208,6 +208,7 @@ class Report:
     baseline: Baseline | None = None
     disturbances: tuple[str, ...] = ()  # of rounds that were kept
     timing_only: bool = False  # no check of values or memory was asked for
+    log: str = ""  # what its builds, commands and subject printed
 
     def __post_init__(self) -> None:
         if self.format_version != FORMAT_VERSION:

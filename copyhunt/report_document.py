@@ -14,6 +14,7 @@ def report_document(report: Report | None) -> Document:
     return {
         "outcome": report and report.outcome,
         "build_error": report and report.build_error,
+        "log": report.log if report else "",
         "environment": report.environment if report else {},
         "disturbances": list(report.disturbances) if report else [],
         "checks": to_plain(report.checks) if report else [],

@@ -20,6 +20,7 @@ from copyhunt.runners.devices import Device
 from copyhunt.runners.examination import examine
 from copyhunt.runners.gpu_watch import GpuWatch
 from copyhunt.runners.rounds import TIMING, Rounds, Sampler
+from copyhunt.runners.run_log import RunLog
 from copyhunt.runners.suites import suite_named
 from copyhunt.runners.toolchain import describe_machine
 from copyhunt.runners.workspace import BuildError, UnavailableError, Workspace, read_config
@@ -28,6 +29,7 @@ from copyhunt.runners.workspace import BuildError, UnavailableError, Workspace, 
 @dataclass
 class _Run:
     report: Report
+    log: RunLog
     samplers: list[Sampler] = field(default_factory=list)
     timing: TimingConfig = field(default_factory=TimingConfig)
 
@@ -56,7 +58,7 @@ def run_jobs(
             ):  # jobs share the host, but not its clock
                 _time(runs, head, device, progress)
     trim_caches()
-    return [run.report for run in runs[-len(jobs) :]]
+    return [replace(run.report, log=run.log.text) for run in runs[-len(jobs) :]]
 
 
 def _baseline_job(job: Job) -> Job:
@@ -74,21 +76,21 @@ def _check(
     *,
     timed_only: bool = False,
 ) -> _Run:
-    facts = describe_machine(device)
+    facts, log = describe_machine(device), RunLog()
     report = Report(
         job.revision, job.suite, job.seed, device.target, facts, harness=HARNESS_VERSION
     )
     try:
-        workspace = Workspace(job, read_config(job), device, cancelled, held=held)
+        workspace = Workspace(job, read_config(job), device, cancelled, held=held, log=log)
         progress("building", 0, 1)
         workspace.build()
         progress("building", 1, 1)
         report, samplers = examine(workspace, report, progress, timed_only=timed_only)
     except BuildError as error:
-        return _Run(replace(report, build_error=str(error)))
+        return _Run(replace(report, build_error=str(error)), log)
     except UnavailableError as error:
-        return _Run(replace(report, checks=(Check(VALUES, "not_checked", str(error)),)))
-    return _Run(report, samplers, workspace.config.timing)
+        return _Run(replace(report, checks=(Check(VALUES, "not_checked", str(error)),)), log)
+    return _Run(report, log, samplers, workspace.config.timing)
 
 
 def _time(runs: list[_Run], job: Job, device: Device, progress: Progress) -> None:

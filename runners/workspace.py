@@ -25,6 +25,7 @@ from copyhunt.runners.config import FILE_NAME, Config, parse_config
 from copyhunt.runners.devices import Device
 from copyhunt.runners.process import Overrun, Process, describe_exit
 from copyhunt.runners.protocol import Library
+from copyhunt.runners.run_log import RunLog
 from copyhunt.runners.sources import Sources
 from copyhunt.runners.subjects import OURS, built_in_config
 
@@ -54,6 +55,7 @@ class Workspace:
     flavour: str = "plain"  # builds of different flavours never share files
     extra_env: dict[str, str] = field(default_factory=dict)
     held: ExitStack = field(default_factory=ExitStack)  # keeps its checkouts from being trimmed
+    log: RunLog = field(default_factory=RunLog)
 
     @property
     def library(self) -> Library:
@@ -151,6 +153,7 @@ class Workspace:
             code, output = process.exit_code, process.take_output()
         finally:
             process.kill()
+        self.log.add(command, output)
         trouble = describe_exit(code) if code else None
         return Ending(
             code, overrun, process.describe(overrun, seconds) if overrun else trouble, output

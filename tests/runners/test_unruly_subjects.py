@@ -116,3 +116,20 @@ assert "COPYHUNT_TOKEN" not in os.environ and not importlib.util.find_spec("fast
     repo.commit(python=python + CORRECT, config=config)
     assert [repo.run().outcome for _ in range(2)] == ["clean", "clean"]
     assert (tmp_path / "builds").read_text() == "\n\n"  # once plain, once with the sanitizer
+
+
+def test_what_a_build_and_its_subject_print_is_in_the_log(repo):
+    build = "build = 'echo fetching https://me:secret@127.0.0.1/x'\n"
+    repo.commit(
+        python=f"{CORRECT}        print('copied', dst.size, flush=True)\n", config=CONFIG + build
+    )
+    log = repo.run().log
+    assert "\nfetching https://127.0.0.1/x\n--- the subject\ncopied 1\n" in log
+    assert "secret" not in log
+
+
+def test_only_the_end_of_a_long_log_is_kept(repo):
+    repo.commit(python=CORRECT, config=CONFIG + "build = 'seq 10000; seq 10001 20000'\n")
+    first, second, *_, last = repo.run().log.splitlines()
+    assert (first, last) == ("[earlier output was dropped]", "20000")
+    assert 9000 < int(second) < 10000

@@ -148,14 +148,14 @@ class Probe:
             reply = from_plain(Reply, message["reply"])
             if reply.restart:
                 self._after_exit(self._receive(process, self._seconds)[0])
-            return Answer(**vars(reply), output=self._output_of(process))
+            return Answer(**vars(reply), output=self._output_of(process, request))
 
         code = message.get("exit", process.exit_code)
         how = describe_exit(code or 0)
         if overrun or code is None:
             overrun = overrun or "output"
             how = process.describe(overrun, seconds)
-        output = self._output_of(process)
+        output = self._output_of(process, request)
         self._after_exit(message)
         frames = _PYTHON_FRAME.findall(output.rpartition("Fatal Python error")[2])
         stack = tuple(Frame(file, int(line), function) for file, line, function in frames[:30])
@@ -163,9 +163,10 @@ class Probe:
         fault = Fault(kind, f"the subject {how}", stack=stack, log=output[-20_000:])
         return Answer(faults=(fault,), restart=True, died=True, overrun=overrun, output=output)
 
-    def _output_of(self, process: Process) -> str:
+    def _output_of(self, process: Process, request: Request) -> str:
         output, tool = process.take_output(), self._setup.sanitizer
-        self._workspace.log.add(f"the subject, under {tool}" if tool else "the subject", output)
+        if request.action != "plant":  # our own fault would be taken for the subject's
+            self._workspace.log.add(f"the subject, under {tool}" if tool else "the subject", output)
         return output
 
     def _after_exit(self, message: dict[str, Any]) -> None:

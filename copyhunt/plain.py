@@ -59,7 +59,7 @@ def _convert(kind: Any, data: Any, path: str) -> Any:
             raise InputError(f"{data!r} is not known; {suggestion(str(data), arguments)}", path)
         return data
     if origin is tuple:
-        if arguments[0] is float and set(map(type, _expect(list, data, path))) == {float}:
+        if set(map(type, _expect(list, data, path))) == {arguments[0]}:
             return tuple(data)
         items = enumerate(_expect(list, data, path))
         return tuple(_convert(arguments[0], item, f"{path}[{index}]") for index, item in items)

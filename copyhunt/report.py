@@ -27,8 +27,10 @@ Kind = Literal[
 ]
 
 VALUES = "values"  # the name of the check that compares with the reference
+TIMING = "timing"
 BLOCKED = "did not get through the values check"  # a gap that a finding accounts for
 BOUNDS_CHECKS = ("memcheck", "asan")
+MAX_LISTED_CASES = 200  # in one finding
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,16 @@
 """How results are put into words, in the terminal and on pages alike."""
 
+from datetime import datetime
 from math import isfinite
 
 from copyhunt.report import Finding
 
 OUTCOME_MARKS = {"clean": "✓", "faults": "✗", "not_checked": "?", "build_failed": "⊘"}
+TIMES = "\N{MULTIPLICATION SIGN}"
 
 _TIME_UNITS = ((1, "s"), (1e3, "ms"), (1e6, "µs"))
+_BYTE_UNITS = ((1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB"))
+_SPANS = ((86_400, "d"), (3600, "h"), (60, "min"))
 
 
 def words(name: str) -> str:
@@ -14,11 +18,11 @@ def words(name: str) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:
-    scale, unit = next((s for s in _TIME_UNITS if seconds * s[0] >= 1), (1e9, "ns"))
+    scale, unit = time_unit(seconds)
     value = seconds * scale
     return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f} {unit}"
 
@@ -27,6 +31,31 @@ def quantity(value: float, unit: str) -> str:
     if unit == "s":
         return duration(value)
     return f"{value:{',.0f' if abs(value) >= 1000 else '.4g'}} {unit}".strip()
+
+
+def time_unit(seconds: float) -> tuple[float, str]:
+    """The unit that suits a time, and how many of it make a second."""
+    return next((unit for unit in _TIME_UNITS if seconds * unit[0] >= 1), (1e9, "ns"))
+
+
+def byte_size(count: float) -> str:
+    scale, unit = next((unit for unit in _BYTE_UNITS if count >= unit[0]), (1, "B"))
+    return f"{float(f'{count / scale:.3g}'):g} {unit}"
+
+
+def ago(time: datetime, now: datetime) -> str:
+    seconds = (now - time).total_seconds()
+    if not -60 < seconds < 14 * 86_400:
+        return time.date().isoformat()
+    span = next((span for span in _SPANS if seconds >= span[0]), None)
+    return f"{seconds // span[0]:.0f} {span[1]} ago" if span else "just now"
+
+
+def change(ratio: float) -> str:
+    """Short, for a table."""
+    if not 0.5 < ratio < 2:
+        return f"{ratio:.1f}{TIMES}" if ratio > 1 else f"÷{1 / max(ratio, 1e-9):.1f}"
+    return f"{ratio - 1:+.1%}".replace("-", "\N{MINUS SIGN}")
 
 
 def slower_by(ratio: float) -> str:

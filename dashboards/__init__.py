@@ -1,5 +1,5 @@
 """The pages. They read through `copyhunt.service` and load nothing from another host."""
 
-from copyhunt.dashboards.pages import add_dashboard
+from copyhunt.dashboards.app import add_dashboard
 
 __all__ = ["add_dashboard"]

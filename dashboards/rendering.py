@@ -2,35 +2,30 @@
 
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
 
 import jinja2
 from fastapi.responses import HTMLResponse
+from markupsafe import Markup
+from pydantic_core import to_json
 
-from copyhunt import wording
-from copyhunt.analysis.timings import typical
+from copyhunt import __version__, wording
+from copyhunt.dashboards import links
 from copyhunt.git import redact
-from copyhunt.service.comparisons import RunComparison
+from copyhunt.service.models import now
 
 _HEADERS = {
     # Plotly styles its elements inline.
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
-    "img-src 'self' data:; frame-ancestors 'none'",
+    "img-src 'self' data:; frame-ancestors 'none'; form-action 'self'; base-uri 'none'",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "private, no-cache",
 }
 
 
-def compare_url(comparison: RunComparison) -> str:
-    base, head = comparison.base, comparison.head
-    query = {
-        "project": head.revision.project.name,
-        "base": base.revision.name,
-        "head": head.revision.name,
-        "target": head.target,
-        "suite": head.suite,
-    }
-    return f"/compare?{urlencode(query)}"
+def _script_data(data: object) -> Markup:
+    """JSON in which nothing can end the script element."""
+    return Markup(to_json(data, inf_nan_mode="null").decode().replace("<", "\\u003c"))
 
 
 _templates = jinja2.Environment(
@@ -39,23 +34,37 @@ _templates = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+    auto_reload=False,
 )
-_templates.globals["marks"] = wording.OUTCOME_MARKS
+_templates.globals |= {
+    "version": __version__,
+    "marks": wording.OUTCOME_MARKS,
+    "now": now,
+    "link": links.link,
+    "compare_link": links.compare_link,
+    "evidence_link": links.evidence_link,
+    "finding_link": links.finding_link,
+    "history_link": links.history_link,
+}
 _templates.filters |= {
-    function.__name__: function
+    function.__name__.lstrip("_"): function
     for function in (
+        wording.ago,
+        wording.byte_size,
+        wording.change,
         wording.counted,
-        wording.quantity,
+        wording.duration,
         wording.headline,
         wording.interval,
         wording.location,
+        wording.quantity,
         wording.words,
-        compare_url,
         redact,
-        typical,
+        _script_data,
     )
 }
 
 
 def render(template: str, status: int = 200, **context: Any) -> HTMLResponse:
-    return HTMLResponse(_templates.get_template(template).render(context), status, _HEADERS)
+    page = _templates.get_template(template).render({"visit": None, "project": None, **context})
+    return HTMLResponse(page.encode(errors="replace"), status, _HEADERS)

@@ -10,7 +10,7 @@ from functools import partial
 from copyhunt.home import cache_folder
 from copyhunt.job import Against, Job
 from copyhunt.locks import locked
-from copyhunt.report import HARNESS_VERSION, VALUES, Baseline, Check, Report
+from copyhunt.report import HARNESS_VERSION, TIMING, VALUES, Baseline, Check, Report
 from copyhunt.runners.alternation import alternate, take_rounds
 from copyhunt.runners.cache_limit import in_use, trim_caches
 from copyhunt.runners.checks import Progress
@@ -19,7 +19,7 @@ from copyhunt.runners.device_lock import holding
 from copyhunt.runners.devices import Device
 from copyhunt.runners.examination import examine
 from copyhunt.runners.gpu_watch import GpuWatch
-from copyhunt.runners.rounds import TIMING, Rounds, Sampler
+from copyhunt.runners.rounds import Rounds, Sampler
 from copyhunt.runners.run_log import RunLog
 from copyhunt.runners.suites import suite_named
 from copyhunt.runners.toolchain import describe_machine

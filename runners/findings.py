@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from copyhunt.analysis.fingerprints import fingerprint
-from copyhunt.report import Fault, Finding
+from copyhunt.report import MAX_LISTED_CASES, Fault, Finding
 from copyhunt.runners.checks import Observation, Progress
 from copyhunt.runners.detectors.base import Sanitizer
 from copyhunt.runners.detectors.guard_pages import GuardPages, GuardPagesUnderSanitizer
@@ -20,7 +20,6 @@ from copyhunt.runners.sources import own_frame
 
 _MEMORY_KINDS = ("illegal_access", "misaligned", "crash")
 _MAX_EXPLANATIONS = 8
-_MAX_LISTED_CASES = 200
 
 
 @dataclass
@@ -149,7 +148,7 @@ def _finding(key: str, group: _Group) -> Finding:
         line=frame.line if frame else None,
         source=best.detector.sources.excerpt(frame) if frame else None,
         case=cases[0],
-        cases=tuple(cases[:_MAX_LISTED_CASES]),
+        cases=tuple(cases[:MAX_LISTED_CASES]),
     )
     return replace(
         finding, smallest=replace(best.case, name=finding.regression_case_name, timed=False)

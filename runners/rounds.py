@@ -6,11 +6,9 @@ from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import Protocol
 
-from copyhunt.report import Check, Timing
+from copyhunt.report import TIMING, Check, Timing
 from copyhunt.runners.gpu_watch import GpuWatch
 from copyhunt.wording import counted
-
-TIMING = "timing"  # the name of its check
 
 _MAX_RETAKES = 3
 

@@ -15,7 +15,7 @@ from copyhunt.service.tokens import find_token, grants
 
 COOKIE = "copyhunt_token"
 
-_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 
 
@@ -50,14 +50,14 @@ def authorize(store: Database, secret: str | None, scope: Scope) -> Token:
 
 
 def _needs(scope: Scope) -> Callable[..., Token]:
-    def token_of(store: Store, bearer: _Bearer) -> Token:
+    def token_of(store: Store, bearer: Bearer) -> Token:
         return authorize(store, bearer.credentials if bearer else None, scope)
 
     return token_of
 
 
 def _reading(
-    request: Request, store: Store, settings: Configured, bearer: _Bearer
+    request: Request, store: Store, settings: Configured, bearer: Bearer
 ) -> Iterator[Session]:
     # In the API the cookie opens reads alone, so another site's form can do nothing with it.
     if not (settings.public_reads or _is_local(request)):

@@ -1,6 +1,6 @@
 """Raises alerts and changes their states."""
 
-from sqlalchemy import select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from copyhunt.service import hunts
@@ -42,14 +42,9 @@ def triage(
         hunts.cancel(hunt)
 
 
-def active_alerts(session: Session, project: Project, limit: int = 50) -> list[Alert]:
-    """The project's, and those of hosts, newest first."""
-    is_relevant = (Alert.project_id == project.id) | Alert.project_id.is_(None)
-    return list(
-        session.scalars(
-            select(Alert).where(ACTIVE, is_relevant).order_by(Alert.id.desc()).limit(limit)
-        )
-    )
+def alerts_of(project: Project) -> Select[Alert]:
+    """With those of hosts, which concern every project."""
+    return select(Alert).where((Alert.project_id == project.id) | Alert.project_id.is_(None))
 
 
 def suppressed_keys(session: Session, project: Project) -> set[str]:

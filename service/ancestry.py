@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain, groupby, islice
+from itertools import groupby, islice
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from copyhunt.service.models import Branch, Project, Revision, Run
 
 WHOLE = (Run.status == "done", ~Run.is_partial, Run.origin != "hunt")
 
-_PAGE_SIZE = 150
+_FIRST_PAGE, _MOST_AT_ONCE = 16, 150
 
 
 class Link(NamedTuple):
@@ -23,18 +23,18 @@ class Link(NamedTuple):
     depth: int
 
 
-def ancestry(session: Session, tip: Revision) -> Iterator[list[Link]]:
-    """The tip and its ancestors in pages, newest first.
+def ancestry(session: Session, tip: Revision, size: int = _FIRST_PAGE) -> Iterator[Link]:
+    """The tip and its ancestors, newest first. They are read in pages that grow from `size`.
 
     Where a parent is not stored, as with versions and very old commits, the next in depth follows.
     """
     last = Link(tip.id, tip.name, tip.parent, tip.depth)
-    line, below, size = [last], tip.depth, _PAGE_SIZE
+    line, below = [last], tip.depth
     older = select(Revision.id, Revision.name, Revision.parent, Revision.depth).where(
         Revision.project_id == tip.project_id, Revision.kind != "uncommitted"
     )
     while line:
-        yield line
+        yield from line
         line = []
         while not line and below > 0:
             window = Revision.depth.between(below - size, below - 1)
@@ -44,13 +44,13 @@ def ancestry(session: Session, tip: Revision) -> Iterator[list[Link]]:
                 is_known = last.parent is not None and depth == last.depth - 1
                 if found := next((p for p in peers if not is_known or p.name == last.parent), None):
                     line.append(last := found)
-            below, size = below - size, 2 * size
+            below, size = below - size, 3 * size
 
 
 def links_down_to(session: Session, tip: Revision, oldest: Revision) -> list[Link] | None:
     """From the tip to `oldest`, both included; None if that is not among its ancestors."""
     links = []
-    for link in chain.from_iterable(ancestry(session, tip)):
+    for link in ancestry(session, tip, max(1, tip.depth - oldest.depth)):
         links.append(link)
         if link.depth <= oldest.depth:
             break
@@ -65,13 +65,28 @@ def commits_between(session: Session, good: Revision, bad: Revision) -> list[str
     return [link.name for link in reversed(links)]
 
 
+def commits_apart(session: Session, one: Revision, other: Revision) -> tuple[list[str], list[str]]:
+    """For each of the two, the commits on its line that the other's lacks, newest first."""
+    lines = ancestry(session, one), ancestry(session, other)
+    apart: tuple[list[str], list[str]] = [], []
+    links = [next(line, None) for line in lines]
+    while links[0] != links[1]:
+        link, side = max(((x, k) for k, x in enumerate(links) if x), key=lambda each: each[0].depth)
+        apart[side].append(link.name)
+        links[side] = next(lines[side], None)
+    return apart
+
+
 def runs_along(
-    session: Session, tip: Revision, *conditions: ColumnElement[bool]
+    session: Session, tip: Revision, *conditions: ColumnElement[bool], wanted: int = 1
 ) -> Iterator[list[Run]]:
-    """The runs of each revision that has any, from the tip down; whole and newer ones first."""
-    line, size = chain.from_iterable(ancestry(session, tip)), 1
-    while links := list(islice(line, size)):
-        size = min(4 * size, _PAGE_SIZE)  # most readers stop at the first few
+    """The runs of each revision that has any, from the tip down; whole and newer ones first.
+
+    `wanted` is how many revisions the caller expects to read.
+    """
+    line, size = ancestry(session, tip, max(wanted, _FIRST_PAGE)), wanted
+    while links := list(islice(line, min(size, _MOST_AT_ONCE))):
+        size *= 4
         query = select(Run).where(Run.revision_id.in_([link.id for link in links]), *conditions)
         runs = defaultdict(list)
         for run in session.scalars(query.order_by(Run.is_partial, Run.id.desc())):

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session, aliased
 from copyhunt.analysis.reports import changed_tools
 from copyhunt.analysis.steps import change_points
 from copyhunt.errors import InputError
+from copyhunt.report import Metric
 from copyhunt.service.ancestry import WHOLE, main_tip, runs_along
 from copyhunt.service.comparisons import target_of
 from copyhunt.service.models import Project, Result, Revision, Run
@@ -35,8 +36,9 @@ def case_history(
     target: str | None,
     suite: str | None,
     limit: int,
+    metric: Metric = "device",
 ) -> list[Trace]:
-    """Over the last `limit` measured revisions."""
+    """Over the last `limit` measured revisions. On the host, the metric is always the call."""
     tip = (
         find_revision(session, project, revision, "revision")
         if revision
@@ -46,7 +48,7 @@ def case_history(
         return []
     alike = (*WHOLE, *([Run.suite == suite] if suite else []))
     lines: dict[tuple[str, str], dict[int, Run]] = {}
-    for runs in islice(runs_along(session, tip, *alike), limit):
+    for runs in islice(runs_along(session, tip, *alike, wanted=limit), limit):
         for run in runs:
             lines.setdefault((run.shown_target, run.suite), {}).setdefault(run.revision_id, run)
     traces = []
@@ -54,7 +56,7 @@ def case_history(
         runs = list(by_revision.values())
         is_wanted = target is None or selects(target, target_of(runs[0]))
         if is_wanted and (points := points_of(session, runs, [case]).get(case)):
-            steps = change_points([exp(point.summary.primary.mean) for point in points])
+            steps = change_points([exp(point.summary.level(metric).mean) for point in points])
             traces.append(Trace(label, name, points, steps, _tool_changes(points)))
     return traces
 

@@ -1,6 +1,8 @@
 """Picks the two runs that a comparison of two revisions rests on."""
 
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import chain
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -9,11 +11,15 @@ from copyhunt.analysis.reports import ReportComparison, compare_reports, has_alt
 from copyhunt.analysis.timings import undecided
 from copyhunt.plain import from_plain
 from copyhunt.report import HOST, Target
+from copyhunt.service.ancestry import WHOLE, main_tip, runs_along
 from copyhunt.service.errors import NotFoundError
-from copyhunt.service.models import Project, Run
-from copyhunt.service.reports import load_outline, load_summaries
+from copyhunt.service.models import Project, Revision, Run
+from copyhunt.service.reports import TIMED, load_outline, load_summaries
 from copyhunt.service.revisions import find_revision
 from copyhunt.service.targets import selects
+
+_NEWEST_TRIED = 20
+_BUILT = Run.outcome.in_(("clean", "faults", "not_checked"))
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,7 @@ class RunComparison:
     base: Run
     head: Run
     result: ReportComparison
+    across: bool  # of two targets or two subjects
 
 
 @dataclass(frozen=True)
@@ -30,13 +37,39 @@ class Side:
     target: str | None = None
 
 
+class Comparer:
+    """Reads each run once, however many comparisons it is in."""
+
+    def __init__(self) -> None:
+        self.outline, self.summaries = cache(load_outline), cache(load_summaries)
+
+    def compare(self, base: Run, head: Run, *, moved_only: bool = False) -> RunComparison:
+        before, after = self.outline(base), self.outline(head)
+        across = (base.target, base.revision.project_id) != (head.target, head.revision.project_id)
+        alternated = has_alternated(before, after) and not across
+        earlier = self.summaries(head, baseline=True) if alternated else self.summaries(base)
+        sides = earlier, self.summaries(head)
+        result = compare_reports(before, after, sides, across=across, moved_only=moved_only)
+        return RunComparison(base, head, result, across)
+
+
 def compare_runs(base: Run, head: Run) -> RunComparison:
-    before, after = load_outline(base), load_outline(head)
-    across = (base.target, base.revision.project_id) != (head.target, head.revision.project_id)
-    alternated = has_alternated(before, after) and not across
-    earlier = load_summaries(head, baseline=True) if alternated else load_summaries(base)
-    result = compare_reports(before, after, (earlier, load_summaries(head)), across=across)
-    return RunComparison(base, head, result)
+    return Comparer().compare(base, head)
+
+
+def earlier_run(session: Session, run: Run) -> Run | None:
+    """The parent's run, or else the nearest earlier one that built."""
+    if run.outcome in (None, "build_failed"):
+        return None
+    alike = (Run.target == run.target, Run.suite == run.suite, Run.origin != "hunt")
+    earlier = (
+        Run.revision_id != run.revision_id,
+        _BUILT,
+        *alike,
+        *(() if run.is_partial else WHOLE),
+    )
+    nearest = next(runs_along(session, run.revision, *earlier, wanted=2), None)
+    return nearest[0] if nearest else None
 
 
 def compare_revisions(
@@ -47,18 +80,44 @@ def compare_revisions(
     Both are from one target, unless the base names its own.
     """
     bases, heads = _finished_runs(session, base, "base"), _finished_runs(session, head, "head")
-    for after in heads:
-        alike = [
-            run
-            for run in bases
-            if suite in (None, run.suite)
-            and run.suite == after.suite
-            and (base.target or run.target == after.target)
-        ]
-        if alike:  # a revision against itself is its last two runs
-            return compare_runs(next((run for run in alike if run is not after), after), after)
+    # Two subjects share the timed cases that their suites have in common.
+    for any_suite in (False, base.project is not head.project):
+        for after in heads:
+            alike = [
+                run
+                for run in bases
+                if suite in (None, after.suite)
+                and (any_suite or run.suite == after.suite)
+                and (base.target or run.target == after.target)
+            ]
+            if alike:  # a revision against itself is its last two runs
+                return compare_runs(next((run for run in alike if run is not after), after), after)
     wanted = " as asked for" if base.target or head.target or suite else ""
     raise NotFoundError(f"the two revisions have no finished runs of one target and suite{wanted}")
+
+
+def compare_with_earlier(session: Session, head: Side, suite: str | None = None) -> RunComparison:
+    for run in _finished_runs(session, head, "head"):
+        if suite in (None, run.suite) and (earlier := earlier_run(session, run)):
+            return compare_runs(earlier, run)
+    raise NotFoundError("no earlier revision has a run of the same target and suite", "base")
+
+
+def latest_run(
+    session: Session, project: Project, target: str | None = None, *, is_timed: bool = False
+) -> Run | None:
+    """Of those that built, on the main branch if that has any. Whole and GPU runs go first."""
+    built = [_BUILT, Run.origin != "hunt", *([TIMED] if is_timed else [])]
+    newest = select(Run).join(Run.revision).where(Revision.project_id == project.id, *built)
+    tip = main_tip(session, project)
+    along = (sorted(runs, key=_rank) for runs in runs_along(session, tip, *built)) if tip else ()
+    for run in chain(
+        chain.from_iterable(along),
+        session.scalars(newest.order_by(Run.id.desc()).limit(_NEWEST_TRIED)).all(),
+    ):
+        if target is None or selects(target, target_of(run)):
+            return run
+    return None
 
 
 def for_gate(comparison: RunComparison, suppressed: set[str]) -> RunComparison:
@@ -76,10 +135,13 @@ def for_gate(comparison: RunComparison, suppressed: set[str]) -> RunComparison:
 def _finished_runs(session: Session, side: Side, field: str) -> list[Run]:
     revision = find_revision(session, side.project, side.revision, field)
     query = select(Run).where(Run.revision_id == revision.id, Run.status == "done")
-    order = (Run.is_partial, Run.target == HOST.label, Run.id.desc())
-    if runs := session.scalars(query.order_by(*order)).all():
+    if runs := sorted(session.scalars(query), key=_rank):
         return [run for run in runs if side.target is None or selects(side.target, target_of(run))]
     raise NotFoundError(f"{revision.short_name} has no finished run yet", field)
+
+
+def _rank(run: Run) -> tuple[bool, bool, int]:
+    return run.is_partial, run.target == HOST.label, -run.id
 
 
 def target_of(run: Run) -> Target:

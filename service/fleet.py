@@ -22,6 +22,10 @@ class KnownRunner:
     equipment: Equipment | None
     seen_at: datetime
 
+    @property
+    def is_recent(self) -> bool:
+        return self.seen_at > now() - _RECENTLY
+
 
 def note_runner(session: Session, name: str, target: Target, equipment: Equipment | None) -> None:
     plain = {"target": to_plain(target), "equipment": to_plain(equipment)}
@@ -52,7 +56,7 @@ def why_stuck(run: Run, runners: list[KnownRunner]) -> str | None:
         obstacles(run.requested_target, run.needs, runner.target, runner.equipment)
         + ["a newer copyhunt"] * (runner.equipment is None and run.origin == "hunt")
         for runner in runners
-        if runner.seen_at > now() - _RECENTLY
+        if runner.is_recent
     ]
     if not lacks:
         return "no runner has been seen in the last two days"

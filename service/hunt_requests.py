@@ -3,13 +3,14 @@
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy.orm import Session
 
+from copyhunt.analysis.hunts import DEFAULT_BUDGET, MAX_BUDGET
 from copyhunt.job import Options
 from copyhunt.plain import to_plain
 from copyhunt.runners.suites import DEFAULT_SUITE
 from copyhunt.service import queue
 from copyhunt.service.database import Database
 from copyhunt.service.fleet import known_targets
-from copyhunt.service.hunts import DEFAULT_BUDGET, MAX_BUDGET, advance
+from copyhunt.service.hunts import advance
 from copyhunt.service.models import Hunt, Project
 from copyhunt.service.placing import Placement, hunting_ground
 from copyhunt.service.projects import project_named

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlalchemy.orm import Session
 
-from copyhunt.analysis.hunts import Answer, Progress, Question, progress_of
+from copyhunt.analysis.hunts import DEFAULT_BUDGET, Answer, Progress, Question, progress_of
 from copyhunt.analysis.symptoms import Reading, Symptom, read_faults, read_slowdowns, symptoms_in
 from copyhunt.analysis.timings import compare_cases
 from copyhunt.job import Against, Options
@@ -17,8 +17,6 @@ from copyhunt.service.errors import ConflictError
 from copyhunt.service.models import Hunt, HuntProbe, Revision, Run, now
 from copyhunt.service.reports import load_outline, load_summaries
 from copyhunt.service.revisions import revision_named
-
-DEFAULT_BUDGET, MAX_BUDGET = 60, 1000  # probes
 
 _PRIORITY = 10
 
@@ -62,7 +60,7 @@ def advance(session: Session, hunt: Hunt) -> Run | None:
             last.answer = to_plain(_answer(hunt, last), omit_defaults=True)
         hunt.target = last.run.target or hunt.target  # "V100" must not come to mean another one
 
-    answers = {question_of(p): answer_of(p) for p in hunt.probes if p.answer is not None}
+    answers = answers_of(hunt)
     progress = _progress(hunt, answers)
     hunt.confirmed = list(progress.confirmed)
     hunt.causes = [
@@ -93,6 +91,10 @@ def question_of(probe: HuntProbe) -> Question:
 
 def answer_of(probe: HuntProbe) -> Answer:
     return {key: from_plain(Reading, reading) for key, reading in (probe.answer or {}).items()}
+
+
+def answers_of(hunt: Hunt) -> dict[Question, Answer]:
+    return {question_of(p): answer_of(p) for p in hunt.probes if p.answer is not None}
 
 
 def _progress(hunt: Hunt, answers: dict[Question, Answer]) -> Progress:

@@ -104,13 +104,13 @@ def _on_alert(alert: Alert, settings: Settings) -> str:
     lines = [alert.title, " · ".join(where)]
     if alert.hunt:
         lines += _verdict(alert.hunt, alert.suspects)
-    return "\n".join([*lines, *_link(settings, alert.run_id)])
+    return "\n".join([*lines, *_link(settings, f"alerts/{alert.id}")])
 
 
 def _on_hunt(hunt: Hunt, settings: Settings) -> str:
     heading = f"Hunt {hunt.id} in {hunt.bad.project.name}, on {hunt.target}"
     return "\n".join(
-        [heading, *_verdict(hunt, hunt.suspects()), *_link(settings, hunt.probes[-1].run_id)]
+        [heading, *_verdict(hunt, hunt.suspects()), *_link(settings, f"hunts/{hunt.id}")]
     )
 
 
@@ -123,8 +123,7 @@ def _verdict(hunt: Hunt, commits: list[str]) -> list[str]:
     return [f"{word}: {each.name} {each.title} ({each.author})" for each in revisions]
 
 
-def _link(settings: Settings, run_id: int | None) -> list[str]:
-    path = f"runs/{run_id}" if run_id else ""
+def _link(settings: Settings, path: str) -> list[str]:
     return [f"{settings.public_url.rstrip('/')}/{path}"] if settings.public_url else []
 
 

@@ -19,9 +19,9 @@ def pack_levels(call: Level, device: Level | None) -> bytes:
 
 
 def unpack_levels(data: bytes) -> tuple[Level, Level | None]:
-    numbers = _unpack(data)
-    device = Level(int(numbers[4]), *numbers[5:]) if len(numbers) > 4 else None
-    return Level(int(numbers[0]), *numbers[1:4]), device
+    n = _unpack(data)
+    device = Level(int(n[4]), n[5], n[6], n[7]) if len(n) > 4 else None
+    return Level(int(n[0]), n[1], n[2], n[3]), device
 
 
 def pack_samples(call: Rounds, device: Rounds) -> bytes:

@@ -116,7 +116,7 @@ def cancel(run: Run) -> None:
 
 
 def retry(run: Run) -> None:
-    if run.status not in ("failed", "cancelled") or run.origin in ("hunt", "local"):
+    if not run.can_be_retried:
         raise ConflictError("only a submitted run that failed or was cancelled can be retried")
     run.status, run.target, run.finished_at, run.review_due = "queued", None, None, None
     run.job.attempts_left = ATTEMPTS

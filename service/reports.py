@@ -16,6 +16,7 @@ from copyhunt.service.models import FoundCase, Project, Result, Run, StoredFindi
 from copyhunt.service.packing import pack_levels, pack_samples, unpack_levels, unpack_samples
 
 MAX_FOUND_CASES = 500  # the newest join a run
+TIMED = select(Result.id).where(Result.run_id == Run.id).exists()
 
 
 @dataclass(frozen=True)
@@ -96,12 +97,10 @@ def summaries_by_run(
         Result.run_id.in_(run_ids), Result.is_baseline == baseline, *conditions
     )
     found: dict[int, list[Summary]] = {number: [] for number in run_ids}
-    for number, case, digest, levels, limit, unit, is_rate, size in session.connection().execute(
-        query
-    ):
-        found[number].append(
-            Summary(case, digest, *unpack_levels(levels), limit, unit, is_rate, size)
-        )
+    rows = session.connection().execute(query).all()
+    for number, case, digest, levels, limit, unit, is_rate, size in rows:
+        call, device = unpack_levels(levels)
+        found[number].append(Summary(case, digest, call, device, limit, unit, is_rate, size))
     return found
 
 

@@ -13,6 +13,8 @@ from typing import Literal
 
 from copyhunt.analysis.symptoms import Reading, Symptom
 
+DEFAULT_BUDGET, MAX_BUDGET = 60, 1000  # probes
+
 Status = Literal["culprit", "range", "no_change", "inconclusive"]
 Purpose = Literal["survey", "ends", "bisect", "confirm"]
 Answer = dict[str, Reading]  # by symptom
@@ -44,6 +46,8 @@ class Progress:
     causes: list[Cause] = field(default_factory=list)
     confirmed: Answer = field(default_factory=dict)  # what the two ends showed
     doubts: list[str] = field(default_factory=list)
+    # The good and the bad commit between which the search stood when it asked.
+    windows: dict[Question, tuple[int, int]] = field(default_factory=dict)
 
     @property
     def status(self) -> Status:
@@ -89,6 +93,7 @@ class _Search(ABC):
         last: int,
     ) -> None:
         self._progress, self._answers, self._keys, self._last = progress, answers, keys, last
+        self._window = (0, last)
 
     def narrow(self, good: int, bad: int, keys: list[str]) -> None:
         """What one cause leaves unexplained is looked for on both sides of it.
@@ -97,6 +102,7 @@ class _Search(ABC):
         """
         if good == bad or not keys:
             return
+        self._window = (good, bad)
         ends = self._difference("ends", good, bad, keys)
         shown = {key: reading for key, reading in ends.items() if reading.shown}
         if (good, bad) == (0, self._last):
@@ -128,9 +134,11 @@ class _Search(ABC):
                 after = middle
             else:
                 before = middle
+            self._window = (before, after)
         return before, after
 
     def _ask(self, question: Question) -> Answer:
+        self._progress.windows.setdefault(question, self._window)
         if question not in self._answers:
             self._progress.question = question
             raise _UnansweredError
@@ -171,8 +179,7 @@ class _SlowdownSearch(_Search):
 
     def _is_bad(self, good: int, commit: int, key: str, whole: Reading) -> bool | None:
         halfway = round(sqrt(whole.ratio or 1), 6)
-        ratio = self._ask(Question("bisect", commit, (key,), good, halfway))[key].ratio
-        return None if ratio is None else ratio > halfway
+        return self._ask(Question("bisect", commit, (key,), good, halfway))[key].is_above(halfway)
 
 
 def _middle(candidates: list[int], before: int, after: int, untestable: set[int]) -> int:

@@ -40,6 +40,9 @@ class Reading:
     interval: tuple[float, ...] = ()
     threshold: float = 0
 
+    def is_above(self, split: float) -> bool | None:
+        return None if self.ratio is None else self.ratio > split
+
 
 BROKEN_BUILD = Symptom("build", "build", "The build fails")
 

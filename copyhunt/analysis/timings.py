@@ -1,13 +1,15 @@
 """Compares many cases at once, with the error of doing so under control."""
 
+import struct
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import islice
 from statistics import median
 
 import numpy as np
 
-from copyhunt.analysis.verdicts import CONFIDENCE, Comparison, Level, compare_levels
+from copyhunt.analysis.verdicts import CONFIDENCE, Comparison, Level, compare_levels, least_change
 from copyhunt.report import Metric, Rounds, Thresholds, Timing
 
 # Alternating rounds are judged only at these counts, and each look takes its share of the error.
@@ -16,7 +18,7 @@ LOOKS = (4, 6, 9, 14, 21, 32, 48)
 _FALSE_ALARM_RATE = 0.01  # at most, for all the verdicts of one comparison together
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Summary:
     """A timing without its samples."""
 
@@ -38,12 +40,24 @@ class Summary:
         return {"device": self.device, "call": self.call} if self.device else {"call": self.call}
 
     @property
+    def bandwidth(self) -> float | None:
+        """In bytes a second."""
+        return (
+            self.bytes_moved / self.primary.typical
+            if self.bytes_moved and self.unit == "s"
+            else None
+        )
+
+    def level(self, metric: Metric) -> Level:
+        return self.call if metric == "call" else self.primary
+
+    @property
     def share_of_limit(self) -> float | None:
         """Its bandwidth over a memcpy's. A slow machine leaves this as it was."""
         return self.limit and self.limit / self.primary.typical
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class CaseComparison:
     base: Summary
     head: Summary
@@ -96,11 +110,13 @@ def summarize(timings: Sequence[Timing]) -> list[Summary]:
 
 def _medians(rounds: list[tuple[float, ...]]) -> list[float]:
     """All rounds of one length at once, since a report may hold tens of thousands."""
-    lengths, medians = np.array(list(map(len, rounds)), int), np.empty(len(rounds))
-    samples, ends = np.fromiter(chain(*rounds), float, lengths.sum()), lengths.cumsum()
-    for length in set(lengths.tolist()):
-        alike = lengths == length
-        rows = np.sort(samples[ends[alike, None] - length + np.arange(length)])
+    places, medians = defaultdict(list), np.empty(len(rounds))
+    for place, samples in enumerate(rounds):
+        places[len(samples)].append(place)
+    for length, alike in places.items():
+        pack = struct.Struct(f"{length}d").pack  # twice as quick as NumPy is on tuples
+        rows = np.frombuffer(b"".join([pack(*rounds[place]) for place in alike]))
+        rows = np.sort(rows.reshape(-1, length))
         medians[alike] = (rows[:, length // 2] + rows[:, ~(length // 2)]) / 2
     return list(medians.tolist())
 
@@ -118,14 +134,26 @@ def compare_cases(
     *,
     on_host: bool,
     sequential: bool,
+    moved_only: bool = False,
 ) -> list[CaseComparison]:
-    """The cases that both have, worst first."""
+    """The cases that both have, worst first.
+
+    `moved_only` saves the work on those that cannot be slower or faster, but keeps at least one.
+    """
     earlier = {(summary.case, summary.digest): summary for summary in base}
     pairs = [(earlier[key], s) for s in head if (key := (s.case, s.digest)) in earlier]
     verdicts = sum(2 if after.device else 1 for _, after in pairs)
     error = min(1 - CONFIDENCE, _FALSE_ALARM_RATE / max(1, verdicts))
     confidence = 1 - error / (len(LOOKS) if sequential else 1)
     call_threshold = threshold_for(thresholds, "call", on_host=on_host)
+    if moved_only:
+        in_call, in_device = least_change(call_threshold), least_change(thresholds.device)
+        pairs = [
+            (a, b)
+            for a, b in pairs
+            if abs(b.call.mean - a.call.mean) > in_call
+            or (a.device and b.device and abs(b.device.mean - a.device.mean) > in_device)
+        ] or pairs[:1]
     cases = [
         CaseComparison(
             a,

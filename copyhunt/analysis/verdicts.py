@@ -21,7 +21,7 @@ class Comparison:
     interval: tuple[float, float]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # made by the thousand, and frozen is three times slower
 class Level:
     """All that a verdict needs of some rounds."""
 
@@ -69,11 +69,16 @@ def compare_levels(base: Level, head: Level, threshold: float, confidence: float
     low, high, limit = change - margin, change + margin, log1p(threshold)
 
     verdict: Verdict = "inconclusive"
-    if abs(change) > max(margin, limit / 2):
+    if abs(change) > max(margin, least_change(threshold)):
         verdict = "slower" if change > 0 else "faster"
     elif -limit < low and high < limit:
         verdict = "same"
     return Comparison(verdict, _exp(change), (_exp(low), exp(high) if high < 700 else inf))
+
+
+def least_change(threshold: float) -> float:
+    """Means that are closer than this are never called slower or faster."""
+    return log1p(threshold) / 2
 
 
 def _exp(power: float) -> float:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from copyhunt.analysis.hunts import DEFAULT_BUDGET, MAX_BUDGET
 from copyhunt.cli.output import AsJson, Exit, print_json
 from copyhunt.cli.subjects import (
     Arch,
@@ -38,7 +39,9 @@ def hunt(
     python: Python = None,
     seed: Seed = None,
     rounds: Rounds = None,
-    budget: Annotated[int, typer.Option(min=1, max=1000, help="The most probes to run.")] = 60,
+    budget: Annotated[
+        int, typer.Option(min=1, max=MAX_BUDGET, help="The most probes to run.")
+    ] = DEFAULT_BUDGET,
     as_json: AsJson = False,
 ) -> None:
     """Find the commits that made BAD worse than GOOD. Run again, an interrupted hunt goes on."""

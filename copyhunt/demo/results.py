@@ -7,8 +7,8 @@ from sqlalchemy.orm import Session
 
 from copyhunt.report_document import Document
 from copyhunt.service.alert_documents import alert_document, hunt_summary
+from copyhunt.service.comparisons import compare_runs, earlier_run
 from copyhunt.service.documents import comparison_document, run_summary
-from copyhunt.service.history import change_in
 from copyhunt.service.models import Alert, Hunt, Run
 from copyhunt.service.revisions import revisions_named
 from copyhunt.wording import words
@@ -20,7 +20,6 @@ def demo_document(session: Session, numbers: list[int]) -> Document:
     hunts: list[Hunt] = list(dict.fromkeys(alert.hunt for alert in alerts if alert.hunt))
     at_culprits = [p.run for h in hunts for p in h.probes if p.run.revision.name in h.suspects()]
     found = {(r.revision_id, f.fingerprint): f for r in (*at_culprits, *runs) for f in r.findings}
-    changes = [change_in(session, run) for run in runs]
     return {
         "project": project.name,
         "repository": project.repository,
@@ -28,9 +27,9 @@ def demo_document(session: Session, numbers: list[int]) -> Document:
             {
                 **run_summary(run),
                 "title": run.revision.title,
-                "cases": comparison_document(change)["cases"] if change else [],
+                "cases": _compared_cases(session, run),
             }
-            for run, change in zip(runs, changes, strict=True)
+            for run in runs
         ],
         "findings": [
             {
@@ -52,6 +51,11 @@ def alert_rows(session: Session, numbers: list[int]) -> Iterator[tuple[str, str,
         blamed = revisions_named(session, alert.project, alert.suspects) if alert.project else []
         culprits = "\n".join(f"{each.short_name[:7]} {each.title}" for each in blamed)
         yield alert.title, culprits or "-", words(alert.state)
+
+
+def _compared_cases(session: Session, run: Run) -> object:
+    base = earlier_run(session, run)
+    return comparison_document(compare_runs(base, run))["cases"] if base else []
 
 
 def _alerts(session: Session, numbers: list[int]) -> list[Alert]:

@@ -113,9 +113,9 @@ _SHORTER: dict[str, Callable[[], list[Pair]]] = {
     "resnet50-bucket": lambda: into_one_buffer(_dense(_TO_BF16, [(3,), *resnet50()])),
     "one-transposed": lambda: MODELS["transposed"]()[:1],
 }
+BUILDERS = MODELS | _SHORTER | SMALL
 
 
 def timed_cases(names: Iterable[str]) -> Iterator[Case]:
-    builders = MODELS | _SHORTER | SMALL
     for name in names:
-        yield Case(f"time/{name}", tuple(builders[name]()), timed=True)
+        yield Case(f"time/{name}", tuple(BUILDERS[name]()), timed=True)

@@ -1,6 +1,14 @@
 """The tables. A change here needs a migration."""
 
-from copyhunt.service.models.alerts import Alert, AlertState, Hunt, HuntProbe, Message, Note
+from copyhunt.service.models.alerts import (
+    Alert,
+    AlertState,
+    Hunt,
+    HuntProbe,
+    HuntStatus,
+    Message,
+    Note,
+)
 from copyhunt.service.models.base import Base, now, numbered
 from copyhunt.service.models.fleet import Night, PastLease, Runner, Scope, Submission, Token
 from copyhunt.service.models.projects import Branch, FoundCase, Project, Revision, RevisionKind
@@ -14,6 +22,7 @@ __all__ = [
     "FoundCase",
     "Hunt",
     "HuntProbe",
+    "HuntStatus",
     "Message",
     "Night",
     "Note",

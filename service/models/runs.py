@@ -55,6 +55,10 @@ class Run(Base):
         return self.status not in ("queued", "running")
 
     @property
+    def can_be_retried(self) -> bool:
+        return self.status in ("failed", "cancelled") and self.origin not in ("hunt", "local")
+
+    @property
     def base_name(self) -> str | None:
         return self.against["revision"] if self.against else None
 

@@ -58,7 +58,9 @@ def claim_job(claim: Claim, token: RunnerToken, store: Store, settings: Configur
     if lease is None:
         review_faults(store)
         review_speed(store)
-        lease = next_lease()
+        with store.reading() as session:
+            has_work = queue.next_run(session, claim.target, claim.equipment, claim.project)
+        lease = next_lease() if has_work else None
     if lease is None:
         return Response(status_code=204)
     document = to_plain(lease)

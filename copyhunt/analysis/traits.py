@@ -1,0 +1,48 @@
+"""The dtypes and layouts in a case, by which a long list of cases is filtered."""
+
+import re
+from dataclasses import dataclass
+
+from copyhunt.case import ITEMSIZES, Array, Case, strides_in_order
+
+_SHORT_DTYPES = {"f": "float", "bf": "bfloat", "i": "int", "u": "uint"}  # as in NVBench's F32
+_LAYOUT_WORDS = {"transposed": "permuted"} | {
+    layout: layout for layout in ("contiguous", "permuted", "strided", "broadcast", "offset")
+}
+
+
+@dataclass(frozen=True)
+class Traits:
+    dtypes: frozenset[str]
+    layouts: frozenset[str]
+
+
+def traits_of(case: Case) -> Traits:
+    arrays = set(case.arrays)
+    layouts = {_layout(array) for array in arrays} - {"contiguous"}
+    if any(pair.src.elements < pair.dst.elements for pair in case.pairs):
+        layouts.add("broadcast")
+    if any(array.offset for array in arrays):
+        layouts.add("offset")
+    return Traits(frozenset(a.dtype for a in arrays), frozenset(layouts or {"contiguous"}))
+
+
+def traits_in_name(name: str) -> Traits:
+    """All that can be known of another tool's benchmark."""
+    words = re.findall(r"float8_\w+|[a-z]+\d*", name.lower())
+    dtypes = {
+        _SHORT_DTYPES.get(stem := w.rstrip("0123456789"), stem) + w[len(stem) :] for w in words
+    }
+    layouts = (_LAYOUT_WORDS[word] for word in words if word in _LAYOUT_WORDS)
+    return Traits(frozenset(dtypes & ITEMSIZES.keys()), frozenset(layouts))
+
+
+def _layout(array: Array) -> str:
+    axes = [axis for axis in zip(array.shape, array.steps, strict=True) if axis[0] > 1]
+    shape, steps = tuple(size for size, _ in axes), tuple(step for _, step in axes)
+    order = tuple(sorted(range(len(axes)), key=lambda axis: -steps[axis]))
+    if 0 in steps:
+        return "broadcast"
+    if steps != strides_in_order(shape, order):
+        return "strided"
+    return "contiguous" if order == tuple(sorted(order)) else "permuted"

@@ -1,0 +1,51 @@
+"""A commit's changes, cut to a size that a page can show."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from copyhunt.git import Repository, git
+
+MAX_FILES, MAX_LINES, MAX_LINE_LENGTH = 50, 1500, 400
+
+# A repository's own configuration could otherwise run a program, or change the format.
+_PLAIN = ("--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--no-show-signature")
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    path: str
+    added: int
+    removed: int
+    lines: list[tuple[int | None, str]] | None  # None if it is binary, or past the limits
+
+
+def diff_of(repository: Repository, sha: str) -> list[FileDiff]:
+    """Against the first parent."""
+
+    def show(*arguments: str) -> str:
+        command = ("--literal-pathspecs", "log", "-1", "--format=", "-m", "--first-parent")
+        return git(*command, *_PLAIN, *arguments, cwd=repository.path)
+
+    files, room = [], MAX_LINES
+    for number, record in enumerate(filter(None, show("--numstat", "-z", sha, "--").split("\0"))):
+        *counts, path = record.split("\t", 2)
+        added, removed = (int(count) if count.isdigit() else 0 for count in counts)
+        lines = None
+        if number < MAX_FILES and 0 < added + removed <= room:
+            room -= added + removed
+            _, mark, hunks = show("--patch", sha, "--", path).partition("\n@@")
+            lines = list(_numbered((mark + hunks).split("\n")[1:]))
+        files.append(FileDiff(path, added, removed, lines))
+    return files
+
+
+def _numbered(lines: list[str]) -> Iterator[tuple[int | None, str]]:
+    """With the number that each has after the commit, if it is there."""
+    number = 0
+    for line in lines:
+        if hunk := re.match(r"@@ \S+ \+(\d+)", line):
+            number = int(hunk[1]) - 1
+        is_there = line.startswith((" ", "+"))
+        number += is_there
+        yield number if is_there else None, line[:MAX_LINE_LENGTH].removesuffix("\r")

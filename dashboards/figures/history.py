@@ -1,0 +1,199 @@
+"""One case in commit order: its time above, and its share of the memcpy limit below."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import ceil, exp, sqrt
+from statistics import median
+from typing import Any
+
+from copyhunt.dashboards.figures.style import (
+    MUTED,
+    Figure,
+    axis,
+    figure,
+    label,
+    scale_of,
+    series_style,
+)
+from copyhunt.report import Metric
+from copyhunt.service.case_history import Trace
+from copyhunt.service.models import Alert, Revision
+from copyhunt.service.series import Point
+from copyhunt.wording import change, quantity, words
+
+_TICKS = 12
+_TOP = 0.9  # of the plots; the marks of events stand above it
+_WIDE = 30  # values that differ by this factor get a logarithmic axis
+
+
+@dataclass(frozen=True)
+class Mark:
+    alert: Alert
+    revision: Revision
+
+
+@dataclass(frozen=True)
+class _Event:
+    depth: int
+    text: str
+    link: str
+
+
+def history_figure(traces: list[Trace], marks: list[Mark], metric: Metric) -> Figure:
+    points = [point for trace in traces for point in trace.points]
+    values = [point.summary.level(metric).typical for point in points]
+    scale, unit = scale_of(median(values), points[-1].summary.unit)
+    has_suites = len({trace.suite for trace in traces}) > 1
+    has_limit = any(point.summary.limit for point in points)
+    data: list[dict[str, Any]] = []
+    for number, trace in enumerate(traces):
+        name = label(f"{trace.target}, {trace.suite}" if has_suites else trace.target)
+        data += _lines(number, name, trace.points, metric, scale)
+
+    names = {point.run.revision.depth: point.run.revision.short_name[:7] for point in points}
+    alerts = [
+        _Event(
+            m.revision.depth,
+            f"{label(m.alert.title)}<br>{_commit(m.revision)}",
+            f"/alerts/{m.alert.id}",
+        )
+        for m in marks
+        if min(names) <= m.revision.depth <= max(names)
+    ]
+    kinds = (
+        ("alert", "triangle-down", "var(--bad)", alerts),
+        ("step", "diamond", "var(--warn)", list(_steps(traces, metric))),
+        ("driver or toolkit changed", "square-open", MUTED, list(_tool_changes(traces))),
+    )
+    shapes = []
+    for row, (name, symbol, colour, events) in enumerate(kind for kind in kinds if kind[3]):
+        data.append(_events(name, {"symbol": symbol, "color": colour, "size": 10}, events, row))
+        line = {"color": colour, "width": 1, "dash": "dot"}
+        upright = {
+            "type": "line",
+            "yref": "paper",
+            "y0": 0,
+            "y1": _TOP,
+            "line": line,
+            "layer": "below",
+        }
+        shapes += [upright | {"x0": event.depth, "x1": event.depth} for event in events]
+
+    names |= {
+        m.revision.depth: m.revision.short_name[:7]
+        for m in marks
+        if min(names) < m.revision.depth < max(names)
+    }
+    ticks = sorted(names)[:: -ceil(len(names) / _TICKS)]
+    is_wide = min(values) > 0 and max(values) > _WIDE * min(values)
+    title = f"{metric if points[-1].summary.device else 'call'} time".capitalize()
+    return figure(
+        data,
+        480 if has_limit else 360,
+        showlegend=True,
+        shapes=shapes,
+        xaxis=axis(
+            tickvals=ticks,
+            ticktext=[label(names[depth]) for depth in ticks],
+            anchor="y2" if has_limit else "y",
+            showgrid=False,
+        ),
+        yaxis=axis(
+            title if points[-1].summary.unit == "s" else "",
+            domain=[0.34 * has_limit, _TOP],
+            ticksuffix=f" {unit}",
+            type="log" if is_wide else "linear",
+            minorloglabels="complete",
+        ),
+        yaxis2=axis("Of memcpy", domain=[0, 0.26], tickformat=".0%", rangemode="tozero"),
+        yaxis3={"domain": [_TOP, 1], "visible": False, "range": [-0.6, 2.6], "fixedrange": True},
+    )
+
+
+def _lines(
+    number: int, name: str, points: list[Point], metric: Metric, scale: float
+) -> list[dict[str, Any]]:
+    colour, symbol = series_style(number)
+    depths = [point.run.revision.depth for point in points]
+    levels = [point.summary.level(metric) for point in points]
+    values = [level.typical * scale for level in levels]
+    spreads = [exp(min(2 * sqrt(level.variance), 5)) for level in levels]
+    shared = {"type": "scatter", "legendgroup": str(number), "name": name}
+    band = {
+        "x": depths + depths[::-1],
+        "y": [v * s for v, s in zip(values, spreads, strict=True)]
+        + [v / s for v, s in zip(values, spreads, strict=True)][::-1],
+        "mode": "none",
+        "fill": "toself",
+        "fillcolor": colour,
+        "opacity": 0.18,
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
+    line = {
+        "x": depths,
+        "text": [_hover(point, metric) for point in points],
+        "customdata": [_identity(point) for point in points],
+        "hoverinfo": "text",
+        "mode": "lines+markers",
+        "line": {"color": colour, "width": 1.5},
+        "marker": {"color": colour, "symbol": symbol, "size": 8 if len(points) < 40 else 5},
+    }
+    lines = [shared | band, shared | line | {"y": values}]
+    if any(shares := [point.summary.share_of_limit for point in points]):
+        lines.append(shared | line | {"y": shares, "yaxis": "y2", "showlegend": False})
+    return lines
+
+
+def _events(name: str, marker: dict[str, Any], events: list[_Event], row: int) -> dict[str, Any]:
+    return {
+        "type": "scatter",
+        "name": name,
+        "x": [event.depth for event in events],
+        "y": [row] * len(events),
+        "yaxis": "y3",
+        "text": [event.text for event in events],
+        "customdata": [{"link": event.link} for event in events],
+        "hoverinfo": "text",
+        "mode": "markers",
+        "marker": marker,
+    }
+
+
+def _steps(traces: list[Trace], metric: Metric) -> Iterator[_Event]:
+    for trace in traces:
+        means = [point.summary.level(metric).mean for point in trace.points]
+        edges = [0, *trace.steps, len(means)]
+        for start, step, end in zip(edges, edges[1:], edges[2:], strict=False):
+            ratio = exp(median(means[step:end]) - median(means[start:step]))
+            yield _event_at(trace.points[step], f"A step of {change(ratio)}")
+
+
+def _tool_changes(traces: list[Trace]) -> Iterator[_Event]:
+    for trace in traces:
+        for index, tools in trace.tool_changes.items():
+            lines = (label(f"{words(tool)}: {old} to {new}") for tool, (old, new) in tools.items())
+            yield _event_at(trace.points[index], "<br>".join(lines))
+
+
+def _event_at(point: Point, text: str) -> _Event:
+    run = point.run
+    return _Event(run.revision.depth, f"{text}<br>{label(run.shown_target)}", f"/runs/{run.id}")
+
+
+def _hover(point: Point, metric: Metric) -> str:
+    summary = point.summary
+    value = label(quantity(summary.level(metric).typical, summary.unit))
+    share = f", {summary.share_of_limit:.0%} of memcpy" if summary.limit else ""
+    return (
+        f"<b>{value}</b>{share}<br>{_commit(point.run.revision)}<br>{label(point.run.shown_target)}"
+    )
+
+
+def _commit(revision: Revision) -> str:
+    return label(f"{revision.short_name} {revision.title}")
+
+
+def _identity(point: Point) -> dict[str, object]:
+    """A click follows the link, or picks the run for a comparison."""
+    return {"link": f"/runs/{point.run.id}", "run": point.run.id}

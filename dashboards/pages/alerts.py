@@ -1,0 +1,80 @@
+"""Listing and triaging alerts."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from fastapi import Form, Response
+from sqlalchemy.orm import Session, selectinload
+
+from copyhunt.dashboards.routing import go_to, page_router
+from copyhunt.dashboards.tables import Column, View, stored_table
+from copyhunt.dashboards.visit import Visit, Writer
+from copyhunt.service.access import Store
+from copyhunt.service.alerts import ACTIVE, MAX_NOTE_LENGTH, alerts_of, triage
+from copyhunt.service.models import Alert, AlertState, Revision, numbered
+from copyhunt.service.revisions import revisions_named
+
+router = page_router()
+
+_SUSPECTS_SHOWN = 3
+_COLUMNS: list[Column[Alert]] = [
+    Column("id", lambda alert: alert.id, Alert.id),
+    Column("title", lambda alert: alert.title, Alert.title, is_searched=True),
+    Column("kind", lambda alert: alert.kind, Alert.kind),
+    Column("state", lambda alert: alert.state, Alert.state),
+    Column("branch", lambda alert: alert.branch, Alert.branch, is_searched=True),
+    Column("target", lambda alert: alert.target, Alert.target, is_searched=True),
+    Column("commits", lambda alert: " ".join(alert.suspects)),
+    Column("created_at", lambda alert: alert.created_at.isoformat(), Alert.created_at),
+]
+
+
+def suspects_of(session: Session, alerts: Sequence[Alert]) -> dict[Alert, list[Revision]]:
+    return {
+        alert: revisions_named(session, alert.project, names[:_SUSPECTS_SHOWN])
+        for alert in alerts
+        if alert.project and (names := alert.suspects)
+    }
+
+
+@router.get("/alerts")
+def alerts_page(
+    visit: Visit,
+    view: View,
+    project: str | None = None,
+    state: Literal[AlertState, "active", ""] = "",
+) -> Response:
+    if not (shown := visit.project(project)):
+        return visit.show("empty.html", None)
+    query = alerts_of(shown).options(selectinload(Alert.hunt))
+    if state:
+        query = query.where(ACTIVE if state == "active" else Alert.state == state)
+    table = stored_table("alerts", visit.session, query, _COLUMNS, view)
+    suspects = {} if view.format else suspects_of(visit.session, table.rows)
+    return visit.show("alerts.html", shown, table=table, suspects=suspects)
+
+
+@router.get("/alerts/{alert_id}")
+def alert_page(visit: Visit, alert_id: int) -> Response:
+    alert = numbered(visit.session, Alert, alert_id)
+    suspects = suspects_of(visit.session, [alert])
+    return visit.show(
+        "alert.html", alert.project or visit.project(None), alert=alert, suspects=suspects
+    )
+
+
+@router.post("/alerts/{alert_id}/triage")
+def triage_alert(
+    token: Writer,
+    store: Store,
+    alert_id: int,
+    state: Annotated[AlertState | None, Form()] = None,
+    seen_state: Annotated[str, Form()] = "",
+    note: Annotated[str, Form(max_length=MAX_NOTE_LENGTH)] = "",
+) -> Response:
+    with store.writing() as session:
+        text = note.strip().replace("\r\n", "\n")
+        # A note alone must not undo a change that was made while the page was open.
+        chosen = None if state == seen_state else state
+        triage(session, numbered(session, Alert, alert_id), token.name, chosen, text)
+    return go_to(f"/alerts/{alert_id}")

@@ -1,0 +1,97 @@
+"""A project's timed cases, and the history of one."""
+
+from typing import Annotated
+
+from fastapi import Query, Response
+from sqlalchemy import select
+from sqlalchemy.orm import Session, selectinload
+
+from copyhunt.analysis.timings import Summary
+from copyhunt.dashboards.figures.history import Mark, history_figure
+from copyhunt.dashboards.routing import page_router
+from copyhunt.dashboards.tables import Column, View, table_of
+from copyhunt.dashboards.visit import Visit
+from copyhunt.report import Metric
+from copyhunt.service.case_history import case_history
+from copyhunt.service.comparisons import latest_run
+from copyhunt.service.models import Alert, Project
+from copyhunt.service.overview import measured_targets
+from copyhunt.service.reports import load_summaries
+from copyhunt.service.revisions import revisions_named
+from copyhunt.service.routes.common import MAX_PAGE_SIZE
+from copyhunt.service.series import WINDOW, Point
+
+router = page_router()
+
+TIMING_COLUMNS: list[Column[Summary]] = [
+    Column("case", lambda timing: timing.case, is_searched=True),
+    Column("value", lambda timing: timing.primary.typical),
+    Column("call", lambda timing: timing.call.typical),
+    Column("unit", lambda timing: timing.unit),
+    Column("bytes_moved", lambda timing: timing.bytes_moved),
+    Column("bytes_per_second", lambda timing: timing.bandwidth),
+    Column("share_of_limit", lambda timing: timing.share_of_limit),
+    Column("rounds", lambda timing: timing.call.rounds),
+]
+_POINT_COLUMNS: list[Column[Point]] = [
+    Column("position", lambda point: point.run.revision.depth),
+    Column("revision", lambda point: point.run.revision.name, is_searched=True),
+    Column("title", lambda point: point.run.revision.title, is_searched=True),
+    Column("target", lambda point: point.run.target, is_searched=True),
+    Column("suite", lambda point: point.run.suite, is_searched=True),
+    Column("run", lambda point: point.run.id),
+    Column("value", lambda point: point.summary.primary.typical),
+    Column("call", lambda point: point.summary.call.typical),
+    Column("unit", lambda point: point.summary.unit),
+    Column("share_of_limit", lambda point: point.summary.share_of_limit),
+]
+_ALERTS_READ = 200
+
+
+@router.get("/cases")
+def cases_page(visit: Visit, view: View, project: str | None = None, target: str = "") -> Response:
+    if not (shown := visit.project(project)):
+        return visit.show("empty.html", None)
+    run = latest_run(visit.session, shown, target or None, is_timed=True)
+    table = table_of("cases", load_summaries(run) if run else [], TIMING_COLUMNS, view)
+    targets = measured_targets(visit.session, shown)
+    return visit.show("cases.html", shown, run=run, table=table, targets=targets)
+
+
+@router.get("/history")
+def history_page(
+    visit: Visit,
+    view: View,
+    case: str,
+    project: str | None = None,
+    revision: str = "",
+    metric: Metric = "device",
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE_SIZE)] = WINDOW,
+) -> Response:
+    if not (shown := visit.project(project)):
+        return visit.show("empty.html", None)
+    traces = case_history(visit.session, shown, case, revision.strip(), None, None, limit, metric)
+    points = [point for trace in traces for point in trace.points]
+    points.sort(key=lambda point: -point.run.revision.depth)
+    marks = _alert_marks(visit.session, shown, case)
+    return visit.show(
+        "history.html",
+        shown,
+        case=case,
+        metric=metric,
+        limit=limit,
+        figure=history_figure(traces, marks, metric) if traces else None,
+        table=table_of("history", points, _POINT_COLUMNS, view),
+    )
+
+
+def _alert_marks(session: Session, project: Project, case: str) -> list[Mark]:
+    """Each stands at its culprit, or else at the revision that showed it."""
+    query = select(Alert).filter_by(project_id=project.id).where(Alert.state != "false_alarm")
+    query = query.options(selectinload(Alert.hunt)).order_by(Alert.id.desc()).limit(_ALERTS_READ)
+    marks = []
+    for alert in session.scalars(query).all():
+        if any(case in s.get("cases", ()) for s in alert.stored_symptoms) and alert.run:
+            blamed = revisions_named(session, project, alert.suspects[-1:])
+            marks.append(Mark(alert, blamed[0] if blamed else alert.run.revision))
+    return marks

@@ -1,0 +1,157 @@
+"""Two revisions, two targets or two subjects, side by side."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from fastapi import Depends, Response
+from sqlalchemy.orm import Session
+
+from copyhunt.analysis.timings import CaseComparison
+from copyhunt.analysis.verdicts import Verdict
+from copyhunt.dashboards.figures.ratios import RatioScale
+from copyhunt.dashboards.figures.samples import samples_figure
+from copyhunt.dashboards.links import compare_link
+from copyhunt.dashboards.routing import go_to, page_router
+from copyhunt.dashboards.tables import Column, View, table_of
+from copyhunt.dashboards.visit import Visit
+from copyhunt.errors import InputError
+from copyhunt.service.access import Reader
+from copyhunt.service.ancestry import commits_apart
+from copyhunt.service.case_traits import case_traits
+from copyhunt.service.comparisons import (
+    RunComparison,
+    Side,
+    compare_revisions,
+    compare_with_earlier,
+    latest_run,
+)
+from copyhunt.service.errors import NotFoundError, status_of
+from copyhunt.service.models import Project, Run, numbered
+from copyhunt.service.overview import measured_targets
+from copyhunt.service.projects import project_named
+from copyhunt.service.reports import load_timings
+from copyhunt.service.revisions import revisions_named
+
+router = page_router()
+
+_CASES_DRAWN, _COMMITS_SHOWN = 8, 30
+_COLUMNS: list[Column[CaseComparison]] = [
+    Column("case", lambda case: case.case, is_searched=True),
+    Column("verdict", lambda case: case.result.verdict),
+    Column("ratio", lambda case: case.result.ratio),
+    Column("low", lambda case: case.result.interval[0]),
+    Column("high", lambda case: case.result.interval[1]),
+    Column("base", lambda case: case.base.primary.typical),
+    Column("head", lambda case: case.head.primary.typical),
+    Column("unit", lambda case: case.head.unit),
+    Column("share_of_limit", lambda case: case.head.share_of_limit),
+    Column("call_verdict", lambda case: case.call.verdict),
+    Column("call_ratio", lambda case: case.call.ratio),
+]
+
+
+@dataclass(frozen=True)
+class _Asked:
+    base: str = ""
+    head: str = ""
+    target: str = ""
+    suite: str = ""
+    base_target: str = ""
+    base_project: str = ""
+    verdict: Literal[Verdict, ""] = ""
+    dtype: str = ""
+    layout: str = ""
+
+
+@router.get("/compare")
+def compare_page(
+    visit: Visit, view: View, asked: Annotated[_Asked, Depends()], project: str | None = None
+) -> Response:
+    if not (shown := visit.project(project)):
+        return visit.show("empty.html", None)
+    session = visit.session
+    form: dict[str, Any] = {"asked": asked, "targets": measured_targets(session, shown)}
+    try:
+        comparison = _compare(session, shown, asked)
+    except InputError as error:
+        status = status_of(error) if asked.base or asked.head or view.format else 200
+        return visit.show("compare.html", shown, status, problem=str(error), **form)
+
+    cases = comparison.result.cases
+    traits = case_traits(comparison.head.revision, [case.case for case in cases])
+    wanted = [
+        case
+        for case in cases
+        if asked.verdict in ("", _verdict(case))
+        and (not asked.dtype or asked.dtype in traits[case.case].dtypes)
+        and (not asked.layout or asked.layout in traits[case.case].layouts)
+    ]
+    table = table_of("cases", wanted, _COLUMNS, view)
+    return visit.show(
+        "compare.html",
+        shown,
+        problem=None,
+        comparison=comparison,
+        table=table,
+        counts=Counter(map(_verdict, cases)),
+        dtypes=sorted({dtype for each in traits.values() for dtype in each.dtypes}),
+        layouts=sorted({layout for each in traits.values() for layout in each.layouts}),
+        scale=RatioScale.fitting([case.result for case in table.rows]),
+        figures=_figures(comparison, [case.case for case in table.rows[:_CASES_DRAWN]]),
+        commits=_commits(session, comparison.base, comparison.head),
+        **form,
+    )
+
+
+@router.get("/compare/runs")
+def compare_picked_runs(session: Reader, base: int, head: int) -> Response:
+    return go_to(compare_link(numbered(session, Run, base), numbered(session, Run, head)))
+
+
+def _compare(session: Session, project: Project, asked: _Asked) -> RunComparison:
+    """A blank head is the latest; a blank base is the one before, or the other side's latest."""
+    other = project_named(session, asked.base_project) if asked.base_project else project
+    target, base_target = asked.target or None, asked.base_target or None
+    head = Side(project, asked.head.strip() or _latest(session, project, target), target)
+    base, suite = asked.base.strip(), asked.suite or None
+    if not base and other is not project:
+        base = _latest(session, other, base_target or target)
+    elif not base and base_target not in (None, target):
+        base = head.revision
+    elif not base:
+        return compare_with_earlier(session, head, suite)
+    return compare_revisions(session, Side(other, base, base_target), head, suite)
+
+
+def _latest(session: Session, project: Project, target: str | None) -> str:
+    if run := latest_run(session, project, target):
+        return run.revision.name
+    raise NotFoundError(f"{project.name} has no finished run yet")
+
+
+def _verdict(case: CaseComparison) -> Verdict:
+    return "slower" if case.is_slower else case.result.verdict
+
+
+def _figures(comparison: RunComparison, cases: list[str]) -> dict[str, Any]:
+    base, head = comparison.base, comparison.head
+    alternated = comparison.result.alternated
+    before = load_timings(head if alternated else base, cases, baseline=alternated)
+    sides = [
+        {timing.case: timing for timing in side} for side in (before, load_timings(head, cases))
+    ]
+    return {case: samples_figure(sides[0][case], sides[1][case]) for case in cases}
+
+
+def _commits(session: Session, base: Run, head: Run) -> list[tuple[str, int, list[Any]]]:
+    """For each side, how many commits only it has, and the newest of them."""
+    project = head.revision.project
+    if base.revision.project is not project or head.revision.kind == "version":
+        return []
+    apart = commits_apart(session, head.revision, base.revision)
+    return [
+        (side, len(names), revisions_named(session, project, names[:_COMMITS_SHOWN])[::-1])
+        for side, names in zip(("head", "base"), apart, strict=True)
+        if names
+    ]

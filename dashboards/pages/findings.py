@@ -1,0 +1,42 @@
+"""One finding, and where else it was seen."""
+
+from fastapi import Response
+from sqlalchemy import func, select
+
+from copyhunt.dashboards.figures.buffer import buffer_picture
+from copyhunt.dashboards.pages.alerts import suspects_of
+from copyhunt.dashboards.pages.runs import RUN_COLUMNS, runs_of
+from copyhunt.dashboards.routing import page_router
+from copyhunt.dashboards.tables import View, stored_table
+from copyhunt.dashboards.visit import Visit
+from copyhunt.plain import from_plain
+from copyhunt.report import Finding
+from copyhunt.service.errors import NotFoundError
+from copyhunt.service.models import Alert, Run, StoredFinding, numbered
+
+router = page_router()
+
+
+@router.get("/runs/{run_id}/findings/{fingerprint:path}")
+def finding_page(visit: Visit, view: View, run_id: int, fingerprint: str) -> Response:
+    session = visit.session
+    run = numbered(session, Run, run_id)
+    stored = next((each for each in run.findings if each.fingerprint == fingerprint), None)
+    if stored is None:
+        raise NotFoundError(f"run {run_id} has no such finding")
+    finding, project = from_plain(Finding, stored.finding), run.revision.project
+    showing = select(StoredFinding.run_id).filter_by(fingerprint=fingerprint)
+    sightings = runs_of(project).where(Run.id.in_(showing))
+    by_target = sightings.with_only_columns(Run.target, func.count(Run.revision_id.distinct()))
+    alerts = session.scalars(select(Alert).filter_by(project_id=project.id, key=fingerprint)).all()
+    return visit.show(
+        "finding.html",
+        project,
+        run=run,
+        finding=finding,
+        picture=buffer_picture(finding),
+        alerts=alerts,
+        suspects=suspects_of(session, alerts),
+        targets=session.execute(by_target.group_by(Run.target).order_by(Run.target)).all(),
+        table=stored_table("runs", session, sightings, RUN_COLUMNS, view),
+    )

@@ -1,0 +1,40 @@
+"""The runners, the nights and the queue, of all projects."""
+
+from typing import Literal
+
+from fastapi import Response
+from sqlalchemy import select
+from sqlalchemy.orm import selectinload
+
+from copyhunt.dashboards.pages.runs import RUN_COLUMNS
+from copyhunt.dashboards.routing import page_router
+from copyhunt.dashboards.tables import View, stored_table
+from copyhunt.dashboards.visit import Visit
+from copyhunt.service.fleet import known_runners, why_stuck
+from copyhunt.service.models import Night, Run
+
+router = page_router()
+
+
+@router.get("/fleet")
+def fleet_page(
+    visit: Visit,
+    view: View,
+    project: str | None = None,
+    status: Literal["", "queued", "running", "failed", "cancelled"] = "",
+) -> Response:
+    session, statuses = visit.session, [status] if status else ["queued", "running", "failed"]
+    jobs = select(Run).join(Run.revision).where(Run.status.in_(statuses))
+    table = stored_table("jobs", session, jobs.options(selectinload(Run.job)), RUN_COLUMNS, view)
+    runners = known_runners(session)
+    return visit.show(
+        "fleet.html",
+        visit.project(project),
+        runners=runners,
+        working={
+            run.runner: run for run in session.scalars(select(Run).filter_by(status="running"))
+        },
+        nights=session.scalars(select(Night).order_by(Night.host)).all(),
+        table=table,
+        stuck={} if view.format else {run: why_stuck(run, runners) for run in table.rows},
+    )

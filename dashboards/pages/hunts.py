@@ -1,0 +1,99 @@
+"""Listing, showing and cancelling hunts."""
+
+from contextlib import suppress
+from typing import Literal
+
+from fastapi import Response
+from sqlalchemy import select
+from sqlalchemy.orm import selectinload
+
+from copyhunt.dashboards.links import finding_link
+from copyhunt.dashboards.routing import go_to, page_router
+from copyhunt.dashboards.tables import Column, View, stored_table
+from copyhunt.dashboards.visit import Visit, Writer
+from copyhunt.diffs import FileDiff, diff_of
+from copyhunt.errors import InputError
+from copyhunt.service import hunts
+from copyhunt.service.access import Store
+from copyhunt.service.hunt_steps import Step, hunt_steps
+from copyhunt.service.models import Alert, Hunt, HuntStatus, Revision, numbered
+from copyhunt.service.placing import repository_of
+from copyhunt.service.revisions import revisions_named
+
+router = page_router()
+
+_SUSPECTS_SHOWN, _DIFFS_SHOWN = 30, 3
+_COLUMNS: list[Column[Hunt]] = [
+    Column("id", lambda hunt: hunt.id, Hunt.id),
+    Column("status", lambda hunt: hunt.status, Hunt.status),
+    Column("good", lambda hunt: hunt.good.name),
+    Column("bad", lambda hunt: hunt.bad.name, Revision.name, is_searched=True),
+    Column("commits", lambda hunt: " ".join(hunt.suspects())),
+    Column("branch", lambda hunt: hunt.branch, Hunt.branch, is_searched=True),
+    Column("target", lambda hunt: hunt.target, Hunt.target, is_searched=True),
+    Column("reason", lambda hunt: hunt.reason, Hunt.reason, is_searched=True),
+    Column("created_at", lambda hunt: hunt.created_at.isoformat(), Hunt.created_at),
+]
+
+
+@router.get("/hunts")
+def hunts_page(
+    visit: Visit, view: View, project: str | None = None, status: Literal[HuntStatus, ""] = ""
+) -> Response:
+    if not (shown := visit.project(project)):
+        return visit.show("empty.html", None)
+    query = select(Hunt).join(Hunt.bad).where(Revision.project_id == shown.id)
+    query = query.where(Hunt.status == status) if status else query
+    query = query.options(selectinload(Hunt.good), selectinload(Hunt.bad))
+    table = stored_table("hunts", visit.session, query, _COLUMNS, view)
+    names = [] if view.format else [name for hunt in table.rows for name in hunt.suspects()[:1]]
+    revisions = {each.name: each for each in revisions_named(visit.session, shown, names)}
+    return visit.show("hunts.html", shown, table=table, revisions=revisions)
+
+
+@router.get("/hunts/{hunt_id}")
+def hunt_page(visit: Visit, hunt_id: int) -> Response:
+    session = visit.session
+    hunt = numbered(session, Hunt, hunt_id)
+    project = hunt.bad.project
+    causes = [
+        (cause, revisions_named(session, project, cause["commits"][:_SUSPECTS_SHOWN]))
+        for cause in hunt.causes
+    ]
+    steps = hunt_steps(hunt)
+    blamed = [revision for _, revisions in causes for revision in revisions]
+    return visit.show(
+        "hunt.html",
+        project,
+        hunt=hunt,
+        steps=steps,
+        evidence_links=_evidence_links(steps),
+        causes=causes,
+        titles={symptom["key"]: symptom["title"] for symptom in hunt.stored_symptoms},
+        diffs={revision: _diff(revision) for revision in blamed[:_DIFFS_SHOWN]},
+        alerts=session.scalars(select(Alert).filter_by(hunt_id=hunt.id)).all(),
+    )
+
+
+@router.post("/hunts/{hunt_id}/cancel")
+def cancel_hunt(token: Writer, store: Store, hunt_id: int) -> Response:
+    with store.writing() as session:
+        hunts.cancel(numbered(session, Hunt, hunt_id))
+    return go_to(f"/hunts/{hunt_id}")
+
+
+def _evidence_links(steps: list[Step]) -> dict[str, str]:
+    """For each symptom, the last probe that showed it: the one nearest to its culprit."""
+    links = {}
+    for step in steps:
+        stored = {finding.fingerprint for finding in step.run.findings}
+        for key in (key for key, reading in step.readings.items() if reading.shown):
+            links[key] = finding_link(step.run, key) if key in stored else f"/runs/{step.run.id}"
+    return links
+
+
+def _diff(revision: Revision) -> list[FileDiff] | None:
+    """None if git no longer has the commit."""
+    with suppress(InputError):
+        return diff_of(repository_of(revision.project), revision.name)
+    return None

@@ -1,0 +1,96 @@
+"""The forms that queue a run and start a hunt."""
+
+import hashlib
+import secrets
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import Depends, Request, Response
+from pydantic import ValidationError
+
+from copyhunt.analysis.hunts import DEFAULT_BUDGET, MAX_BUDGET
+from copyhunt.dashboards.links import link
+from copyhunt.dashboards.routing import go_to, page_router
+from copyhunt.dashboards.visit import Visit, Writer
+from copyhunt.errors import InputError
+from copyhunt.runners.suites import DEFAULT_SUITE, SUITES
+from copyhunt.service.access import Store
+from copyhunt.service.errors import status_of
+from copyhunt.service.fleet import known_targets
+from copyhunt.service.hunt_requests import HuntRequest, request_hunt
+from copyhunt.service.submitting import RunRequest, submit
+
+router = page_router()
+
+_BLANK = dict.fromkeys(
+    ("project", "revision", "base", "good", "bad", "target", "cases", "once"), ""
+)
+_BLANK |= {"suite": DEFAULT_SUITE, "budget": str(DEFAULT_BUDGET)}
+
+
+async def _typed(request: Request) -> dict[str, str]:
+    """As text, so that a form with a mistake comes back as it was filled in."""
+    given = await request.form() if request.method == "POST" else request.query_params
+    return {name: str(given.get(name, blank)).strip() for name, blank in _BLANK.items()}
+
+
+_Typed = Annotated[dict[str, str], Depends(_typed)]
+
+
+@router.get("/submit")
+def submit_page(visit: Visit, typed: _Typed) -> Response:
+    return _forms(visit, typed)
+
+
+@router.post("/runs")
+def submit_run(token: Writer, visit: Visit, store: Store, typed: _Typed) -> Response:
+    def queue() -> str:
+        request = RunRequest(
+            project=typed["project"],
+            revision=typed["revision"],
+            suite=typed["suite"],
+            targets=[typed["target"]] if typed["target"] else None,
+            base=typed["base"] or None,
+        )
+        # A double click queues once. The same form, changed and sent again, is a new request.
+        key = hashlib.sha256(repr(typed).encode(errors="replace")).hexdigest()
+        numbers = submit(store, request, (token.id, key) if typed["once"] else None)
+        return f"/runs/{numbers[0]}" if len(numbers) == 1 else link("/", project=request.project)
+
+    return _attempt(visit, typed, queue)
+
+
+@router.post("/hunts")
+def start_hunt(token: Writer, visit: Visit, store: Store, typed: _Typed) -> Response:
+    def start() -> str:
+        fields = {name: typed[name] for name in ("project", "good", "bad", "suite", "budget")}
+        cases = [line.strip() for line in typed["cases"].splitlines() if line.strip()]
+        asked = {**fields, "target": typed["target"] or None, "cases": cases}
+        return f"/hunts/{request_hunt(store, HuntRequest.model_validate(asked))}"
+
+    return _attempt(visit, typed, start)
+
+
+def _attempt(visit: Visit, typed: dict[str, str], action: Callable[[], str]) -> Response:
+    try:
+        return go_to(action())
+    except InputError as error:
+        return _forms(visit, typed, error)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        return _forms(visit, typed, InputError(problem["msg"], str(problem["loc"][0])))
+
+
+def _forms(visit: Visit, typed: dict[str, str], problem: InputError | None = None) -> Response:
+    if not (project := visit.project(typed["project"])):
+        return visit.show("empty.html", None)
+    return visit.show(
+        "submit.html",
+        project,
+        status_of(problem) if problem else 200,
+        typed=typed | {"once": secrets.token_hex(8)},
+        problem=problem,
+        suites=list(SUITES),
+        targets=[target.label for target in known_targets(visit.session)],
+        max_budget=MAX_BUDGET,
+    )

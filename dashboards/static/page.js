@@ -1,0 +1,49 @@
+// Copy buttons, keys, and pages that follow work in progress.
+const REFRESH_MILLISECONDS = 2000;
+
+async function copyCommand(button) {
+  const command = button.previousElementSibling;
+  getSelection().selectAllChildren(command);
+  // A page served over plain HTTP has no navigator.clipboard.
+  if (navigator.clipboard) await navigator.clipboard.writeText(command.textContent);
+  else document.execCommand("copy");
+  button.textContent = "Copied";
+  setTimeout(() => (button.textContent = "Copy"), 1500);
+}
+
+document.addEventListener("click", ({ target }) => {
+  if (target.matches("[data-copy]")) copyCommand(target);
+  if (!target.closest(".menu")) document.querySelector(".menu")?.removeAttribute("open");
+});
+
+document.addEventListener("keydown", (event) => {
+  const search = document.querySelector("input[type=search]");
+  if (event.key === "Escape") document.querySelector(".menu")?.removeAttribute("open");
+  if (event.key === "/" && search && !event.target.matches("input, textarea, select")) {
+    event.preventDefault();
+    search.focus();
+  }
+});
+
+// Swaps only what has changed, and keeps the keyboard's place.
+function swap(region, fresh) {
+  if (!fresh || region.innerHTML === fresh.innerHTML) return;
+  const focusable = () => [...region.querySelectorAll("a, button, summary, [tabindex]")];
+  const focused = focusable().indexOf(document.activeElement);
+  region.replaceChildren(...fresh.childNodes);
+  focusable()[focused]?.focus({ preventScroll: true });
+}
+
+async function refresh() {
+  const response = document.hidden ? null : await fetch(location.href).catch(() => null);
+  if (response?.ok) {
+    const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+    if (!fresh.querySelector("[data-live]")) return location.reload();
+    for (const region of document.querySelectorAll("[data-refresh]")) {
+      swap(region, fresh.getElementById(region.id));
+    }
+  }
+  setTimeout(refresh, REFRESH_MILLISECONDS);
+}
+
+if (document.querySelector("[data-live]")) setTimeout(refresh, REFRESH_MILLISECONDS);

@@ -29,7 +29,8 @@ with subprocess.Popen(
             "/": "Cast in the fused kernel",
             f"/compare?project=demo&base={demo['runs'][1]['revision']}&head=main": "Fixed",
             f"/runs/{read['run']}/findings/{read['fingerprint']}": "<mark",
-            "/static/style.css": "mark",
+            "/hunts/1": "fused_cast.cu",
+            "/static/evidence.css": "mark",
             "/plotly.min.js": "plotly",
         }
         for path, expected in pages.items():

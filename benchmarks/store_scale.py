@@ -67,7 +67,7 @@ def _ingest(http: httpx.Client, store: Store, commits: list[str], bodies: list[b
     return len(commits) * _CASES / seconds
 
 
-def _time_reads(http: httpx.Client, commits: list[str], repeats: int) -> dict[str, str]:
+def _time_reads(http: httpx.Client, commits: list[str], repeats: int) -> str:
     random = Random(0)
 
     def two():
@@ -76,17 +76,28 @@ def _time_reads(http: httpx.Client, commits: list[str], repeats: int) -> dict[st
     def one_case():
         return {"case": random.choice(_NAMES)}
 
-    reads = {"/api/v1/compare": two, "/api/v1/history": one_case}
-    percentiles = {}
-    for path, query in reads.items():
+    def any_page():
+        return {"page": random.randint(1, len(commits) // 50)}
+
+    def percentile(path, query, repeats):
         seconds = [
-            http.get(path, params={"project": PROJECT, **query()})
+            http.get(
+                path.format(random.randint(1, len(commits))), params={"project": PROJECT, **query()}
+            )
             .raise_for_status()
             .elapsed.total_seconds()
             for _ in range(repeats)
         ]
-        percentiles[path] = f"{1000 * quantiles(seconds, n=20)[-1]:.0f} ms"
-    return percentiles
+        return f"{path} {1000 * quantiles(seconds, n=20)[-1]:.0f}"
+
+    api = {"/api/v1/compare": two, "/api/v1/history": one_case}
+    pages = {"/": any_page, "/compare": two, "/history": one_case, "/runs": any_page}
+    pages |= dict.fromkeys(("/runs/{}", "/cases", "/alerts", "/hunts", "/fleet", "/submit"), dict)
+    return ", ".join(
+        percentile(*read, repeats if reads is api else repeats // 4)
+        for reads in (api, pages)
+        for read in reads.items()
+    )
 
 
 def _peak_megabytes(service: Serve) -> int:
@@ -113,7 +124,7 @@ def main() -> None:
                 times = _time_reads(http, store.commits[:end], arguments.repeats)
                 print(
                     f"{kind}, {end * _CASES:,} results: {rate:,.0f} a second in, peak "
-                    f"{_peak_megabytes(service)} MB; 95th percentiles {times}",
+                    f"{_peak_megabytes(service)} MB; 95th percentiles in ms: {times}",
                     flush=True,
                 )
 

@@ -25,6 +25,7 @@ def demo(
     """Measure half of a small foreach copy's commits, and let hunts find the guilty ones."""
     from copyhunt.demo.results import alert_rows, demo_document
     from copyhunt.demo.tour import run_demo
+    from copyhunt.service.tokens import temporary_token
 
     chosen = choose_device(device)
     try:
@@ -44,8 +45,8 @@ def demo(
             else:
                 show_table(("Alert", "Culprit", "Now"), list(alert_rows(session, numbers)))
         if serve:
-            (err if as_json else out).print(
-                f"The dashboard is at {server.url} (Ctrl-C stops it)", style="bold"
-            )
-            with suppress(KeyboardInterrupt):
+            with temporary_token(database, "submit", "demo") as token, suppress(KeyboardInterrupt):
+                say = (err if as_json else out).print
+                say(f"The dashboard is at {server.url} (Ctrl-C stops it)", style="bold")
+                say(f"To triage and submit too: {server.url}/sign-in?token={token}")
                 threading.Event().wait()

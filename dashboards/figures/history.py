@@ -97,6 +97,7 @@ def history_figure(traces: list[Trace], marks: list[Mark], metric: Metric) -> Fi
             ticktext=[label(names[depth]) for depth in ticks],
             anchor="y2" if has_limit else "y",
             showgrid=False,
+            autotickangles=[0, 90],
         ),
         yaxis=axis(
             title if points[-1].summary.unit == "s" else "",

@@ -11,11 +11,11 @@ from tests.serving import serving
 from tests.subjects import copyhunt, copyhunt_json
 
 ELSEWHERE = {"Host": "copyhunt.example"}
-OPEN = ("/healthz", "/plotly.min.js", "/sign-in")
+OPEN = ("/healthz", "/sign-in", "/sign-out")
 
 
 def routes():
-    for route in (route for router in (*ROUTERS, pages.router) for route in router.routes):
+    for route in (route for router in (*ROUTERS, *pages.ROUTERS) for route in router.routes):
         path = re.sub("{.*?}", "1", route.path.replace("{key}", "0" * 32))
         yield from ((method, path) for method in route.methods if not path.startswith(OPEN))
 

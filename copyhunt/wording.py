@@ -24,7 +24,7 @@ def counted(number: int, noun: str) -> str:
 def duration(seconds: float) -> str:
     scale, unit = time_unit(seconds)
     value = seconds * scale
-    return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f} {unit}"
+    return f"{value:.{0 if value >= 99.95 else 1 if value >= 9.995 else 2}f} {unit}"
 
 
 def quantity(value: float, unit: str) -> str:

@@ -13,6 +13,7 @@ from copyhunt.plain import from_plain
 from copyhunt.report import HOST, Target
 from copyhunt.service.ancestry import WHOLE, main_tip, runs_along
 from copyhunt.service.errors import NotFoundError
+from copyhunt.service.level_sets import moved_cases
 from copyhunt.service.models import Project, Revision, Run
 from copyhunt.service.reports import TIMED, load_outline, load_summaries
 from copyhunt.service.revisions import find_revision
@@ -44,12 +45,17 @@ class Comparer:
         self.outline, self.summaries = cache(load_outline), cache(load_summaries)
 
     def compare(self, base: Run, head: Run, *, moved_only: bool = False) -> RunComparison:
+        """With `moved_only`, cases may lack their names, and steady ones be left out."""
         before, after = self.outline(base), self.outline(head)
         across = (base.target, base.revision.project_id) != (head.target, head.revision.project_id)
         alternated = has_alternated(before, after) and not across
-        earlier = self.summaries(head, baseline=True) if alternated else self.summaries(base)
-        sides = earlier, self.summaries(head)
-        result = compare_reports(before, after, sides, across=across, moved_only=moved_only)
+        is_plain = moved_only and not (alternated or across)
+        if moved := is_plain and moved_cases(base.level_set, head.level_set, after):
+            sides, verdicts = moved
+        else:
+            earlier = self.summaries(head, baseline=True) if alternated else self.summaries(base)
+            sides, verdicts = (earlier, self.summaries(head)), None
+        result = compare_reports(before, after, sides, across=across, verdicts=verdicts)
         return RunComparison(base, head, result, across)
 
 

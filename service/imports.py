@@ -15,7 +15,7 @@ from copyhunt.report_document import Document
 from copyhunt.runners.rounds import joined
 from copyhunt.service import queue
 from copyhunt.service.database import Database
-from copyhunt.service.models import Result, Revision, Run, StoredFinding
+from copyhunt.service.models import LevelSet, Result, Revision, Run, StoredFinding
 from copyhunt.service.placing import place
 from copyhunt.service.projects import project_named
 from copyhunt.service.reports import PackedReport, load_report, store_report
@@ -100,7 +100,7 @@ def _add(session: Session, run: Run, report: Report) -> None:
             timings=tuple(timings.values()),
             timing_only=earlier.timing_only or report.timing_only,
         )
-        for table in (Result, StoredFinding):
+        for table in (Result, LevelSet, StoredFinding):
             session.execute(delete(table).where(table.run_id == run.id))
         session.expire(run, ["findings"])
     store_report(session, run, PackedReport.of(report))

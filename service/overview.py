@@ -15,7 +15,7 @@ from copyhunt.service.comparisons import Comparer, RunComparison, earlier_run
 from copyhunt.service.models import Alert, Branch, Hunt, Project, Revision, Run
 
 # Each cell costs a comparison, so a page with more targets has fewer rows.
-_CELLS, _FEWEST_ROWS, _MOST_ROWS = 24, 6, 20
+_CELLS, _FEWEST_ROWS, _MOST_ROWS = 30, 6, 20
 _SHOWN = Run.origin != "hunt"
 
 
@@ -91,7 +91,9 @@ def _cells(session: Session, revision_ids: list[int]) -> dict[int, dict[str, Cel
     found = session.execute(query.where(Run.revision_id.in_(revision_ids), _SHOWN).order_by(*order))
     latest = {(revision_id, target): number for number, revision_id, target in found}
     wanted = select(Run).where(Run.id.in_(latest.values()))
-    runs = session.scalars(wanted.options(undefer(Run.report), selectinload(Run.findings))).all()
+    runs = session.scalars(
+        wanted.options(undefer(Run.report), selectinload(Run.findings), selectinload(Run.level_set))
+    ).all()
 
     slowdowns = select(Hunt.bad_id, Alert.target).join(Alert.hunt).where(Alert.kind == "slowdown")
     slowdowns = slowdowns.where(Alert.state != "false_alarm", Hunt.bad_id.in_(revision_ids))
@@ -111,7 +113,7 @@ def _cells(session: Session, revision_ids: list[int]) -> dict[int, dict[str, Cel
             change,
             _speed(change.result, is_confirmed=is_confirmed)
             if change and change.result.cases
-            else Speed("first" if comparer.summaries(run) else "not_timed"),
+            else Speed("first" if run.level_set else "not_timed"),
         )
     return cells
 

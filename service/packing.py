@@ -12,6 +12,8 @@ from itertools import accumulate, pairwise
 from copyhunt.analysis.verdicts import Level
 from copyhunt.report import Rounds
 
+LEVELS_BYTES = 64  # with those of the device. A level set fills up the others with zeros.
+
 
 def pack_levels(call: Level, device: Level | None) -> bytes:
     levels = (call, device) if device else (call,)
@@ -20,7 +22,7 @@ def pack_levels(call: Level, device: Level | None) -> bytes:
 
 def unpack_levels(data: bytes) -> tuple[Level, Level | None]:
     n = _unpack(data)
-    device = Level(int(n[4]), n[5], n[6], n[7]) if len(n) > 4 else None
+    device = Level(int(n[4]), n[5], n[6], n[7]) if len(n) > 4 and n[4] else None
     return Level(int(n[0]), n[1], n[2], n[3]), device
 
 

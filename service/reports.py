@@ -12,6 +12,7 @@ from copyhunt.case import Case
 from copyhunt.plain import from_plain, to_plain
 from copyhunt.report import Finding, Report, Timing
 from copyhunt.service.database import insert_rows
+from copyhunt.service.level_sets import level_set
 from copyhunt.service.models import FoundCase, Project, Result, Run, StoredFinding
 from copyhunt.service.packing import pack_levels, pack_samples, unpack_levels, unpack_samples
 
@@ -46,6 +47,8 @@ def store_report(session: Session, run: Run, packed: PackedReport) -> None:
     kept = ("target", "harness", "environment", "checks", "thresholds", "disturbances")
     run.brief = {key: plain[key] for key in kept}
     insert_rows(session, Result, [{**row, "run_id": run.id} for row in packed.rows])
+    if own := [row for row in packed.rows if not row["is_baseline"]]:
+        session.add(level_set(run, own))
     for finding in report.findings:
         _remember_case(session, run.revision.project, finding)
 

@@ -51,7 +51,7 @@ def compare_reports(
     summaries: tuple[list[Summary], list[Summary]] | None = None,
     *,
     across: bool = False,
-    moved_only: bool = False,
+    verdicts: int | None = None,
 ) -> ReportComparison:
     """`summaries` stand in for the timings. `across` allows two targets or two subjects."""
     if base.target != head.target and not across:
@@ -74,7 +74,7 @@ def compare_reports(
         head.thresholds,
         on_host=base.target.is_host or head.target.is_host,
         sequential=alternated,
-        moved_only=moved_only,
+        verdicts=verdicts,
     )
     tools = {} if alternated else changed_tools(base.environment, head.environment)
     if base.harness != head.harness and not alternated:

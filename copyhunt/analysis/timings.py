@@ -9,7 +9,7 @@ from statistics import median
 
 import numpy as np
 
-from copyhunt.analysis.verdicts import CONFIDENCE, Comparison, Level, compare_levels, least_change
+from copyhunt.analysis.verdicts import CONFIDENCE, Comparison, Level, compare_levels
 from copyhunt.report import Metric, Rounds, Thresholds, Timing
 
 # Alternating rounds are judged only at these counts, and each look takes its share of the error.
@@ -134,26 +134,15 @@ def compare_cases(
     *,
     on_host: bool,
     sequential: bool,
-    moved_only: bool = False,
+    verdicts: int | None = None,
 ) -> list[CaseComparison]:
-    """The cases that both have, worst first.
-
-    `moved_only` saves the work on those that cannot be slower or faster, but keeps at least one.
-    """
+    """The cases that both have, worst first. For some of many, `verdicts` counts for all."""
     earlier = {(summary.case, summary.digest): summary for summary in base}
     pairs = [(earlier[key], s) for s in head if (key := (s.case, s.digest)) in earlier]
-    verdicts = sum(2 if after.device else 1 for _, after in pairs)
+    verdicts = verdicts or sum(2 if after.device else 1 for _, after in pairs)
     error = min(1 - CONFIDENCE, _FALSE_ALARM_RATE / max(1, verdicts))
     confidence = 1 - error / (len(LOOKS) if sequential else 1)
     call_threshold = threshold_for(thresholds, "call", on_host=on_host)
-    if moved_only:
-        in_call, in_device = least_change(call_threshold), least_change(thresholds.device)
-        pairs = [
-            (a, b)
-            for a, b in pairs
-            if abs(b.call.mean - a.call.mean) > in_call
-            or (a.device and b.device and abs(b.device.mean - a.device.mean) > in_device)
-        ] or pairs[:1]
     cases = [
         CaseComparison(
             a,

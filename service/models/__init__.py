@@ -12,7 +12,15 @@ from copyhunt.service.models.alerts import (
 from copyhunt.service.models.base import Base, now, numbered
 from copyhunt.service.models.fleet import Night, PastLease, Runner, Scope, Submission, Token
 from copyhunt.service.models.projects import Branch, FoundCase, Project, Revision, RevisionKind
-from copyhunt.service.models.runs import Origin, QueuedJob, Result, Run, RunStatus, StoredFinding
+from copyhunt.service.models.runs import (
+    LevelSet,
+    Origin,
+    QueuedJob,
+    Result,
+    Run,
+    RunStatus,
+    StoredFinding,
+)
 
 __all__ = [
     "Alert",
@@ -23,6 +31,7 @@ __all__ = [
     "Hunt",
     "HuntProbe",
     "HuntStatus",
+    "LevelSet",
     "Message",
     "Night",
     "Note",

@@ -41,6 +41,7 @@ class Run(Base):
     review_due: Mapped[Literal["faults", "speed"] | None] = mapped_column(index=True)
 
     revision: Mapped[Revision] = relationship(lazy="joined", innerjoin=True)
+    level_set: Mapped["LevelSet | None"] = relationship(viewonly=True)
     job: Mapped["QueuedJob"] = relationship(back_populates="run")
     findings: Mapped[list["StoredFinding"]] = relationship(
         back_populates="run", order_by="StoredFinding.id"
@@ -95,6 +96,16 @@ class Result(Base):
     higher_is_better: Mapped[bool]
     levels: Mapped[bytes]
     samples: Mapped[bytes]  # last, so that SQLite need not read past it
+
+
+class LevelSet(Base):
+    """A copy of all the levels of a run's own results, in the order of their cases' names."""
+
+    __tablename__ = "level_sets"
+
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), primary_key=True)
+    cases: Mapped[str]  # a digest of their names and definitions
+    levels: Mapped[bytes]
 
 
 class StoredFinding(Base):

@@ -13,7 +13,8 @@ from benchmarks.chaos import survive
 from benchmarks.stores import KINDS
 from copyhunt.errors import InputError
 from copyhunt.service.database import Database, alembic_config, open_database
-from copyhunt.service.models import Base, Token
+from copyhunt.service.level_sets import level_set
+from copyhunt.service.models import Base, Result, Run, Token
 from copyhunt.service.tokens import create_token, find_token
 from tests.paths import DATA
 from tests.serving import serving
@@ -58,16 +59,16 @@ def test_a_bad_database_url(url, message):
         Database(url)
 
 
-def first_release_store(url):
-    """tests/data/store-0001.sql is a dump of what release 0.1 wrote."""
+def released_store(url, schema):
+    """From a dump of what the release with that schema wrote."""
     with closing(sqlite3.connect(":memory:")) as dump:
-        dump.executescript((DATA / "store-0001.sql").read_text())
+        dump.executescript((DATA / f"store-{schema}.sql").read_text())
         source = create_engine("sqlite://", creator=lambda: dump)
         (tables := MetaData()).reflect(source)
         with create_engine(url).begin() as target, source.connect() as reader:
             config = alembic_config()
             config.attributes["connection"] = target
-            command.upgrade(config, "0001")
+            command.upgrade(config, schema)
             (made := MetaData()).reflect(target)
             for table in tables.sorted_tables:
                 rows = reader.execute(table.select()).mappings().all()
@@ -85,14 +86,19 @@ def holds(new, old):
     return new == old
 
 
-def test_a_store_of_the_first_release_opens_whole(either_database, home):
+@pytest.mark.parametrize("schema", ["0001", "0002"])
+def test_a_store_of_each_release_opens_whole(either_database, home, schema):
     home.mkdir()
     url = os.environ.get("COPYHUNT_DATABASE_URL", f"sqlite:///{home}/copyhunt.db")
-    first_release_store(url.replace("postgresql:", "postgresql+psycopg:"))
+    released_store(url.replace("postgresql:", "postgresql+psycopg:"), schema)
     with serving() as service:
-        for path, answer in json.loads((DATA / "store-0001.json").read_text()).items():
+        for path, answer in json.loads((DATA / f"store-{schema}.json").read_text()).items():
             assert holds(service.get(path).json(), answer), path
         assert [service.http.get(path).status_code for path in ("/", "/runs/2")] == [200, 200]
+        with service.database.reading() as session:
+            results = session.execute(select(Result.__table__).filter_by(run_id=1)).mappings()
+            made = level_set(run := session.get(Run, 1), results.all())
+            assert (run.level_set.cases, run.level_set.levels) == (made.cases, made.levels)
 
 
 def everything(database):

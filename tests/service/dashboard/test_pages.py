@@ -3,6 +3,7 @@
 import re
 import shutil
 from dataclasses import replace
+from random import Random
 
 import pytest
 from plotly.graph_objects import Figure
@@ -10,6 +11,7 @@ from plotly.graph_objects import Figure
 from copyhunt.dashboards.links import local_path
 from copyhunt.dashboards.tables import PAGE_SIZE
 from copyhunt.report import Check, Target
+from copyhunt.service.comparisons import Comparer
 from copyhunt.service.models import Run
 from tests.service.dashboard.looking import csv_rows, figures_in
 from tests.service.test_queue import timing
@@ -218,3 +220,31 @@ def test_a_note_does_not_undo_what_happened_while_it_was_typed(world, service):
 )
 def test_signing_in_leads_to_no_other_site(back):
     assert (local_path(back), local_path("/runs?page=2")) == ("/", "/runs?page=2")
+
+
+def test_the_overviews_short_cut_gives_the_verdicts_of_a_whole_comparison(service, repo):
+    random = Random(0)
+
+    def noisy(case, factor):
+        call, device = (
+            tuple((factor * random.gauss(1, 0.004),) for _ in range(6)) for _ in range(2)
+        )
+        return replace(timing(1), case=f"case {case}", call=call, device=device * (case % 5 > 0))
+
+    for spread in (0, 0.001):
+        cases = tuple(noisy(k, 1 + spread * (k - 150)) for k in range(300))
+        service.finish(repo.commit(), H100, timings=cases)
+    with service.database.reading() as session:
+        whole, short = (
+            Comparer()
+            .compare(session.get(Run, 1), session.get(Run, 2), moved_only=each)
+            .result.cases
+            for each in (False, True)
+        )
+
+    def moved(cases):
+        results = (result for case in cases for result in case.results.values())
+        return [result for result in results if result.verdict in ("slower", "faster")]
+
+    assert moved(short) == moved(whole)
+    assert 100 < len(short) < len(whole)

@@ -120,7 +120,7 @@ def prepare(name: str, compile_seconds: int) -> Callable[[], Row]:
         contenders["cupy-loop"] = None
     if compile_seconds:
         contenders["torch.compile"] = compiled(dsts, srcs, compile_seconds)
-    watch = GpuStopwatch(GpuMemory(str(choose_device("cuda:0").build_probes())))
+    watch = GpuStopwatch(GpuMemory(str(choose_device("cuda:0").build_harness_kernels())))
 
     def measure() -> Row:
         passes = [

@@ -15,8 +15,8 @@ from copyhunt.report import Report, Target, Timing
 from copyhunt.runners.alternation import alternate
 from copyhunt.runners.config import TimingConfig
 from copyhunt.runners.devices import HOST_DEVICE
-from copyhunt.runners.execute import no_progress
 from copyhunt.runners.gpu_watch import GpuWatch
+from copyhunt.runners.progress import no_progress
 from copyhunt.runners.rounds import Round, Rounds
 
 _GPU = Report("simulated", "quick", 0, Target("simulated", "sm_90", "sm_90"))

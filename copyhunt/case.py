@@ -60,6 +60,17 @@ class Array:
         return self.strides or strides_in_order(self.shape, tuple(range(len(self.shape))))
 
     @property
+    def axis_order(self) -> tuple[int, ...]:
+        """From slowest to fastest."""
+        return tuple(sorted(range(len(self.shape)), key=lambda axis: -abs(self.steps[axis])))
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether it has no gaps, in whatever order its axes lie."""
+        dense = strides_in_order(self.shape, self.axis_order)
+        return all(n == 1 or a == b for n, a, b in zip(self.shape, self.steps, dense, strict=True))
+
+    @property
     def first(self) -> int:
         """Position in its buffer of the element at index 0."""
         axes = zip(self.shape, self.steps, strict=True)

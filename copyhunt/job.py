@@ -20,6 +20,9 @@ class Options:
     def is_partial(self) -> bool:
         return bool(self.cases or self.checks) or self.rounds == 0
 
+    def why_left_out(self, check: str) -> str | None:
+        return "it was left out by --check" if self.checks and check not in self.checks else None
+
 
 @dataclass(frozen=True)
 class Against:

@@ -1,6 +1,6 @@
 """What a run produces. The same types travel over HTTP and are read back from the store."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import isfinite
 from typing import Literal
 
@@ -125,6 +125,9 @@ class Finding(Fault):
     @property
     def regression_case_name(self) -> str:
         return f"found/{self.fingerprint}"
+
+    def with_smallest(self, case: Case) -> "Finding":
+        return replace(self, smallest=replace(case, name=self.regression_case_name, timed=False))
 
 
 @dataclass(frozen=True)

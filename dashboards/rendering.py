@@ -1,7 +1,7 @@
 """Renders templates, with the headers that keep users' text inert."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import jinja2
 from fastapi.responses import HTMLResponse
@@ -9,9 +9,11 @@ from markupsafe import Markup
 from pydantic_core import to_json
 
 from copyhunt import __version__, wording
+from copyhunt.analysis.verdicts import Verdict
 from copyhunt.dashboards import links
 from copyhunt.git import redact
-from copyhunt.service.models import now
+from copyhunt.report import Outcome
+from copyhunt.service.models import AlertState, HuntStatus, Origin, RunStatus, now
 
 _HEADERS = {
     # Plotly styles its elements inline.
@@ -20,6 +22,14 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "private, no-cache",
+}
+_CHOICES = {
+    "alert_state": AlertState,
+    "hunt_status": HuntStatus,
+    "origin": Origin,
+    "outcome": Outcome,
+    "run_status": RunStatus,
+    "verdict": Verdict,
 }
 
 
@@ -40,6 +50,7 @@ _templates.globals |= {
     "version": __version__,
     "marks": wording.OUTCOME_MARKS,
     "now": now,
+    "choices": {name: list(get_args(kind)) for name, kind in _CHOICES.items()},
     "link": links.link,
     "compare_link": links.compare_link,
     "evidence_link": links.evidence_link,

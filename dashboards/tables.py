@@ -10,9 +10,9 @@ from pydantic_core import to_json
 from sqlalchemy import Select, func, or_
 from sqlalchemy.orm import Session
 
+from copyhunt.csv_output import write_csv
 from copyhunt.errors import InputError
 from copyhunt.plain import suggestion
-from copyhunt.tables import write_csv
 
 Item = TypeVar("Item")
 PageNumber = Annotated[int, Query(ge=1, le=10**6)]

@@ -15,8 +15,8 @@ from copyhunt.analysis.timings import (
 from copyhunt.analysis.verdicts import compare_levels
 from copyhunt.job import Against
 from copyhunt.report import TIMING, Metric, Thresholds
-from copyhunt.runners.checks import Progress
 from copyhunt.runners.config import TimingConfig
+from copyhunt.runners.progress import Progress
 from copyhunt.runners.rounds import Rounds
 
 # A wrong turn in a bisection is caught later, so it needs less certainty than a verdict.

@@ -2,15 +2,14 @@
 
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from copyhunt.case import Case
 from copyhunt.report import Check, Fault, Status
 from copyhunt.runners.detectors.base import Detector
-
-Progress = Callable[[str, int, int], None]  # stage, done, total
+from copyhunt.runners.progress import Progress
 
 # A hang or a memory hog costs its whole limit each time, so few are waited for.
 _MAX_OVERRUNS = 2

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from copyhunt.locks import try_lock
-from copyhunt.runners.checks import Progress
 from copyhunt.runners.devices import Device
 from copyhunt.runners.process import CancelledError
+from copyhunt.runners.progress import Progress
 
 _FOLDER = "/tmp"  # not TMPDIR, which Slurm and shells set for each job or user
 _WAITING = "waiting for the GPU"

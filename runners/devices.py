@@ -14,7 +14,7 @@ from copyhunt.report import HOST, Target
 from copyhunt.runners import cuda_driver as cuda
 
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
-_PROBES = Path(__file__).parent / "csrc" / "probes.cu"
+_HARNESS_SOURCE = Path(__file__).parent / "csrc" / "harness.cu"
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,11 @@ class Device:
             "COPYHUNT_ARCH": self.target.compiled_for or "",
         }
 
-    def build_probes(self) -> Path:
+    def build_harness_kernels(self) -> Path:
         """Compiles the harness's own kernels for the same architecture as the subject's."""
         wanted = architecture_number(self.target.compiled_for or "")
         compiler, target = choose_compiler(self.capability, wanted, self.driver[0])
-        return compiler.build(_PROBES.read_text(), {}, target)
+        return compiler.build(_HARNESS_SOURCE.read_text(), {}, target)
 
 
 HOST_DEVICE = Device(HOST)
@@ -84,7 +84,7 @@ def choose_device(name: str | None, arch: str | None = None) -> Device:
     if arch:
         gpu = replace(gpu, target=replace(gpu.target, compiled_for=arch))
         try:
-            gpu.build_probes()
+            gpu.build_harness_kernels()
         except (ValueError, CompileError) as error:
             raise InputError(str(error), "arch") from error
     return gpu

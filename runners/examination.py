@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from copyhunt.case import Case
 from copyhunt.report import VALUES, Check, Report
-from copyhunt.runners.checks import Progress
 from copyhunt.runners.commands.benchmarks import BenchmarkSampler
 from copyhunt.runners.commands.sanitized_tests import check_test
 from copyhunt.runners.inspection import Inspection
 from copyhunt.runners.lost_support import find_lost_support
 from copyhunt.runners.merging import merged
+from copyhunt.runners.progress import Progress
 from copyhunt.runners.repro import repro_command
 from copyhunt.runners.rounds import Sampler
 from copyhunt.runners.selection import select_cases, select_commands

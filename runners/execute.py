@@ -13,12 +13,12 @@ from copyhunt.locks import locked
 from copyhunt.report import HARNESS_VERSION, TIMING, VALUES, Baseline, Check, Report
 from copyhunt.runners.alternation import alternate, take_rounds
 from copyhunt.runners.cache_limit import in_use, trim_caches
-from copyhunt.runners.checks import Progress
 from copyhunt.runners.config import TimingConfig
 from copyhunt.runners.device_lock import holding
 from copyhunt.runners.devices import Device
 from copyhunt.runners.examination import examine
 from copyhunt.runners.gpu_watch import GpuWatch
+from copyhunt.runners.progress import Progress, no_progress
 from copyhunt.runners.rounds import Rounds, Sampler
 from copyhunt.runners.run_log import RunLog
 from copyhunt.runners.suites import suite_named
@@ -32,10 +32,6 @@ class _Run:
     log: RunLog
     samplers: list[Sampler] = field(default_factory=list)
     timing: TimingConfig = field(default_factory=TimingConfig)
-
-
-def no_progress(stage: str, done: int, total: int) -> None:
-    pass
 
 
 def run_jobs(

@@ -6,7 +6,6 @@ from copyhunt.analysis.fingerprints import fingerprint
 from copyhunt.case import ITEMSIZES, Array, Case
 from copyhunt.report import Fault
 from copyhunt.runners.reference.layout import Layout
-from copyhunt.runners.simpler_cases import is_dense
 from copyhunt.runners.sources import Sources, own_frame
 
 # These have no line. What tells them apart is the smallest case that shows them.
@@ -44,7 +43,7 @@ def _layout(array: Array) -> frozenset[str]:
         "offset": array.offset > 0,
         "shared": array.buffer is not None,
         "lazy": array.conjugate or array.negative,
-        "permuted": array.strides is not None and is_dense(array),
-        "strided": not is_dense(array),
+        "permuted": array.strides is not None and array.is_dense,
+        "strided": not array.is_dense,
     }
     return frozenset(name for name, holds in traits.items() if holds)

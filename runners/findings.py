@@ -2,11 +2,11 @@
 
 import time
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from copyhunt.analysis.fingerprints import fingerprint
 from copyhunt.report import MAX_LISTED_CASES, Fault, Finding
-from copyhunt.runners.checks import Observation, Progress
+from copyhunt.runners.checks import Observation
 from copyhunt.runners.detectors.base import Sanitizer
 from copyhunt.runners.detectors.guard_pages import GuardPages, GuardPagesUnderSanitizer
 from copyhunt.runners.fault_identity import (
@@ -14,9 +14,9 @@ from copyhunt.runners.fault_identity import (
     fingerprint_by_case,
     fingerprint_by_place,
 )
+from copyhunt.runners.progress import Progress
 from copyhunt.runners.reference.periodic import is_huge
 from copyhunt.runners.shrink import Shrinker
-from copyhunt.runners.sources import own_frame
 
 _MEMORY_KINDS = ("illegal_access", "misaligned", "crash")
 _MAX_EXPLANATIONS = 8
@@ -135,21 +135,16 @@ def _fold_by_case(
 
 
 def _finding(key: str, group: _Group) -> Finding:
-    best, frame = group.best, own_frame(group.best.fault)
+    best = group.best
     members = sorted(group.members, key=lambda seen: seen.detector is not best.detector)
     cases = list(dict.fromkeys(seen.case.name for seen in members))
     detectors = {seen.detector.name for seen in group.members} - {best.detector.name}
-    finding = Finding(
-        **vars(best.fault),
+    finding = best.detector.sources.finding(
+        best.fault,
         fingerprint=key,
         detector=best.detector.name,
         also_detected_by=tuple(sorted(detectors)),
-        file=frame.file if frame else None,
-        line=frame.line if frame else None,
-        source=best.detector.sources.excerpt(frame) if frame else None,
         case=cases[0],
         cases=tuple(cases[:MAX_LISTED_CASES]),
     )
-    return replace(
-        finding, smallest=replace(best.case, name=finding.regression_case_name, timed=False)
-    )
+    return finding.with_smallest(best.case)

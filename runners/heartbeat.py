@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from copyhunt.job import Stage
-from copyhunt.runners.checks import Progress
+from copyhunt.runners.progress import Progress
 
 _LONGEST_INTERVAL_SECONDS = 2
 

@@ -9,12 +9,13 @@ from functools import partial
 
 from copyhunt.case import Case
 from copyhunt.report import BLOCKED, BOUNDS_CHECKS, VALUES, Report
-from copyhunt.runners.checks import CheckResult, Progress, run_check
+from copyhunt.runners.checks import CheckResult, run_check
 from copyhunt.runners.detectors.address_sanitizer import AddressSanitizer
 from copyhunt.runners.detectors.base import Detector, Sanitizer, ValueDetector
 from copyhunt.runners.detectors.compute_sanitizer import ComputeSanitizer
 from copyhunt.runners.detectors.guard_pages import GuardPages
 from copyhunt.runners.findings import fold_findings
+from copyhunt.runners.progress import Progress
 from copyhunt.runners.selection import for_memory_checks, for_slow_tools, inexpressible
 from copyhunt.runners.suites import ALL_TOOLS, suite_named
 from copyhunt.runners.workspace import UnavailableError, Workspace
@@ -43,7 +44,7 @@ class Inspection:
             # Values come first and alone: they warm the subject's caches, and tell the other
             # checks which cases are unsupported or would only hang again.
             detector = self._open(partial(ValueDetector, workspace))
-            detector.probe.load()
+            detector.process.load()
             values = self._check(detector, cases)
             results = [values, *self._check_memory(values, cases)]
 
@@ -55,7 +56,7 @@ class Inspection:
             findings = fold_findings(
                 observations, bounds, self._suite.seconds_after_fault / 2, self._progress
             )
-        versions = detector.probe.versions | ({"sanitizer": bounds.version} if bounds else {})
+        versions = detector.process.versions | ({"sanitizer": bounds.version} if bounds else {})
         return replace(
             report,
             environment=report.environment | versions,
@@ -109,8 +110,8 @@ class Inspection:
     def _try_check(
         self, name: str, make: Callable[[], Detector], cases: list[Case], usable: set[str]
     ) -> CheckResult:
-        if name not in (self._workspace.job.options.checks or (name,)):
-            return CheckResult(name, len(cases), unfinished="it was left out by --check")
+        if reason := self._workspace.job.options.why_left_out(name):
+            return CheckResult(name, len(cases), unfinished=reason)
         runnable = [case for case in cases if case.name in usable]
         lacking = f"{len(cases) - len(runnable)} cases {BLOCKED}"
         if not runnable:

@@ -7,8 +7,9 @@ from copyhunt.analysis.support import lost_support
 from copyhunt.case import Case
 from copyhunt.git import Repository
 from copyhunt.report import Finding
-from copyhunt.runners.checks import Progress, run_check
+from copyhunt.runners.checks import run_check
 from copyhunt.runners.detectors.base import ValueDetector
+from copyhunt.runners.progress import Progress
 from copyhunt.runners.workspace import BuildError, UnavailableError, Workspace, read_config
 
 _SECONDS_ON_FAULTS = 10
@@ -44,7 +45,5 @@ def find_lost_support(
     )
     if finding is None:
         return None
-    smallest = min((by_name[name] for name in finding.cases), key=lambda case: case.bytes_moved)
-    return replace(
-        finding, smallest=replace(smallest, name=finding.regression_case_name, timed=False)
-    )
+    lost = (by_name[name] for name in finding.cases)
+    return finding.with_smallest(min(lost, key=lambda case: case.bytes_moved))

@@ -21,7 +21,7 @@ class Setup:
     library: Library
     root: str | None  # the checkout
     on_gpu: bool
-    probes: str | None  # the harness's compiled kernels
+    harness_code: str | None  # the harness's own kernels, or on the host its planted fault
     memory_bytes: int
     sanitizer: str | None = None  # asan, or a compute-sanitizer tool
 

@@ -55,11 +55,6 @@ def simpler_cases(case: Case, fault: Fault, *, vary_dtypes: bool) -> Iterator[Ca
                     yield replace(case, pairs=pairs)
 
 
-def is_dense(array: Array) -> bool:
-    dense = strides_in_order(array.shape, _order(array))
-    return all(n == 1 or a == b for n, a, b in zip(array.shape, array.steps, dense, strict=True))
-
-
 def _fewer_pairs(pairs: tuple[Pair, ...], fault: Fault) -> Iterator[tuple[Pair, ...]]:
     if len(pairs) == 1:
         return
@@ -104,7 +99,7 @@ def _layout_edits() -> Iterator[Edit]:
         lambda a: replace(a, conjugate=False, negative=False),
         lambda a: replace(a, strides=None),
         lambda a: replace(a, strides=a.strides and tuple(map(abs, a.strides))),
-        lambda a: replace(a, strides=a.strides and strides_in_order(a.shape, _order(a))),
+        lambda a: replace(a, strides=a.strides and strides_in_order(a.shape, a.axis_order)),
         lambda a: replace(a, offset=0),
         lambda a: replace(a, offset=min(a.offset, 1)),
     ]
@@ -164,11 +159,6 @@ def _capped(array: Array, limit: int, axis: int | None) -> Array:
     shape = tuple(
         min(n, limit) if axis in (None, k - rank) else n for k, n in enumerate(array.shape)
     )
-    if shape != array.shape and array.strides and is_dense(array):
-        return replace(array, shape=shape, strides=strides_in_order(shape, _order(array)))
+    if shape != array.shape and array.strides and array.is_dense:
+        return replace(array, shape=shape, strides=strides_in_order(shape, array.axis_order))
     return replace(array, shape=shape)
-
-
-def _order(array: Array) -> tuple[int, ...]:
-    """Its axes from slowest to fastest."""
-    return tuple(sorted(range(len(array.shape)), key=lambda axis: -abs(array.steps[axis])))

@@ -6,9 +6,10 @@ from dataclasses import replace
 from functools import cached_property
 from operator import eq
 from pathlib import Path
+from typing import Any
 
 from copyhunt.errors import InputError
-from copyhunt.report import Excerpt, Fault, Frame
+from copyhunt.report import Excerpt, Fault, Finding, Frame
 from copyhunt.text_files import read_text
 
 _CONTEXT_LINES = 12
@@ -24,7 +25,13 @@ class Sources:
         """Makes the paths that are in the checkout relative to it; the others stay absolute."""
         return replace(fault, stack=tuple(map(self._relative, fault.stack)))
 
-    def excerpt(self, frame: Frame) -> Excerpt | None:
+    def finding(self, fault: Fault, **fields: Any) -> Finding:
+        """Of a located fault, at its innermost line in the checkout."""
+        if frame := own_frame(fault):
+            fields |= {"file": frame.file, "line": frame.line, "source": self._excerpt(frame)}
+        return Finding(**vars(fault), **fields)
+
+    def _excerpt(self, frame: Frame) -> Excerpt | None:
         lines, line = self._lines(frame), frame.line or 0
         if not 0 < line <= len(lines):
             return None

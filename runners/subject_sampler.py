@@ -5,9 +5,9 @@ from statistics import median
 
 from copyhunt.case import Case
 from copyhunt.report import Timing
-from copyhunt.runners.probe import Probe
 from copyhunt.runners.protocol import Request
 from copyhunt.runners.rounds import Round
+from copyhunt.runners.subject_process import SubjectProcess
 from copyhunt.runners.workspace import Workspace
 
 
@@ -18,11 +18,11 @@ class SubjectSampler:
 
     def sample(self, only: Collection[str] | None, look: Callable[[], None]) -> Round:
         taken = Round()
-        with Probe(self._workspace) as probe:
+        with SubjectProcess(self._workspace) as process:
             for case in self._cases:
                 if only is not None and case.name not in only:
                     continue
-                answer = probe.ask(Request("time", case))
+                answer = process.ask(Request("time", case))
                 look()
                 if not answer.call_times:
                     reason = answer.faults[0].message if answer.faults else answer.reason

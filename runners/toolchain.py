@@ -16,20 +16,20 @@ def describe_machine(device: Device) -> dict[str, str]:
     if device.is_gpu:
         facts["driver"] = "CUDA {}.{}".format(*device.driver)
         facts["nvrtc"] = nvrtc_versions()
-        release = re.search(r"V(\d[\d.]+)", _version_text(["nvcc"]))
+        release = re.search(r"V(\d[\d.]+)", version_text(["nvcc"]))
         facts["nvcc"] = release[1] if release else ""
     return {name: value for name, value in facts.items() if value}
 
 
 def compiler_version() -> str:
-    return _version_text(find_compiler() or []).partition("\n")[0]
+    return version_text(find_compiler() or []).partition("\n")[0]
 
 
 def nvrtc_versions() -> str:
     return ", ".join(dict.fromkeys("{}.{}".format(*each.version) for each in nvrtc.installed()))
 
 
-def _version_text(command: list[str]) -> str:
+def version_text(command: list[str]) -> str:
     with suppress(OSError, subprocess.TimeoutExpired):
         return subprocess.run(
             [*command, "--version"], capture_output=True, text=True, timeout=30

@@ -12,12 +12,12 @@ from copyhunt.job import Job, Lease, Stage
 from copyhunt.plain import from_plain, to_plain
 from copyhunt.report import Report
 from copyhunt.runners.api import Api, RefusedError, ServiceAwayError
-from copyhunt.runners.checks import Progress
 from copyhunt.runners.devices import Device
 from copyhunt.runners.equipment import find_equipment
-from copyhunt.runners.execute import no_progress, run_jobs
+from copyhunt.runners.execute import run_jobs
 from copyhunt.runners.heartbeat import heartbeat
 from copyhunt.runners.process import CancelledError
+from copyhunt.runners.progress import Progress, no_progress
 from copyhunt.runners.spool import Spool
 
 log = logging.getLogger(__name__)

@@ -2,7 +2,7 @@
 
 from copyhunt.report_document import Document
 from copyhunt.service.hunts import question_of
-from copyhunt.service.models import Alert, Hunt, HuntProbe
+from copyhunt.service.models import Alert, Hunt, Probe
 
 
 def alert_document(alert: Alert) -> Document:
@@ -51,7 +51,7 @@ def hunt_document(hunt: Hunt) -> Document:
     return {**hunt_summary(hunt), "probes": [_probe_document(probe) for probe in hunt.probes]}
 
 
-def _probe_document(probe: HuntProbe) -> Document:
+def _probe_document(probe: Probe) -> Document:
     return {
         "run": probe.run_id,
         "status": probe.run.status,

@@ -4,16 +4,13 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 from math import exp
 
-from sqlalchemy import select, update
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy.orm import Session
 
 from copyhunt.analysis.reports import changed_tools
 from copyhunt.analysis.steps import change_points
-from copyhunt.errors import InputError
 from copyhunt.report import Metric
 from copyhunt.service.ancestry import WHOLE, main_tip, runs_along
-from copyhunt.service.comparisons import target_of
-from copyhunt.service.models import Project, Result, Revision, Run
+from copyhunt.service.models import Project, Run
 from copyhunt.service.revisions import find_revision
 from copyhunt.service.series import Point, points_of
 from copyhunt.service.targets import selects
@@ -54,7 +51,7 @@ def case_history(
     traces = []
     for (label, name), by_revision in sorted(lines.items()):
         runs = list(by_revision.values())
-        is_wanted = target is None or selects(target, target_of(runs[0]))
+        is_wanted = target is None or selects(target, runs[0].reported_target)
         if is_wanted and (points := points_of(session, runs, [case]).get(case)):
             steps = change_points([exp(point.summary.level(metric).mean) for point in points])
             traces.append(Trace(label, name, points, steps, _tool_changes(points)))
@@ -65,16 +62,3 @@ def _tool_changes(points: list[Point]) -> dict[int, dict[str, tuple[str, str]]]:
     environments = [(point.run.brief or {})["environment"] for point in points]
     changes = enumerate((changed_tools(*pair) for pair in pairwise(environments)), start=1)
     return {index: change for index, change in changes if change}
-
-
-def rename_case(session: Session, project: Project, old: str, new: str) -> int:
-    """Returns how many results moved. A run that has both names keeps both."""
-    if not (new.isprintable() and 0 < len(new) <= 500):
-        raise InputError("must be 1 to 500 printable characters", "new")
-    other = aliased(Result)
-    runs = select(Run.id).join(Run.revision).where(Revision.project_id == project.id)
-    runs = runs.where(Run.id.not_in(select(other.run_id).where(other.case == new)))
-    renaming = update(Result).where(Result.case == old, Result.run_id.in_(runs)).values(case=new)
-    if not (moved := session.connection().execute(renaming).rowcount):
-        raise InputError(f"{project.name} has no results of {old[:80]!r} to move", "old")
-    return moved

@@ -1,26 +1,17 @@
-"""Picks the two runs that a comparison of two revisions rests on."""
+"""Compares two stored runs, or the runs of two revisions."""
 
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from copyhunt.analysis.reports import ReportComparison, compare_reports, has_alternated
 from copyhunt.analysis.timings import undecided
-from copyhunt.plain import from_plain
-from copyhunt.report import HOST, Target
-from copyhunt.service.ancestry import WHOLE, main_tip, runs_along
 from copyhunt.service.errors import NotFoundError
 from copyhunt.service.level_sets import moved_cases
-from copyhunt.service.models import Project, Revision, Run
-from copyhunt.service.reports import TIMED, load_outline, load_summaries
-from copyhunt.service.revisions import find_revision
-from copyhunt.service.targets import selects
-
-_NEWEST_TRIED = 20
-_BUILT = Run.outcome.in_(("clean", "faults", "not_checked"))
+from copyhunt.service.models import Run
+from copyhunt.service.reports import load_outline, load_summaries
+from copyhunt.service.run_choice import Side, earlier_run, finished_runs
 
 
 @dataclass(frozen=True)
@@ -29,13 +20,6 @@ class RunComparison:
     head: Run
     result: ReportComparison
     across: bool  # of two targets or two subjects
-
-
-@dataclass(frozen=True)
-class Side:
-    project: Project
-    revision: str
-    target: str | None = None
 
 
 class Comparer:
@@ -63,21 +47,6 @@ def compare_runs(base: Run, head: Run) -> RunComparison:
     return Comparer().compare(base, head)
 
 
-def earlier_run(session: Session, run: Run) -> Run | None:
-    """The parent's run, or else the nearest earlier one that built."""
-    if run.outcome in (None, "build_failed"):
-        return None
-    alike = (Run.target == run.target, Run.suite == run.suite, Run.origin != "hunt")
-    earlier = (
-        Run.revision_id != run.revision_id,
-        _BUILT,
-        *alike,
-        *(() if run.is_partial else WHOLE),
-    )
-    nearest = next(runs_along(session, run.revision, *earlier, wanted=2), None)
-    return nearest[0] if nearest else None
-
-
 def compare_revisions(
     session: Session, base: Side, head: Side, suite: str | None = None
 ) -> RunComparison:
@@ -85,7 +54,7 @@ def compare_revisions(
 
     Both are from one target, unless the base names its own.
     """
-    bases, heads = _finished_runs(session, base, "base"), _finished_runs(session, head, "head")
+    bases, heads = finished_runs(session, base, "base"), finished_runs(session, head, "head")
     # Two subjects share the timed cases that their suites have in common.
     for any_suite in (False, base.project is not head.project):
         for after in heads:
@@ -103,27 +72,10 @@ def compare_revisions(
 
 
 def compare_with_earlier(session: Session, head: Side, suite: str | None = None) -> RunComparison:
-    for run in _finished_runs(session, head, "head"):
+    for run in finished_runs(session, head, "head"):
         if suite in (None, run.suite) and (earlier := earlier_run(session, run)):
             return compare_runs(earlier, run)
     raise NotFoundError("no earlier revision has a run of the same target and suite", "base")
-
-
-def latest_run(
-    session: Session, project: Project, target: str | None = None, *, is_timed: bool = False
-) -> Run | None:
-    """Of those that built, on the main branch if that has any. Whole and GPU runs go first."""
-    built = [_BUILT, Run.origin != "hunt", *([TIMED] if is_timed else [])]
-    newest = select(Run).join(Run.revision).where(Revision.project_id == project.id, *built)
-    tip = main_tip(session, project)
-    along = (sorted(runs, key=_rank) for runs in runs_along(session, tip, *built)) if tip else ()
-    for run in chain(
-        chain.from_iterable(along),
-        session.scalars(newest.order_by(Run.id.desc()).limit(_NEWEST_TRIED)).all(),
-    ):
-        if target is None or selects(target, target_of(run)):
-            return run
-    return None
 
 
 def for_gate(comparison: RunComparison, suppressed: set[str]) -> RunComparison:
@@ -136,19 +88,3 @@ def for_gate(comparison: RunComparison, suppressed: set[str]) -> RunComparison:
         doubt = "a slowdown could not be confirmed, as the two did not take their rounds in turn"
         result = replace(result, cases=list(map(undecided, result.cases)), doubts=(doubt,))
     return replace(comparison, result=result)
-
-
-def _finished_runs(session: Session, side: Side, field: str) -> list[Run]:
-    revision = find_revision(session, side.project, side.revision, field)
-    query = select(Run).where(Run.revision_id == revision.id, Run.status == "done")
-    if runs := sorted(session.scalars(query), key=_rank):
-        return [run for run in runs if side.target is None or selects(side.target, target_of(run))]
-    raise NotFoundError(f"{revision.short_name} has no finished run yet", field)
-
-
-def _rank(run: Run) -> tuple[bool, bool, int]:
-    return run.is_partial, run.target == HOST.label, -run.id
-
-
-def target_of(run: Run) -> Target:
-    return from_plain(Target, (run.brief or {})["target"])

@@ -14,7 +14,7 @@ from copyhunt.report import VALUES
 from copyhunt.service import queue
 from copyhunt.service.comparisons import compare_runs
 from copyhunt.service.errors import ConflictError
-from copyhunt.service.models import Hunt, HuntProbe, Revision, Run, now
+from copyhunt.service.models import Hunt, Probe, Revision, Run, now
 from copyhunt.service.reports import load_outline, load_summaries
 from copyhunt.service.revisions import revision_named
 
@@ -85,11 +85,11 @@ def cancel(hunt: Hunt) -> None:
             queue.cancel(probe.run)
 
 
-def question_of(probe: HuntProbe) -> Question:
+def question_of(probe: Probe) -> Question:
     return from_plain(Question, probe.question)
 
 
-def answer_of(probe: HuntProbe) -> Answer:
+def answer_of(probe: Probe) -> Answer:
     return {key: from_plain(Reading, reading) for key, reading in (probe.answer or {}).items()}
 
 
@@ -144,12 +144,12 @@ def _ask(session: Session, hunt: Hunt, question: Question) -> Run:
         priority=_PRIORITY,
         attempts=1 if hunt.is_local else queue.ATTEMPTS,
     )
-    hunt.probes.append(HuntProbe(run=run, question=to_plain(question, omit_defaults=True)))
+    hunt.probes.append(Probe(run=run, question=to_plain(question, omit_defaults=True)))
     session.flush()
     return run
 
 
-def _answer(hunt: Hunt, probe: HuntProbe) -> Answer:
+def _answer(hunt: Hunt, probe: Probe) -> Answer:
     run, question = probe.run, question_of(probe)
     if run.status != "done":
         return {}

@@ -11,8 +11,10 @@ from copyhunt.analysis.aspects import Aspects, aspects_of
 from copyhunt.analysis.reports import ReportComparison
 from copyhunt.analysis.timings import threshold_for
 from copyhunt.analysis.verdicts import Verdict
-from copyhunt.service.comparisons import Comparer, RunComparison, earlier_run
+from copyhunt.report import Outcome
+from copyhunt.service.comparisons import Comparer, RunComparison
 from copyhunt.service.models import Alert, Branch, Hunt, Project, Revision, Run
+from copyhunt.service.run_choice import earlier_run
 
 # Each cell costs a comparison, so a page with more targets has fewer rows.
 _CELLS, _FEWEST_ROWS, _MOST_ROWS = 30, 6, 20
@@ -48,6 +50,15 @@ class Overview:
     targets: list[str]
     rows: list[Row]
     has_more: bool
+
+    @property
+    def newest_trouble(self) -> Outcome | None:
+        """What is wrong in the first row. Local runs and side branches raise no alert for it."""
+        cells = self.rows[0].cells.values() if self.rows else ()
+        worst_first: tuple[Outcome, ...] = ("faults", "build_failed", "not_checked")
+        return next(
+            (each for each in worst_first if any(c.run.outcome == each for c in cells)), None
+        )
 
     @property
     def is_busy(self) -> bool:

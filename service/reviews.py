@@ -14,7 +14,7 @@ from copyhunt.service import hunts
 from copyhunt.service.ancestry import branches_with
 from copyhunt.service.database import Database
 from copyhunt.service.fault_review import FaultReview, review_checks
-from copyhunt.service.models import Branch, HuntProbe, Run
+from copyhunt.service.models import Branch, Probe, Run
 from copyhunt.service.slowdown_alerts import alert_on_slowdown
 from copyhunt.service.speed_review import SpeedReview
 from copyhunt.service.submitting import measure_base
@@ -56,7 +56,7 @@ def review_speed(database: Database) -> None:
 
 def _follow_up(session: Session, run: Run) -> bool:
     """Returns whether the run has added to a branch's history."""
-    if probe := session.get(HuntProbe, run.id):
+    if probe := session.get(Probe, run.id):
         hunt = probe.hunt
         if run.status == "cancelled" and hunt.status == "running":
             hunts.cancel(hunt)

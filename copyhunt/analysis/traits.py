@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from copyhunt.case import ITEMSIZES, Array, Case, strides_in_order
+from copyhunt.case import ITEMSIZES, Array, Case
 
 _SHORT_DTYPES = {"f": "float", "bf": "bfloat", "i": "int", "u": "uint"}  # as in NVBench's F32
 _LAYOUT_WORDS = {"transposed": "permuted"} | {
@@ -38,11 +38,9 @@ def traits_in_name(name: str) -> Traits:
 
 
 def _layout(array: Array) -> str:
-    axes = [axis for axis in zip(array.shape, array.steps, strict=True) if axis[0] > 1]
-    shape, steps = tuple(size for size, _ in axes), tuple(step for _, step in axes)
-    order = tuple(sorted(range(len(axes)), key=lambda axis: -steps[axis]))
-    if 0 in steps:
+    order = [axis for axis in array.axis_order if array.shape[axis] > 1]
+    if any(array.steps[axis] == 0 for axis in order):
         return "broadcast"
-    if steps != strides_in_order(shape, order):
-        return "strided"
-    return "contiguous" if order == tuple(sorted(order)) else "permuted"
+    return (
+        "strided" if not array.is_dense else "contiguous" if order == sorted(order) else "permuted"
+    )

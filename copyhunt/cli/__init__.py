@@ -14,18 +14,20 @@ import typer
 
 from copyhunt import __version__
 from copyhunt.cli import (
-    admin,
     checking,
     demo,
     doctor,
+    exporting,
     gate,
     hunting,
     importing,
     nightly,
+    projects,
     running,
     serving,
     starting,
     storing,
+    tokens,
 )
 from copyhunt.cli.output import Exit, fail
 from copyhunt.errors import InputError
@@ -36,12 +38,12 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (
     *(starting.init, checking.run, checking.compare, hunting.hunt, checking.repro),
     *(demo.demo, doctor.doctor, serving.serve, running.runner, nightly.nightly, gate.submit),
-    *(importing.export, storing.upload, storing.backup, storing.restore),
+    *(exporting.export, storing.upload, storing.backup, storing.restore),
 ):
     app.command()(command)
 app.command("import")(importing.import_file)
-app.add_typer(admin.project, name="project")
-app.add_typer(admin.token, name="token")
+app.add_typer(projects.project, name="project")
+app.add_typer(tokens.token, name="token")
 
 
 def _print_version(is_asked: bool) -> None:

@@ -9,16 +9,7 @@ from typing import Annotated
 import typer
 
 from copyhunt.cli.gate import JunitFile, MarkdownFile, check_files, write_files
-from copyhunt.cli.output import (
-    AsJson,
-    check_writable,
-    err,
-    exit_for,
-    print_json,
-    progress_bars,
-)
-from copyhunt.cli.show import show_comparison, show_report
-from copyhunt.cli.subjects import (
+from copyhunt.cli.options import (
     Arch,
     Cases,
     Checks,
@@ -30,12 +21,18 @@ from copyhunt.cli.subjects import (
     Seed,
     Subject,
     Suite,
-    base_for,
-    config_of,
-    device_for,
-    find_subject,
     options_from,
 )
+from copyhunt.cli.output import (
+    AsJson,
+    check_writable,
+    err,
+    exit_for,
+    print_json,
+    progress_bars,
+)
+from copyhunt.cli.show import show_comparison, show_report
+from copyhunt.cli.subjects import base_for, config_of, device_for, find_subject
 from copyhunt.errors import InputError
 from copyhunt.job import Options
 from copyhunt.report_document import report_document
@@ -111,10 +108,11 @@ def compare(
 ) -> None:
     """Run two revisions and compare them. With --subject, compare two versions' stored runs."""
     from copyhunt.cli.local_runs import LocalRuns
-    from copyhunt.service.comparisons import Side, compare_revisions, compare_runs
+    from copyhunt.service.comparisons import compare_revisions, compare_runs
     from copyhunt.service.documents import comparison_document
     from copyhunt.service.models import Run
     from copyhunt.service.projects import built_in_name, project_named
+    from copyhunt.service.run_choice import Side
 
     suite_named(suite)
     check_files(markdown_file, junit_file)

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from copyhunt.cli.options import DeviceName
 from copyhunt.cli.output import AsJson, err, out, print_json, progress_bars
 from copyhunt.cli.serving import DEFAULT_PORT, LOOPBACK, make_server
 from copyhunt.cli.show import show_table
-from copyhunt.cli.subjects import DeviceName
 from copyhunt.errors import InputError
 from copyhunt.runners.devices import choose_device
 

@@ -88,7 +88,7 @@ def _cupy() -> str:
 
 def _nvrtc(gpu: Device | None) -> str:
     if gpu:
-        gpu.build_probes()
+        gpu.build_harness_kernels()
     return nvrtc_versions()
 
 

@@ -7,8 +7,10 @@ from uuid import uuid4
 
 import typer
 
+from copyhunt.cli.options import Server, Suite
 from copyhunt.cli.output import (
     AsJson,
+    answer,
     check_writable,
     err,
     exit_for,
@@ -16,8 +18,6 @@ from copyhunt.cli.output import (
     print_json,
     printable,
 )
-from copyhunt.cli.running import Server
-from copyhunt.cli.subjects import Suite
 from copyhunt.errors import InputError
 from copyhunt.gate_files import junit, markdown
 from copyhunt.report_document import Document, no_comparison
@@ -78,10 +78,11 @@ def submit(
     write_files(comparisons, markdown_file, junit_file)
     verdicts = {comparison["verdict"] for comparison in comparisons}
     verdict = next(word for word in ("worse", "not_checked", "passed") if word in verdicts)
-    if as_json:
-        print_json({"verdict": verdict, "runs": runs, "comparisons": comparisons})
-    else:
-        out.print(printable(markdown(comparisons)))
+    answer(
+        {"verdict": verdict, "runs": runs, "comparisons": comparisons},
+        markdown(comparisons),
+        as_json=as_json,
+    )
     raise typer.Exit(exit_for(verdict))
 
 

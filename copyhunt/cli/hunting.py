@@ -5,8 +5,7 @@ from typing import Annotated
 import typer
 
 from copyhunt.analysis.hunts import DEFAULT_BUDGET, MAX_BUDGET
-from copyhunt.cli.output import AsJson, Exit, print_json
-from copyhunt.cli.subjects import (
+from copyhunt.cli.options import (
     Arch,
     Cases,
     Checks,
@@ -17,9 +16,10 @@ from copyhunt.cli.subjects import (
     Seed,
     Subject,
     Suite,
-    find_subject,
     options_from,
 )
+from copyhunt.cli.output import AsJson, Exit, print_json
+from copyhunt.cli.subjects import find_subject
 from copyhunt.errors import InputError
 from copyhunt.runners.suites import DEFAULT_SUITE, suite_named
 

@@ -8,11 +8,11 @@ from typing import Annotated
 
 import typer
 
-from copyhunt.cli.output import AsJson, Exit, err, out, print_json, printable
-from copyhunt.cli.running import OnlyProject, Tools, hire
+from copyhunt.cli.options import Arch, OnlyProject, Suite, Tools
+from copyhunt.cli.output import AsJson, Exit, answer, err, print_json
+from copyhunt.cli.running import hire
 from copyhunt.cli.schedules import crontab_line, systemd_units
 from copyhunt.cli.serving import own_service
-from copyhunt.cli.subjects import Arch, Suite
 from copyhunt.home import home
 from copyhunt.locks import locked_if_free
 from copyhunt.plain import to_plain
@@ -20,7 +20,7 @@ from copyhunt.report_document import Document
 from copyhunt.runners.api import Api, token_from_environment
 from copyhunt.runners.crew import Crew
 from copyhunt.runners.devices import HOST_DEVICE, choose_devices
-from copyhunt.runners.execute import no_progress
+from copyhunt.runners.progress import no_progress
 from copyhunt.runners.suites import suite_named
 from copyhunt.wording import words
 
@@ -77,7 +77,7 @@ def nightly(
             crew = Crew(hire(url, token, devices, project, no_progress, tools), "drained")
             is_done = hours > 0 and crew.work(deadline - time.monotonic())
             digest = api.post("/nights/end", {"host": host}) | {"finished": is_done}
-    print_json(digest) if as_json else out.print(printable("\n".join(_lines(digest))))
+    answer(digest, "\n".join(_lines(digest)), as_json=as_json)
     raise typer.Exit(_exit_for(digest))
 
 

@@ -16,7 +16,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TextColumn, Tim
 from rich.progress import Progress as Bars
 
 from copyhunt.errors import InputError
-from copyhunt.runners.checks import Progress
+from copyhunt.runners.progress import Progress
 from copyhunt.wording import words
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
@@ -48,6 +48,13 @@ def check_writable(path: Path | None, field: str) -> None:
 
 def print_json(document: dict[str, Any]) -> None:
     print(json.dumps(document, allow_nan=False), flush=True)
+
+
+def answer(document: dict[str, Any], text: str, *, as_json: bool) -> None:
+    if as_json:
+        print_json(document)
+    else:
+        out.print(printable(text))
 
 
 def printable(text: str) -> str:

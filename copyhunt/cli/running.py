@@ -7,25 +7,14 @@ from typing import Annotated
 import typer
 from rich.logging import RichHandler
 
+from copyhunt.cli.options import Arch, OnlyProject, Server, Tools
 from copyhunt.cli.output import AsJson, err, print_json, progress_bars
-from copyhunt.cli.subjects import Arch
 from copyhunt.runners.api import token_from_environment
 from copyhunt.runners.cache_limit import limit_bytes
-from copyhunt.runners.checks import Progress
 from copyhunt.runners.crew import Crew
 from copyhunt.runners.devices import Device, choose_devices
+from copyhunt.runners.progress import Progress
 from copyhunt.runners.worker import Worker
-
-Server = Annotated[str, typer.Option(metavar="URL", envvar="COPYHUNT_SERVER", help="The service.")]
-OnlyProject = Annotated[
-    str | None, typer.Option("--project", help="Take only this project's jobs.")
-]
-Tools = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--tool", metavar="NAME", help="Something else that this host has, for [requires]."
-    ),
-]
 
 
 def runner(

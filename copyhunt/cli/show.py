@@ -1,14 +1,14 @@
 """Reports and comparisons as text for a terminal."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rich.table import Table
 from rich.text import Text
 
 from copyhunt.analysis.reports import ReportComparison
 from copyhunt.analysis.timings import typical
-from copyhunt.cli.output import out, printable
+from copyhunt.cli.output import out, print_json, printable
 from copyhunt.report import Finding, Report
 from copyhunt.wording import OUTCOME_MARKS, counted, headline, interval, location, quantity, words
 
@@ -31,6 +31,15 @@ def show_table(head: Sequence[str], rows: Sequence[Sequence[str | Text]]) -> Non
                 *(Text(printable(cell)) if isinstance(cell, str) else cell for cell in row)
             )
         out.print(table, "", soft_wrap=False)
+
+
+def show_rows(name: str, rows: Sequence[Mapping[str, object]], as_json: bool) -> None:
+    if as_json:
+        print_json({name: rows})
+    elif rows:
+        show_table([key.capitalize() for key in rows[0]], [[*map(str, r.values())] for r in rows])
+    else:
+        out.print(f"There are no {name}.")
 
 
 def show_report(report: Report, title: str) -> None:

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from copyhunt.cli.output import AsJson, out, print_json, printable
-from copyhunt.cli.running import Server
+from copyhunt.cli.options import Server
+from copyhunt.cli.output import AsJson, answer, out, print_json, printable
 from copyhunt.errors import InputError
 from copyhunt.runners.api import Api, token_from_environment
 from copyhunt.text_files import read_text
@@ -60,7 +60,7 @@ def upload(
         run, summary = {"status": "done"}, "Its run is done."
     else:
         raise InputError("is needed for a report that belongs to no lease", "project")
-    print_json(run) if as_json else out.print(printable(summary))
+    answer(run, summary, as_json=as_json)
 
 
 def _show_counts(heading: str, counts: dict[str, int], as_json: bool) -> None:

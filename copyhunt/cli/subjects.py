@@ -1,57 +1,18 @@
-"""The options that choose a subject and a device, and what they resolve to on this machine."""
+"""Finds the subject and the device that the options name on this machine."""
 
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from copyhunt.cli.output import err
 from copyhunt.errors import InputError
 from copyhunt.git import Commit, GitError, Repository, address_of, root_of
 from copyhunt.job import Job, Options
-from copyhunt.plain import suggestion
 from copyhunt.runners import config
 from copyhunt.runners.devices import Device, choose_device
-from copyhunt.runners.inspection import CHECKS
-from copyhunt.runners.subjects import BUILT_IN, OURS, installed_version
-from copyhunt.runners.suites import SUITES
+from copyhunt.runners.subjects import OURS, installed_version
 from copyhunt.runners.workspace import BuildError, read_config
 from copyhunt.text_files import read_text
-
-Repo = Annotated[
-    str | None, typer.Option(metavar="DIR", help="A git repository. By default, this one.")
-]
-Rev = Annotated[
-    str | None, typer.Option(help="A hash, branch or tag. By default, the working tree.")
-]
-Subject = Annotated[
-    str | None, typer.Option(metavar="NAME", help=f"A built-in subject: {', '.join(BUILT_IN)}.")
-]
-DeviceName = Annotated[
-    str | None, typer.Option("--device", help="host or cuda:N. By default, the first GPU, if any.")
-]
-Arch = Annotated[str | None, typer.Option(help="Run an older GPU's code as PTX, such as sm_70.")]
-Python = Annotated[str | None, typer.Option(help="The interpreter that loads the subject.")]
-Suite = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(SUITES)}.")]
-Cases = Annotated[
-    list[str] | None,
-    typer.Option("--case", metavar="GLOB", help="Only these cases. May be repeated."),
-]
-Checks = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--check", metavar="NAME", help=f"Only these of {', '.join(CHECKS)}. May be repeated."
-    ),
-]
-Seed = Annotated[
-    int | None, typer.Option(min=0, max=2**63 - 1, help="For values and random cases.")
-]
-Rounds = Annotated[
-    int | None,
-    typer.Option(min=0, max=1000, help="A fixed number of timing processes. 0 skips timing."),
-]
 
 
 @dataclass(frozen=True)
@@ -139,11 +100,3 @@ def config_of(job: Job) -> config.Config:
 
 def device_for(chosen: config.Config, device: str | None, arch: str | None) -> Device:
     return choose_device(device or ("host" if chosen.device == "host" else None), arch)
-
-
-def options_from(
-    cases: list[str] | None, checks: list[str] | None, rounds: int | None, python: str | None
-) -> Options:
-    for name in set(checks or ()).difference(CHECKS):
-        raise InputError(f"{name!r} is not a check; {suggestion(name, CHECKS)}", "check")
-    return Options(tuple(cases or ()), rounds, python, tuple(checks or ()))

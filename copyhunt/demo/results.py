@@ -7,10 +7,11 @@ from sqlalchemy.orm import Session
 
 from copyhunt.report_document import Document
 from copyhunt.service.alert_documents import alert_document, hunt_summary
-from copyhunt.service.comparisons import compare_runs, earlier_run
+from copyhunt.service.comparisons import compare_runs
 from copyhunt.service.documents import comparison_document, run_summary
 from copyhunt.service.models import Alert, Hunt, Run
 from copyhunt.service.revisions import revisions_named
+from copyhunt.service.run_choice import earlier_run
 from copyhunt.wording import words
 
 

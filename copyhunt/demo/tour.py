@@ -12,8 +12,8 @@ import copyhunt
 from copyhunt.demo.repository import build_repository
 from copyhunt.home import home
 from copyhunt.runners.api import Api
-from copyhunt.runners.checks import Progress
 from copyhunt.runners.devices import Device
+from copyhunt.runners.progress import Progress
 from copyhunt.service.database import Database
 from copyhunt.service.models import Project
 from copyhunt.service.projects import local_project

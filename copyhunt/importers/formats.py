@@ -24,7 +24,7 @@ BenchmarkFormat = Literal[
     "nvbench", "google-benchmark", "pytest-benchmark", "asv", "pytorch", "bencher", "csv"
 ]
 SANITIZER = "compute-sanitizer"
-MAX_MEASUREMENTS = 100_000
+MAX_FILE_BYTES, MAX_MEASUREMENTS = 256 << 20, 100_000
 
 _JSON_READERS: dict[BenchmarkFormat, Any] = {
     "nvbench": nvbench,

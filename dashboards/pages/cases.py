@@ -13,12 +13,12 @@ from copyhunt.dashboards.tables import Column, View, table_of
 from copyhunt.dashboards.visit import Visit
 from copyhunt.report import Metric
 from copyhunt.service.case_history import case_history
-from copyhunt.service.comparisons import latest_run
 from copyhunt.service.models import Alert, Project
 from copyhunt.service.overview import measured_targets
 from copyhunt.service.reports import load_summaries
 from copyhunt.service.revisions import revisions_named
 from copyhunt.service.routes.common import MAX_PAGE_SIZE
+from copyhunt.service.run_choice import latest_run
 from copyhunt.service.series import WINDOW, Point
 
 router = page_router()

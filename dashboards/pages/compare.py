@@ -19,19 +19,14 @@ from copyhunt.errors import InputError
 from copyhunt.service.access import Reader
 from copyhunt.service.ancestry import commits_apart
 from copyhunt.service.case_traits import case_traits
-from copyhunt.service.comparisons import (
-    RunComparison,
-    Side,
-    compare_revisions,
-    compare_with_earlier,
-    latest_run,
-)
+from copyhunt.service.comparisons import RunComparison, compare_revisions, compare_with_earlier
 from copyhunt.service.errors import NotFoundError, status_of
 from copyhunt.service.models import Project, Run, numbered
 from copyhunt.service.overview import measured_targets
 from copyhunt.service.projects import project_named
 from copyhunt.service.reports import load_timings
 from copyhunt.service.revisions import revisions_named
+from copyhunt.service.run_choice import Side, latest_run
 
 router = page_router()
 

@@ -15,9 +15,9 @@ from copyhunt.diffs import FileDiff, diff_of
 from copyhunt.errors import InputError
 from copyhunt.service import hunts
 from copyhunt.service.access import Store
-from copyhunt.service.hunt_steps import Step, hunt_steps
 from copyhunt.service.models import Alert, Hunt, HuntStatus, Revision, numbered
 from copyhunt.service.placing import repository_of
+from copyhunt.service.probe_views import ProbeView, probe_views
 from copyhunt.service.revisions import revisions_named
 
 router = page_router()
@@ -60,14 +60,14 @@ def hunt_page(visit: Visit, hunt_id: int) -> Response:
         (cause, revisions_named(session, project, cause["commits"][:_SUSPECTS_SHOWN]))
         for cause in hunt.causes
     ]
-    steps = hunt_steps(hunt)
+    probes = probe_views(hunt)
     blamed = [revision for _, revisions in causes for revision in revisions]
     return visit.show(
         "hunt.html",
         project,
         hunt=hunt,
-        steps=steps,
-        evidence_links=_evidence_links(steps),
+        probes=probes,
+        evidence_links=_evidence_links(probes),
         causes=causes,
         titles={symptom["key"]: symptom["title"] for symptom in hunt.stored_symptoms},
         diffs={revision: _diff(revision) for revision in blamed[:_DIFFS_SHOWN]},
@@ -82,13 +82,13 @@ def cancel_hunt(token: Writer, store: Store, hunt_id: int) -> Response:
     return go_to(f"/hunts/{hunt_id}")
 
 
-def _evidence_links(steps: list[Step]) -> dict[str, str]:
+def _evidence_links(probes: list[ProbeView]) -> dict[str, str]:
     """For each symptom, the last probe that showed it: the one nearest to its culprit."""
     links = {}
-    for step in steps:
-        stored = {finding.fingerprint for finding in step.run.findings}
-        for key in (key for key, reading in step.readings.items() if reading.shown):
-            links[key] = finding_link(step.run, key) if key in stored else f"/runs/{step.run.id}"
+    for probe in probes:
+        stored = {finding.fingerprint for finding in probe.run.findings}
+        for key in (key for key, reading in probe.readings.items() if reading.shown):
+            links[key] = finding_link(probe.run, key) if key in stored else f"/runs/{probe.run.id}"
     return links
 
 

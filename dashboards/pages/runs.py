@@ -14,12 +14,12 @@ from copyhunt.dashboards.visit import Visit, Writer
 from copyhunt.report import Outcome
 from copyhunt.service import queue
 from copyhunt.service.access import Store
-from copyhunt.service.comparisons import earlier_run
 from copyhunt.service.fleet import known_runners, why_stuck
-from copyhunt.service.models import HuntProbe, Project, Revision, Run, RunStatus, numbered
+from copyhunt.service.models import Probe, Project, Revision, Run, RunStatus, numbered
 from copyhunt.service.peers import peer_summaries
 from copyhunt.service.reports import load_outline, load_summaries
 from copyhunt.service.reviews import review_faults
+from copyhunt.service.run_choice import earlier_run
 
 router = page_router()
 
@@ -80,7 +80,7 @@ def run_page(visit: Visit, view: View, run_id: int) -> Response:
         "run.html",
         run.revision.project,
         run=run,
-        probe=session.get(HuntProbe, run.id),
+        probe=session.get(Probe, run.id),
         stuck=why_stuck(run, known_runners(session)),
         table=table_of("timings", summaries, TIMING_COLUMNS, view),
         **results,

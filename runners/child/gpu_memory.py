@@ -21,10 +21,10 @@ _PLANTED_KERNELS = {"racecheck": "race", "synccheck": "barrier"}
 class GpuMemory(Memory):
     max_guarded = 128
 
-    def __init__(self, probes: str) -> None:
+    def __init__(self, harness_code: str) -> None:
         cuda.call("cuInit", 0)
         cuda.call("cuCtxSetCurrent", cuda.get("cuDevicePrimaryCtxRetain", 0))
-        self._module = cuda.get("cuModuleLoad", probes.encode())
+        self._module = cuda.get("cuModuleLoad", harness_code.encode())
         self._spare_pages: list[int] = []
         # It also keeps the driver from unmapping its block of small allocations after each case.
         self._sink = cuda.get("cuMemAlloc_v2", 64)

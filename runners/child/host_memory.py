@@ -20,9 +20,9 @@ _COMPARED_AT_ONCE = 1 << 24
 class HostMemory(Memory):
     max_guarded = 8192
 
-    def __init__(self, probes: str | None) -> None:
+    def __init__(self, harness_code: str | None) -> None:
         self._libc = ctypes.CDLL(None)  # the global scope, where AddressSanitizer comes first
-        self._probes = probes
+        self._harness_code = harness_code
 
     @contextmanager
     def allocate(self, size: int) -> Iterator[int]:
@@ -66,8 +66,8 @@ class HostMemory(Memory):
         """Host code has finished when it returns."""
 
     def plant(self, detector: str | None, address: int) -> None:
-        if self._probes:
-            ctypes.CDLL(self._probes).copyhunt_planted_read(ctypes.c_void_p(address))
+        if self._harness_code:
+            ctypes.CDLL(self._harness_code).copyhunt_planted_read(ctypes.c_void_p(address))
         else:
             ctypes.string_at(address, 1)
 

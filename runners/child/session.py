@@ -54,8 +54,12 @@ class Session:
 
     @cached_property
     def _memory(self) -> Memory:
-        probes = self._setup.probes
-        return GpuMemory(probes) if self._setup.on_gpu and probes else HostMemory(probes)
+        harness_code = self._setup.harness_code
+        return (
+            GpuMemory(harness_code)
+            if self._setup.on_gpu and harness_code
+            else HostMemory(harness_code)
+        )
 
     @cached_property
     def _subject(self) -> Subject:

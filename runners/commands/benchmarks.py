@@ -8,7 +8,7 @@ from pathlib import Path
 
 from copyhunt.conversion import BENCHMARK, failures_of, timings_of, why_skipped
 from copyhunt.errors import InputError
-from copyhunt.importers.formats import read_results
+from copyhunt.importers.formats import MAX_FILE_BYTES, read_results
 from copyhunt.importers.measurements import Measurement
 from copyhunt.report import Check, Report
 from copyhunt.runners.commands.shell import Failure, run_command
@@ -18,7 +18,6 @@ from copyhunt.runners.selection import is_selected
 from copyhunt.runners.workspace import Workspace
 from copyhunt.text_files import read_text
 
-_MAX_BYTES = 256 << 20
 _OUTPUT = "{output}"
 
 
@@ -66,7 +65,7 @@ class BenchmarkSampler:
             if failure := run_command(workspace, command):
                 return failure
             try:
-                found = read_results(read_text(path, _MAX_BYTES), benchmark.format).measurements
+                found = read_results(read_text(path, MAX_FILE_BYTES), benchmark.format).measurements
             except InputError as error:
                 return Failure("error", f"its results could not be read: {error}")
         if not found:

@@ -13,7 +13,6 @@ from copyhunt.runners.commands.shell import run_command
 from copyhunt.runners.config import SubjectConfig, TestCommand
 from copyhunt.runners.detectors.compute_sanitizer import POOL_OFF, ComputeSanitizer, tool_command
 from copyhunt.runners.fault_identity import fingerprint_by_place
-from copyhunt.runners.sources import own_frame
 from copyhunt.runners.suites import suite_named
 from copyhunt.runners.workspace import UnavailableError, Workspace
 from copyhunt.text_files import read_text
@@ -39,8 +38,8 @@ def check_test(workspace: Workspace, test: TestCommand, blank: Report) -> Report
 
 
 def _under(tool: str, workspace: Workspace, test: TestCommand) -> SanitizerLog:
-    if tool not in (workspace.job.options.checks or (tool,)):
-        return SanitizerLog((), "it was left out by --check")
+    if reason := workspace.job.options.why_left_out(tool):
+        return SanitizerLog((), reason)
     if not workspace.device.is_gpu:
         return SanitizerLog((), "compute-sanitizer needs a GPU")
     with tempfile.TemporaryDirectory(prefix="copyhunt-") as folder:
@@ -72,16 +71,9 @@ def _blind_spot(workspace: Workspace, tool: str) -> str | None:
 
 def _finding(fault: Fault, tool: str, test: TestCommand, workspace: Workspace) -> Finding:
     fault = workspace.sources.locate(fault)
-    frame = own_frame(fault)
-    return Finding(
-        **vars(fault),
-        fingerprint=fingerprint_by_place(fault, workspace.sources),
-        detector=tool,
-        file=frame.file if frame else None,
-        line=frame.line if frame else None,
-        source=workspace.sources.excerpt(frame) if frame else None,
-        case=test.case,
-        cases=(test.case,),
+    key = fingerprint_by_place(fault, workspace.sources)
+    return workspace.sources.finding(
+        fault, fingerprint=key, detector=tool, case=test.case, cases=(test.case,)
     )
 
 

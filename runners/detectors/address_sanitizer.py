@@ -13,8 +13,8 @@ from copyhunt.home import cache_folder
 from copyhunt.locks import locked
 from copyhunt.runners.detectors.asan_log import read_asan_log
 from copyhunt.runners.detectors.base import Sanitizer
-from copyhunt.runners.probe import Answer, Probe, last_line
 from copyhunt.runners.protocol import Placement, Request
+from copyhunt.runners.subject_process import Answer, SubjectProcess, last_line
 from copyhunt.runners.subjects import OURS
 from copyhunt.runners.workspace import BuildError, UnavailableError, Workspace
 
@@ -55,10 +55,12 @@ class AddressSanitizer(Sanitizer):
             raise UnavailableError(
                 f"the build with AddressSanitizer failed: {last_line(str(error))}"
             ) from error
-        super().__init__(workspace, Probe(workspace, sanitizer=self.name, probes=planted))
+        super().__init__(
+            workspace, SubjectProcess(workspace, sanitizer=self.name, harness_code=planted)
+        )
 
     def try_placed(self, case: Case, placement: Placement) -> Answer:
-        answer = self.probe.ask(Request("call", case, placement))
+        answer = self.process.ask(Request("call", case, placement))
         fault = read_asan_log(answer.output) if answer.died else None
         if fault is None:
             return self._judge(answer, ())
@@ -66,14 +68,14 @@ class AddressSanitizer(Sanitizer):
         return self._judge(answer, (replace(fault, stack=fault.stack + answer.faults[0].stack),))
 
     def blind_spot(self) -> str | None:
-        listing = self._judge(self.probe.ask(Request("list_unsanitized")), ())
+        listing = self._judge(self.process.ask(Request("list_unsanitized")), ())
         if listing.status != "done":
             return listing.reason
         if listing.reason:
             return (
                 f"{listing.reason} was built without AddressSanitizer: compile it with g++ or $CXX"
             )
-        fault = read_asan_log(self.probe.ask(Request("plant", placement="exact")).output)
+        fault = read_asan_log(self.process.ask(Request("plant", placement="exact")).output)
         caught = fault is not None and fault.kind == "illegal_access"
         return None if caught else "AddressSanitizer did not catch a planted over-read"
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from copyhunt.case import Case
 from copyhunt.report import VALUES, Fault
-from copyhunt.runners.probe import Answer, Probe
 from copyhunt.runners.protocol import Placement, Request
+from copyhunt.runners.subject_process import Answer, SubjectProcess
 from copyhunt.runners.workspace import Workspace
 
 
@@ -17,9 +17,9 @@ class Detector(ABC):
     # How many deaths of its process are worth waiting for.
     max_deaths = 10_000
 
-    def __init__(self, workspace: Workspace, probe: Probe) -> None:
+    def __init__(self, workspace: Workspace, process: SubjectProcess) -> None:
         self.sources = workspace.sources
-        self.probe = probe
+        self.process = process
 
     @abstractmethod
     def try_case(self, case: Case) -> Answer: ...
@@ -29,7 +29,7 @@ class Detector(ABC):
         return None
 
     def close(self) -> None:
-        self.probe.close()
+        self.process.close()
 
     def _with_faults(self, answer: Answer, *faults: Fault) -> Answer:
         return replace(answer, faults=tuple(map(self.sources.locate, faults)))
@@ -39,10 +39,10 @@ class ValueDetector(Detector):
     name = VALUES
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace, Probe(workspace))
+        super().__init__(workspace, SubjectProcess(workspace))
 
     def try_case(self, case: Case) -> Answer:
-        answer = self.probe.ask(Request("check", case))
+        answer = self.process.ask(Request("check", case))
         return self._with_faults(answer, *answer.faults)
 
 

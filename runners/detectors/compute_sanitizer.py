@@ -12,8 +12,8 @@ from copyhunt.runners.detectors.base import Sanitizer
 from copyhunt.runners.detectors.live_log import LiveLog
 from copyhunt.runners.detectors.sanitizer_versions import choose_sanitizer
 from copyhunt.runners.devices import Device
-from copyhunt.runners.probe import Answer, Probe
 from copyhunt.runners.protocol import Placement, Request
+from copyhunt.runners.subject_process import Answer, SubjectProcess
 from copyhunt.runners.workspace import Workspace
 
 POOL_OFF = {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
@@ -46,17 +46,19 @@ class ComputeSanitizer(Sanitizer):
         wrapper = tool_command(workspace.device, tool, self._log.path)
         wrapper += ["--target-processes=application-only", "--print-limit=0"]
         pool_off = workspace.flavoured(workspace.flavour, POOL_OFF)
-        probe = Probe(pool_off, sanitizer=tool, wrapper=wrapper, give_up=self._log.is_flooded)
-        super().__init__(workspace, probe)
+        process = SubjectProcess(
+            pool_off, sanitizer=tool, wrapper=wrapper, give_up=self._log.is_flooded
+        )
+        super().__init__(workspace, process)
 
     def try_placed(self, case: Case, placement: Placement) -> Answer:
-        answer = self.probe.ask(Request("call", case, placement))
+        answer = self.process.ask(Request("call", case, placement))
         can_go_on = not (answer.restart or answer.status == "unavailable" or self._log.is_flooded())
         if can_go_on and (self._marks_every_case or self._log.has_news()):
             can_go_on = self._mark()
         reported, problem = self._log.take()
         if problem or not can_go_on:
-            self.probe.stop()
+            self.process.stop()
             self._log.delete()
             if not reported and (problem or (answer.status == "done" and not answer.faults)):
                 answer = Answer("unavailable", problem or "its log could not be read to the end")
@@ -77,5 +79,5 @@ class ComputeSanitizer(Sanitizer):
         self._folder.cleanup()
 
     def _mark(self) -> bool:
-        answer = self.probe.ask(Request("plant", placement="exact"))
+        answer = self.process.ask(Request("plant", placement="exact"))
         return not answer.restart and self._log.wait_for_planted(_REPORT_DELAY_SECONDS)

@@ -5,8 +5,8 @@ from dataclasses import replace
 from copyhunt.case import Case
 from copyhunt.report import Fault
 from copyhunt.runners.detectors.base import Detector, Sanitizer
-from copyhunt.runners.probe import Answer, Probe
 from copyhunt.runners.protocol import Placement, Request
+from copyhunt.runners.subject_process import Answer, SubjectProcess
 from copyhunt.runners.workspace import Workspace
 
 _EDGES: dict[Placement, str] = {"end": "after the end", "start": "before the start"}
@@ -18,7 +18,7 @@ class GuardPages(Detector):
     name = "guard_pages"
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace, Probe(workspace))
+        super().__init__(workspace, SubjectProcess(workspace))
         # Its faults all look alike, and on a GPU each costs a new context.
         self.max_deaths = 4 if workspace.device.is_gpu else 30
 
@@ -31,20 +31,20 @@ class GuardPages(Detector):
 
     def blind_spot(self) -> str | None:
         for edge, where in _EDGES.items():
-            faults = self.probe.ask(Request("plant", placement=edge)).faults
+            faults = self.process.ask(Request("plant", placement=edge)).faults
             if not any(_as_overrun(fault, edge).kind == "illegal_access" for fault in faults):
                 return f"a planted read {where} of a buffer was not caught"
         return None
 
     def _call(self, case: Case, edge: Placement) -> Answer:
-        return self.probe.ask(Request("call", case, edge))
+        return self.process.ask(Request("call", case, edge))
 
 
 class GuardPagesUnderSanitizer(GuardPages):
     """Finds the line of a fault that shows only with the alignment that a guard page forces."""
 
     def __init__(self, sanitizer: Sanitizer) -> None:
-        self.sources, self.probe = sanitizer.sources, sanitizer.probe
+        self.sources, self.process = sanitizer.sources, sanitizer.process
         self._sanitizer = sanitizer
 
     def _call(self, case: Case, edge: Placement) -> Answer:

@@ -30,7 +30,7 @@ class LiveLog:
     def wait_for_planted(self, seconds: float) -> bool:
         """The tool writes in order, so all that happened before the planted fault is then there."""
         deadline = time.monotonic() + seconds
-        while PLANTED_PREFIX.encode() not in self._whole_records():
+        while PLANTED_PREFIX.encode() not in _whole_records(self._unread()):
             if time.monotonic() > deadline or self.is_flooded():
                 return False
             time.sleep(0.002)
@@ -38,8 +38,8 @@ class LiveLog:
 
     def take(self) -> tuple[tuple[Fault, ...], str | None]:
         """The subject's faults in the whole records since the last call, and the tool's errors."""
-        problem = tool_errors(self._unread().decode(errors="replace"))
-        data = self._whole_records()
+        unread = self._unread()
+        problem, data = tool_errors(unread.decode(errors="replace")), _whole_records(unread)
         self._position += len(data)
         records = read_records(data.decode(errors="replace"))
         return fold_records([record for record in records if not _is_planted(record)]), problem
@@ -48,17 +48,18 @@ class LiveLog:
         self.path.unlink(missing_ok=True)
         self._position = 0
 
-    def _whole_records(self) -> bytes:
-        """Half a record would pass for another fault, one with no source line."""
-        match = _WHOLE_RECORDS.match(self._unread())
-        return match[0] if match else b""
-
     def _unread(self) -> bytes:
         if not self.path.exists():
             return b""
         with self.path.open("rb") as log:
             log.seek(self._position)
             return log.read(MAX_UNREAD_BYTES)
+
+
+def _whole_records(data: bytes) -> bytes:
+    """Half a record would pass for another fault, one with no source line."""
+    match = _WHOLE_RECORDS.match(data)
+    return match[0] if match else b""
 
 
 def _is_planted(record: Fault) -> bool:

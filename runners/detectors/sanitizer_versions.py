@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from copyhunt.runners.devices import Device
+from copyhunt.runners.toolchain import version_text
 from copyhunt.runners.workspace import UnavailableError
 
 Version = tuple[int, ...]
@@ -68,9 +68,5 @@ def installations() -> Iterator[Installation]:
 
 @cache
 def _version_of(path: str) -> Version | None:
-    try:
-        result = subprocess.run([path, "--version"], capture_output=True, text=True, timeout=30)
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    match = re.search(r"Version (\d+)\.(\d+)\.(\d+)", result.stdout)
+    match = re.search(r"Version (\d+)\.(\d+)\.(\d+)", version_text([path]))
     return tuple(map(int, match.groups())) if match else None

@@ -4,10 +4,10 @@ from copyhunt.service.models.alerts import (
     Alert,
     AlertState,
     Hunt,
-    HuntProbe,
     HuntStatus,
     Message,
     Note,
+    Probe,
 )
 from copyhunt.service.models.base import Base, now, numbered
 from copyhunt.service.models.fleet import Night, PastLease, Runner, Scope, Submission, Token
@@ -29,7 +29,6 @@ __all__ = [
     "Branch",
     "FoundCase",
     "Hunt",
-    "HuntProbe",
     "HuntStatus",
     "LevelSet",
     "Message",
@@ -37,6 +36,7 @@ __all__ = [
     "Note",
     "Origin",
     "PastLease",
+    "Probe",
     "Project",
     "QueuedJob",
     "Result",

@@ -50,9 +50,7 @@ class Hunt(_WithSymptoms, Base):
 
     good: Mapped[Revision] = relationship(foreign_keys=good_id)
     bad: Mapped[Revision] = relationship(foreign_keys=bad_id)
-    probes: Mapped[list["HuntProbe"]] = relationship(
-        back_populates="hunt", order_by="HuntProbe.run_id"
-    )
+    probes: Mapped[list["Probe"]] = relationship(back_populates="hunt", order_by="Probe.run_id")
 
     def suspects(self, keys: set[str] | None = None) -> list[str]:
         """The commits blamed for these symptoms, or for any, oldest first."""
@@ -60,7 +58,7 @@ class Hunt(_WithSymptoms, Base):
         return list(dict.fromkeys(commit for cause in causes for commit in cause["commits"]))
 
 
-class HuntProbe(Base):
+class Probe(Base):
     """One question of a hunt, and the run that answers it."""
 
     __tablename__ = "probes"

@@ -6,6 +6,8 @@ from typing import Any, Literal
 from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from copyhunt.plain import from_plain
+from copyhunt.report import Target
 from copyhunt.service.models.base import Base, now
 from copyhunt.service.models.projects import Revision
 
@@ -50,6 +52,10 @@ class Run(Base):
     @property
     def shown_target(self) -> str:
         return self.target or self.requested_target or "any runner"
+
+    @property
+    def reported_target(self) -> Target:
+        return from_plain(Target, (self.brief or {})["target"])
 
     @property
     def is_over(self) -> bool:

@@ -4,11 +4,12 @@ from fastapi import Response
 
 from copyhunt.service.access import Reader
 from copyhunt.service.case_history import case_history
-from copyhunt.service.comparisons import Side, compare_revisions
+from copyhunt.service.comparisons import compare_revisions
 from copyhunt.service.documents import comparison_document, history_document
 from copyhunt.service.projects import project_named
 from copyhunt.service.result_rows import result_rows
 from copyhunt.service.routes.common import Limit, Offset, api_router, large
+from copyhunt.service.run_choice import Side
 from copyhunt.service.series import WINDOW
 
 router = api_router("results")

@@ -27,7 +27,7 @@ class Rig:
         self.device = "cuda" if on_gpu else "cpu"
         self.memory = HostMemory(None)
         if on_gpu:
-            self.memory = GpuMemory(str(choose_device("cuda:0").build_probes()))
+            self.memory = GpuMemory(str(choose_device("cuda:0").build_harness_kernels()))
         self._arrays = arrays_for(library, on_gpu)
 
     def can_run(self, case):

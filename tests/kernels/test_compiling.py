@@ -53,7 +53,7 @@ def test_every_kernel_compiles_with_no_register_spills(arch):
         sizes = re.findall(r"(\d+) bytes (?:stack frame|spill)", log)
         assert sizes, log
         assert set(sizes) == {"0"}, source + log
-    assert compiler.compile((ROOT / "runners/csrc/probes.cu").read_text(), {}, target)[0]
+    assert compiler.compile((ROOT / "runners/csrc/harness.cu").read_text(), {}, target)[0]
 
 
 def no_cache(compiler):

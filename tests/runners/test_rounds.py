@@ -11,9 +11,9 @@ from copyhunt.runners import device_lock
 from copyhunt.runners.alternation import alternate
 from copyhunt.runners.config import TimingConfig
 from copyhunt.runners.devices import HOST_DEVICE, Device
-from copyhunt.runners.execute import no_progress
 from copyhunt.runners.gpu_watch import GpuWatch
 from copyhunt.runners.process import CancelledError
+from copyhunt.runners.progress import no_progress
 from copyhunt.runners.rounds import Round, Rounds
 
 GPU = Device(Target("NVIDIA H100", "sm_90", "sm_90"), 0, uuid="GPU-1")

@@ -173,7 +173,7 @@ def test_triaging_an_alert_and_suppressing_its_finding(world, signed_in):
     expect(page.get_by_text("It raises no alert and fails no gate, on any")).to_be_visible()
     world.measure(world.push(fault=""), world.push(fault="a"))
     page.goto("/")
-    assert page.locator("h1").inner_text() == "No open alerts"
+    assert page.locator("h1").inner_text() == "No open alerts, but the newest revision has faults"
     [(state, notes)] = world.alerts("state", "notes")
     assert (state, notes[0]["author"], notes[0]["text"]) == (
         "expected",

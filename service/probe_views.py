@@ -8,7 +8,7 @@ from copyhunt.service.models import Hunt, Run
 
 
 @dataclass(frozen=True)
-class Step:
+class ProbeView:
     run: Run
     question: Question
     window: tuple[int, int]  # the good and the bad commit, numbered from the hunt's good end
@@ -20,13 +20,13 @@ class Step:
         return True if True in shown else False if False in shown else None
 
 
-def hunt_steps(hunt: Hunt) -> list[Step]:
+def probe_views(hunt: Hunt) -> list[ProbeView]:
     last = len(hunt.commits) - 1
     windows = progress_of(last, hunt.symptoms, answers_of(hunt)).windows
-    steps = []
+    views = []
     for probe in hunt.probes:
         question, readings = question_of(probe), answer_of(probe)
         if split := question.split:
             readings = {key: replace(r, shown=r.is_above(split)) for key, r in readings.items()}
-        steps.append(Step(probe.run, question, windows.get(question, (0, last)), readings))
-    return steps
+        views.append(ProbeView(probe.run, question, windows.get(question, (0, last)), readings))
+    return views

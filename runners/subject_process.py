@@ -39,7 +39,7 @@ class Answer(Reply):
     output: str = ""
 
 
-class Probe:
+class SubjectProcess:
     """Starts its process when it is first needed, and again after each death."""
 
     def __init__(
@@ -48,14 +48,14 @@ class Probe:
         *,
         sanitizer: str | None = None,
         wrapper: Sequence[str] = (),
-        probes: Path | None = None,
+        harness_code: Path | None = None,
         give_up: Callable[[], bool] = bool,
     ) -> None:
         self.versions: dict[str, str] = {}
         self._workspace = workspace
         self._wrapper = wrapper
         self._give_up = give_up
-        self._setup = _setup(workspace, sanitizer, probes)
+        self._setup = _setup(workspace, sanitizer, harness_code)
         self._seconds = workspace.config.limits.case_seconds * (
             _SANITIZER_FACTOR if sanitizer else 1
         )
@@ -196,10 +196,10 @@ def last_line(text: str) -> str:
     return text.strip().rpartition("\n")[2][:500]
 
 
-def _setup(workspace: Workspace, sanitizer: str | None, probes: Path | None) -> Setup:
+def _setup(workspace: Workspace, sanitizer: str | None, harness_code: Path | None) -> Setup:
     device, subject = workspace.device, workspace.config.subject
     try:
-        probes = device.build_probes() if device.is_gpu else probes
+        harness_code = device.build_harness_kernels() if device.is_gpu else harness_code
     except CompileError as error:
         raise UnavailableError(str(error)) from error
     return Setup(
@@ -208,7 +208,7 @@ def _setup(workspace: Workspace, sanitizer: str | None, probes: Path | None) -> 
         workspace.library,
         str(workspace.root) if workspace.root else None,
         device.is_gpu,
-        str(probes) if probes else None,
+        str(harness_code) if harness_code else None,
         workspace.memory_bytes,
         sanitizer,
     )

@@ -1,0 +1,57 @@
+"""`export`: a project's results as rows."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from copyhunt.cli.output import check_writable
+from copyhunt.csv_output import write_csv
+from copyhunt.report_document import Document
+
+
+class ExportFormat(StrEnum):
+    csv = "csv"
+    jsonl = "jsonl"
+
+
+def export(
+    project: Annotated[str, typer.Option(help="Whose results.")],
+    kind: Annotated[
+        ExportFormat | None, typer.Option("--format", help="By default, from --output.")
+    ] = None,
+    output: Annotated[Path | None, typer.Option(help="By default, standard output.")] = None,
+    case: Annotated[str | None, typer.Option(help="Only the case with this name.")] = None,
+) -> None:
+    """Write a project's results, one row for each case of each run."""
+    from copyhunt.service.database import open_database
+    from copyhunt.service.projects import project_named
+    from copyhunt.service.result_rows import COLUMNS, result_rows
+
+    check_writable(output, "output")
+    is_lines = kind == "jsonl" or (
+        kind is None and output is not None and output.suffix == ".jsonl"
+    )
+    with open_database().reading() as session:
+        found = project_named(session, project)
+
+        def rows() -> Iterator[Document]:
+            after = 0
+            while page := result_rows(session, found, case, after, 10_000):
+                yield from page
+                after = page[-1]["id"]
+
+        with (
+            output.open("w", encoding="utf-8", newline="")
+            if output
+            else nullcontext(sys.stdout) as file
+        ):
+            if is_lines:
+                file.writelines(f"{json.dumps(row)}\n" for row in rows())
+            else:
+                write_csv(file, COLUMNS, rows())

@@ -1,0 +1,63 @@
+"""The options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+from copyhunt.errors import InputError
+from copyhunt.job import Options
+from copyhunt.plain import suggestion
+from copyhunt.runners.inspection import CHECKS
+from copyhunt.runners.subjects import BUILT_IN
+from copyhunt.runners.suites import SUITES
+
+Repo = Annotated[
+    str | None, typer.Option(metavar="DIR", help="A git repository. By default, this one.")
+]
+Rev = Annotated[
+    str | None, typer.Option(help="A hash, branch or tag. By default, the working tree.")
+]
+Subject = Annotated[
+    str | None, typer.Option(metavar="NAME", help=f"A built-in subject: {', '.join(BUILT_IN)}.")
+]
+DeviceName = Annotated[
+    str | None, typer.Option("--device", help="host or cuda:N. By default, the first GPU, if any.")
+]
+Arch = Annotated[str | None, typer.Option(help="Run an older GPU's code as PTX, such as sm_70.")]
+Python = Annotated[str | None, typer.Option(help="The interpreter that loads the subject.")]
+Suite = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(SUITES)}.")]
+Cases = Annotated[
+    list[str] | None,
+    typer.Option("--case", metavar="GLOB", help="Only these cases. May be repeated."),
+]
+Checks = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--check", metavar="NAME", help=f"Only these of {', '.join(CHECKS)}. May be repeated."
+    ),
+]
+Seed = Annotated[
+    int | None, typer.Option(min=0, max=2**63 - 1, help="For values and random cases.")
+]
+Rounds = Annotated[
+    int | None,
+    typer.Option(min=0, max=1000, help="A fixed number of timing processes. 0 skips timing."),
+]
+Server = Annotated[str, typer.Option(metavar="URL", envvar="COPYHUNT_SERVER", help="The service.")]
+OnlyProject = Annotated[
+    str | None, typer.Option("--project", help="Take only this project's jobs.")
+]
+Tools = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--tool", metavar="NAME", help="Something else that this host has, for [requires]."
+    ),
+]
+
+
+def options_from(
+    cases: list[str] | None, checks: list[str] | None, rounds: int | None, python: str | None
+) -> Options:
+    for name in set(checks or ()).difference(CHECKS):
+        raise InputError(f"{name!r} is not a check; {suggestion(name, CHECKS)}", "check")
+    return Options(tuple(cases or ()), rounds, python, tuple(checks or ()))

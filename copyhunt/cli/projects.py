@@ -1,0 +1,96 @@
+"""`project`. It works on the store itself, so it needs no token."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from copyhunt.cli.output import AsJson, answer
+from copyhunt.cli.show import show_rows
+from copyhunt.git import redact
+from copyhunt.runners.config import MAX_BYTES
+from copyhunt.text_files import read_text
+from copyhunt.wording import counted
+
+project = typer.Typer(no_args_is_help=True, help="Register repositories.")
+
+
+@project.command()
+def add(
+    name: Annotated[str, typer.Argument(help="What submits will call it.")],
+    repo: Annotated[str, typer.Argument(help="A path or URL that the runners can reach too.")],
+    config: Annotated[
+        Path | None, typer.Option(help="A copyhunt.toml for revisions that have none.")
+    ] = None,
+    branches: Annotated[
+        list[str] | None, typer.Option("--branch", help="A branch to watch, the main one first.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Register a git repository. Runners will execute its code."""
+    from copyhunt.service.database import open_database
+    from copyhunt.service.projects import add_project, checked_address
+
+    text = read_text(config, MAX_BYTES) if config else None
+    address = checked_address(repo)
+    with open_database().writing() as session:
+        add_project(session, name, address, text, branches or ())
+    answer(
+        {"name": name, "repository": redact(address)},
+        f"Registered {name}: {redact(address)}",
+        as_json=as_json,
+    )
+
+
+@project.command()
+def watch(
+    name: Annotated[str, typer.Argument(help="The project.")],
+    branches: Annotated[list[str], typer.Argument(help="The main one first.")],
+    as_json: AsJson = False,
+) -> None:
+    """Set the branches that get nightly runs and alerts."""
+    from copyhunt.service.database import open_database
+    from copyhunt.service.projects import project_named, watch_branches
+
+    with open_database().writing() as session:
+        watch_branches(found := project_named(session, name), branches)
+    answer(
+        {"name": name, "branches": found.watched},
+        f"{name} watches {', '.join(found.watched)}",
+        as_json=as_json,
+    )
+
+
+@project.command()
+def rename_case(
+    name: Annotated[str, typer.Argument(help="The project.")],
+    old: Annotated[str, typer.Argument(help="The case's name until now.")],
+    new: Annotated[str, typer.Argument(help="Its name from now on.")],
+    as_json: AsJson = False,
+) -> None:
+    """Let a renamed case keep its history."""
+    from copyhunt.service import renaming
+    from copyhunt.service.database import open_database
+    from copyhunt.service.projects import project_named
+
+    with open_database().writing() as session:
+        moved = renaming.rename_case(session, project_named(session, name), old, new)
+    answer({"results": moved}, f"Moved {counted(moved, 'result')}.", as_json=as_json)
+
+
+@project.command("list")
+def list_projects(as_json: AsJson = False) -> None:
+    """List the projects."""
+    from copyhunt.service.database import open_database
+    from copyhunt.service.projects import projects_by_activity
+
+    with open_database().reading() as session:
+        rows = [
+            {
+                "name": p.name,
+                "repository": redact(p.repository or ""),
+                "branches": " ".join(p.watched),
+            }
+            for p in projects_by_activity(session)
+        ]
+    show_rows("projects", rows, as_json)

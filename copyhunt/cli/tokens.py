@@ -1,0 +1,69 @@
+"""`token`. It works on the store itself, so it needs no token."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from copyhunt.cli.output import AsJson, answer, err, print_json
+from copyhunt.cli.show import show_rows
+
+token = typer.Typer(no_args_is_help=True, help="Make, list and revoke tokens.")
+
+
+class ScopeName(StrEnum):
+    read = "read"
+    submit = "submit"
+    runner = "runner"
+    admin = "admin"
+
+
+@token.command()
+def create(
+    scope: Annotated[ScopeName, typer.Option(help="What it allows.")],
+    name: Annotated[str | None, typer.Option(help="A note of whom it is for.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a token and print it. Only its hash is kept."""
+    from copyhunt.service.database import open_database
+    from copyhunt.service.tokens import create_token
+
+    name = name or scope.value
+    with open_database().writing() as session:
+        secret = create_token(session, scope.value, name)
+    if as_json:
+        print_json({"name": name, "scope": scope.value, "token": secret})
+    else:
+        err.print("This token is shown only now:")
+        print(secret)
+
+
+@token.command("list")
+def list_tokens(as_json: AsJson = False) -> None:
+    """List the tokens that have not been revoked."""
+    from copyhunt.service.database import open_database
+    from copyhunt.service.tokens import live_tokens
+
+    with open_database().reading() as session:
+        rows = [
+            {"id": t.id, "name": t.name, "scope": t.scope, "created": f"{t.created_at:%Y-%m-%d}"}
+            for t in live_tokens(session)
+        ]
+    show_rows("tokens", rows, as_json)
+
+
+@token.command()
+def revoke(
+    number: Annotated[int, typer.Argument(metavar="ID", help="From `token list`.")],
+    as_json: AsJson = False,
+) -> None:
+    """Make a token useless from now on."""
+    from copyhunt.service.database import open_database
+    from copyhunt.service.models import Token, now, numbered
+
+    with open_database().writing() as session:
+        found = numbered(session, Token, number)
+        found.revoked_at = found.revoked_at or now()
+    answer(
+        {"id": number, "name": found.name}, f"Revoked token {number}: {found.name}", as_json=as_json
+    )

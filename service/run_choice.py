@@ -1,0 +1,71 @@
+"""Picks the stored run that stands for a revision."""
+
+from dataclasses import dataclass
+from itertools import chain
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from copyhunt.report import HOST
+from copyhunt.service.ancestry import WHOLE, main_tip, runs_along
+from copyhunt.service.errors import NotFoundError
+from copyhunt.service.models import Project, Revision, Run
+from copyhunt.service.reports import TIMED
+from copyhunt.service.revisions import find_revision
+from copyhunt.service.targets import selects
+
+_NEWEST_TRIED = 20
+_BUILT = Run.outcome.in_(("clean", "faults", "not_checked"))
+
+
+@dataclass(frozen=True)
+class Side:
+    project: Project
+    revision: str
+    target: str | None = None
+
+
+def earlier_run(session: Session, run: Run) -> Run | None:
+    """The parent's run, or else the nearest earlier one that built."""
+    if run.outcome in (None, "build_failed"):
+        return None
+    alike = (Run.target == run.target, Run.suite == run.suite, Run.origin != "hunt")
+    earlier = (
+        Run.revision_id != run.revision_id,
+        _BUILT,
+        *alike,
+        *(() if run.is_partial else WHOLE),
+    )
+    nearest = next(runs_along(session, run.revision, *earlier, wanted=2), None)
+    return nearest[0] if nearest else None
+
+
+def latest_run(
+    session: Session, project: Project, target: str | None = None, *, is_timed: bool = False
+) -> Run | None:
+    """Of those that built, on the main branch if that has any. Whole and GPU runs go first."""
+    built = [_BUILT, Run.origin != "hunt", *([TIMED] if is_timed else [])]
+    newest = select(Run).join(Run.revision).where(Revision.project_id == project.id, *built)
+    tip = main_tip(session, project)
+    along = (sorted(runs, key=_rank) for runs in runs_along(session, tip, *built)) if tip else ()
+    for run in chain(
+        chain.from_iterable(along),
+        session.scalars(newest.order_by(Run.id.desc()).limit(_NEWEST_TRIED)).all(),
+    ):
+        if target is None or selects(target, run.reported_target):
+            return run
+    return None
+
+
+def finished_runs(session: Session, side: Side, field: str) -> list[Run]:
+    revision = find_revision(session, side.project, side.revision, field)
+    query = select(Run).where(Run.revision_id == revision.id, Run.status == "done")
+    if runs := sorted(session.scalars(query), key=_rank):
+        return [
+            run for run in runs if side.target is None or selects(side.target, run.reported_target)
+        ]
+    raise NotFoundError(f"{revision.short_name} has no finished run yet", field)
+
+
+def _rank(run: Run) -> tuple[bool, bool, int]:
+    return run.is_partial, run.target == HOST.label, -run.id

@@ -1,6 +1,5 @@
 """Assembles the REST API."""
 
-import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -21,6 +20,7 @@ from copyhunt.service.notifications import check_addresses
 from copyhunt.service.routes import ROUTERS
 from copyhunt.service.settings import Settings
 from copyhunt.service.steward import stewarding
+from copyhunt.service.tuning import tune_process
 
 
 def create_app(database: Database, settings: Settings) -> FastAPI:
@@ -65,8 +65,6 @@ def _message(problem: dict[str, Any]) -> str:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    # Or the collector stalls requests by walking every object of our libraries, again and again.
-    gc.freeze()
-    gc.set_threshold(20_000, 10, 20)
+    tune_process()
     with stewarding(app.state.database, app.state.settings):
         yield

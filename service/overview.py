@@ -96,9 +96,10 @@ def _native_first(label: str) -> str:
 
 
 def _cells(session: Session, revision_ids: list[int]) -> dict[int, dict[str, Cell]]:
-    """A whole run beats a partial one, and one that was cancelled shows only if it is alone."""
+    """Of several runs, the newest is shown, but none hides a fault or a fuller run."""
     query = select(Run.id, Run.revision_id, func.coalesce(Run.target, Run.requested_target))
-    order = (Run.status != "cancelled", Run.is_partial.desc(), Run.id)
+    has_faults = func.coalesce(Run.outcome, "") == "faults"
+    order = (has_faults, Run.status != "cancelled", ~Run.is_partial, Run.origin != "import", Run.id)
     found = session.execute(query.where(Run.revision_id.in_(revision_ids), _SHOWN).order_by(*order))
     latest = {(revision_id, target): number for number, revision_id, target in found}
     wanted = select(Run).where(Run.id.in_(latest.values()))

@@ -9,6 +9,7 @@ from typer.main import get_command
 from copyhunt import analysis, kernels
 from copyhunt.case import Array, Case
 from copyhunt.cli import app
+from copyhunt.dashboards.pages import ROUTERS
 from copyhunt.job import Needs
 from copyhunt.report import Thresholds
 from copyhunt.runners.config import (
@@ -74,6 +75,12 @@ def test_routes():
     assert missing(create_app(open_database(), Settings()).openapi()["paths"], page("api")) == []
 
 
+def test_pages():
+    routes = (route for router in ROUTERS for route in router.routes if "GET" in route.methods)
+    paths = (re.sub("{f.*}", "FINGERPRINT", re.sub("{\\w+_id}", "ID", r.path)) for r in routes)
+    assert missing(paths, page("dashboard")) == []
+
+
 def test_suites_families_and_checks():
     families = {case.family for case in SUITES["nightly"].cases(0, on_gpu=True)}
     assert missing([*SUITES, *families, *CHECKS], page("checks")) == []
@@ -96,3 +103,5 @@ def test_links_lead_somewhere():
         for file, anchor in re.findall(r"\]\(([\w/.-]+\.md)#?([\w-]*)\)", path.read_text()):
             headings = re.findall("(?m)^#+ (.*)", (path.parent / file).read_text())
             assert anchor in ("", *(h.lower().replace(" ", "-") for h in headings)), (path, anchor)
+        for image in re.findall(r"\]\(([\w/.-]+\.png)\)", path.read_text()):
+            assert (path.parent / image).is_file(), (path, image)

@@ -9,7 +9,7 @@ import pytest
 from benchmarks.simulated_hunts import History, hunt, simulate
 from copyhunt.analysis import change_points
 from copyhunt.analysis.hunts import progress_of
-from copyhunt.analysis.symptoms import Reading, Symptom
+from copyhunt.analysis.symptoms import Reading, Symptom, slowdown
 from tests.paths import ROOT
 from tests.subjects import CONFIG, CORRECT, GUARDED, OVER_READING, command, copyhunt, copyhunt_json
 
@@ -93,3 +93,11 @@ def test_a_local_hunt_names_a_slowdown_or_nothing(repo):
     assert copyhunt_json("hunt", good, "main", *options, status=1)["commits"] == [culprit]
     assert copyhunt_json("hunt", good, same, *options)["status"] == "no_change"
     assert "must be an ancestor" in copyhunt("hunt", "main", good, *options).stderr
+
+
+def test_a_doubt_names_its_symptom_as_people_know_it():
+    symptoms = [slowdown("time/few", "device", None)]
+    question = progress_of(4, symptoms, {}).question
+    assert progress_of(4, symptoms, {question: {}}).doubts == [
+        "the two ends gave no clear answer on time/few (device time)"
+    ]

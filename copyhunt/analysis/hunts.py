@@ -65,17 +65,19 @@ def progress_of(
 ) -> Progress:
     progress = Progress()
     groups = (
-        (_FaultSearch, [s.key for s in symptoms if s.kind != "slowdown"]),
-        (_SlowdownSearch, [s.key for s in symptoms if s.kind == "slowdown"]),
+        (_FaultSearch, {s.key: s.title for s in symptoms if s.kind != "slowdown"}),
+        (_SlowdownSearch, {s.key: s.title for s in symptoms if s.kind == "slowdown"}),
     )
     try:
-        for search, keys in groups:
-            search(progress, answers, tuple(keys), last).narrow(0, last, keys)
+        for search, titles in groups:
+            search(progress, answers, titles, last).narrow(0, last, list(titles))
     except _UnansweredError:
         pass
     else:
-        explained = {key for cause in progress.causes for key in cause.symptoms}
-        if unexplained := [key for key in progress.confirmed if key not in explained]:
+        unsolved = progress.confirmed.keys() - {
+            k for cause in progress.causes for k in cause.symptoms
+        }
+        if unexplained := [s.title for s in symptoms if s.key in unsolved]:
             progress.doubts.append(f"the ends differ in {unexplained[0]}, but no one commit does")
     merged: dict[tuple[int, int], tuple[str, ...]] = {}
     for cause in progress.causes:
@@ -89,10 +91,10 @@ class _Search(ABC):
         self,
         progress: Progress,
         answers: Mapping[Question, Answer],
-        keys: tuple[str, ...],
+        titles: Mapping[str, str],
         last: int,
     ) -> None:
-        self._progress, self._answers, self._keys, self._last = progress, answers, keys, last
+        self._progress, self._answers, self._titles, self._last = progress, answers, titles, last
         self._window = (0, last)
 
     def narrow(self, good: int, bad: int, keys: list[str]) -> None:
@@ -107,7 +109,7 @@ class _Search(ABC):
         shown = {key: reading for key, reading in ends.items() if reading.shown}
         if (good, bad) == (0, self._last):
             self._progress.confirmed |= shown
-            if unclear := [key for key, reading in ends.items() if reading.shown is None]:
+            if unclear := [self._titles[key] for key, r in ends.items() if r.shown is None]:
                 self._progress.doubts.append(f"the two ends gave no clear answer on {unclear[0]}")
         if not shown:
             return
@@ -170,7 +172,7 @@ class _FaultSearch(_Search):
     def _look(self, purpose: Purpose, commit: int) -> Answer:
         if purpose != "confirm":  # only that has to be a fresh run
             purpose = "ends" if commit in (0, self._last) else "bisect"
-        return self._ask(Question(purpose, commit, self._keys))
+        return self._ask(Question(purpose, commit, tuple(self._titles)))
 
 
 class _SlowdownSearch(_Search):

@@ -17,7 +17,7 @@ from tests.service.dashboard.looking import csv_rows, figures_in
 from tests.service.test_queue import timing
 from tests.serving import serving
 from tests.subjects import CONFIG, Repo
-from tests.world import H100
+from tests.world import H100, finding
 
 LISTS = ("/", "/compare", "/cases", "/history?case=x", "/runs", "/hunts", "/alerts", "/fleet")
 
@@ -248,3 +248,10 @@ def test_the_overviews_short_cut_gives_the_verdicts_of_a_whole_comparison(servic
 
     assert moved(short) == moved(whole)
     assert 100 < len(short) < len(whole)
+
+
+def test_a_later_run_of_a_revision_does_not_hide_its_faults(either_database, service):
+    service.finish("main", findings=(finding("a"),))
+    service.finish("main")
+    service.submit(targets=["host"])
+    assert 'aria-label="Memory: 1 fault"' in service.http.get("/").text

@@ -87,7 +87,8 @@ def test_a_real_job_goes_through_slurm(service, repo, tmp_path):
 
 def compose(**env):
     program = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
-    if not shutil.which(program[0]):
+    # Docker comes without Compose on some systems.
+    if not shutil.which(program[0]) or subprocess.run([*program, "version"]).returncode:
         pytest.skip("Docker Compose is not installed")
     command = [*program, "--env-file=/dev/null", "--profile=*", "config", "--format=json"]
     env["PATH"] = os.environ["PATH"]

@@ -6,9 +6,8 @@ from xml.etree import ElementTree
 from copyhunt.plain import from_plain
 from copyhunt.report import Finding
 from copyhunt.report_document import Document
-from copyhunt.wording import counted, headline, interval, location, quantity, words
+from copyhunt.wording import VERDICTS, counted, headline, interval, location, quantity, words
 
-_HEADINGS = {"passed": "✓ Nothing got worse", "worse": "✗ Worse", "not_checked": "? Not checked"}
 _MAX_ROWS = 40  # a comment on GitHub may have 65,536 characters
 _MAX_TEXT = 200
 
@@ -19,7 +18,7 @@ def markdown(comparisons: list[Document]) -> str:
 
 def _section(comparison: Document) -> list[str]:
     revisions = [side["revision"][:10] for side in (comparison["head"], comparison["base"]) if side]
-    lines = [f"### copyhunt: {_HEADINGS[comparison['verdict']]}", ""]
+    lines = [f"### copyhunt: {VERDICTS[comparison['verdict']]}", ""]
     lines += [f"{' against '.join(map(_code, revisions))} on {_code(comparison['target'])}", ""]
     items = [f"**Not checked:** {_code(gap)}" for gap in comparison["gaps"]]
     for label, key in (("**New:**", "new_findings"), ("Fixed:", "fixed_findings")):

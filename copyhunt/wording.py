@@ -6,6 +6,7 @@ from math import isfinite
 from copyhunt.report import Finding
 
 OUTCOME_MARKS = {"clean": "✓", "faults": "✗", "not_checked": "?", "build_failed": "⊘"}
+VERDICTS = {"passed": "✓ Nothing got worse", "worse": "✗ Worse", "not_checked": "? Not checked"}
 TIMES = "\N{MULTIPLICATION SIGN}"
 
 _TIME_UNITS = ((1, "s"), (1e3, "ms"), (1e6, "µs"))

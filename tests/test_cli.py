@@ -93,6 +93,7 @@ def test_compare_finds_a_slowdown_and_a_new_finding(repo):
     assert len(copyhunt_json("compare", "HEAD~", "HEAD", *arguments, status=1)["new_findings"]) == 1
     shown = copyhunt("compare", "HEAD", "HEAD~", *arguments)
     assert (shown.returncode, "Fixed: Wrong value" in shown.stdout) == (0, True)
+    assert shown.stdout.endswith("Nothing got worse\n")
     repo.commit(python="def broken(:")
     assert copyhunt_json("compare", "HEAD~", "HEAD", *arguments, status=3)["fixed_findings"] == []
 

@@ -10,7 +10,16 @@ from copyhunt.analysis.reports import ReportComparison
 from copyhunt.analysis.timings import typical
 from copyhunt.cli.output import out, print_json, printable
 from copyhunt.report import Finding, Report
-from copyhunt.wording import OUTCOME_MARKS, counted, headline, interval, location, quantity, words
+from copyhunt.wording import (
+    OUTCOME_MARKS,
+    VERDICTS,
+    counted,
+    headline,
+    interval,
+    location,
+    quantity,
+    words,
+)
 
 _STYLES = {"clean": "green", "faster": "green", "faults": "red", "slower": "red"}
 _SHOWN_PAIRS = _SHOWN_REASONS = 3
@@ -97,6 +106,7 @@ def show_comparison(result: ReportComparison, base_title: str, head_title: str) 
             out.print(printable(f"{heading}: {headline(finding)}, {location(finding)}"))
     _show_outcome(result.base, f"base {base_title}")
     _show_outcome(result.head, f"head {head_title}")
+    out.print(VERDICTS[result.verdict], style="bold")
 
 
 def show_findings(heading: str, findings: Sequence[Finding]) -> None:

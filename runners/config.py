@@ -18,6 +18,12 @@ MAX_BYTES = 1 << 20
 
 _CALLABLE = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*(\.\w+)*")
 _MAX_CASE_BYTES = 1 << 40
+# What text from a web page or a chat brings along.
+_PASTED = {
+    "(?m)^```": "; remove the ``` lines",
+    "[“”]": '; use straight quotes (")',
+    "\xa0": "; replace its non-breaking spaces by plain ones",
+}
 
 
 @dataclass(frozen=True)
@@ -126,8 +132,8 @@ def parse_config(text: str) -> Config:
     try:
         return from_plain(Config, tomllib.loads(text))
     except (tomllib.TOMLDecodeError, InputError, RecursionError) as error:
-        has_curly_quotes = isinstance(error, tomllib.TOMLDecodeError) and re.search("[“”]", text)
-        hint = '; use straight quotes (")' if has_curly_quotes else ""
+        is_syntax = isinstance(error, tomllib.TOMLDecodeError)
+        hint = next((h for sign, h in _PASTED.items() if is_syntax and re.search(sign, text)), "")
         raise InputError(f"{FILE_NAME}: {error}{hint}") from None
 
 

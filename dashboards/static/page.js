@@ -25,6 +25,13 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// A double click must not start two hunts or leave two notes.
+document.addEventListener("submit", ({ target, submitter }) => {
+  if (target.method !== "post" || !submitter) return;
+  submitter.disabled = true;
+  setTimeout(() => (submitter.disabled = false), 3000);
+});
+
 // Swaps only what has changed, and keeps the keyboard's place.
 function swap(region, fresh) {
   if (!fresh || region.innerHTML === fresh.innerHTML) return;

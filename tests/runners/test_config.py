@@ -33,6 +33,8 @@ def test_it_reads_the_same_however_it_was_saved(encoding, line_end):
         (CONFIG.replace(":", "."), 'must look like "module:function"'),
         (CONFIG + 'build = ["make"]', "subject.build: must be text in quotes"),
         (CONFIG.replace('"numpy"', "“numpy”"), "use straight quotes"),
+        (CONFIG.replace("= ", "=\xa0"), "non-breaking spaces"),
+        (f"```toml\n{CONFIG}```", "remove the ``` lines"),
         (CONFIG + "[limits]\ncase_seconds = nan", "case_seconds must be above 0"),
         (with_case('{ dtype = "flaot32", shape = [4] }'), "did you mean 'float32'?"),
         (with_case('{ dtype = "int8", shape = [5] }'), "cases[0].pairs[0]: source shape [4]"),

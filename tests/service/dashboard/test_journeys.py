@@ -146,7 +146,7 @@ def test_starting_and_cancelling_a_hunt(world, signed_in):
     world.pushes(3)
     page.goto("/submit?good=main~3&bad=main&target=H100")
     page.get_by_label("Cases").fill("cast/*\ntime/one")
-    page.get_by_role("button", name="Start the hunt").click()
+    page.get_by_role("button", name="Start the hunt").dblclick()
     expect(page.locator("h1")).to_have_text("Hunt 1 ◔ running")
     world.work(1)
     assert world.jobs[0]["options"]["cases"] == ["cast/*", "time/one"]

@@ -31,34 +31,21 @@ def finding_link(run: Run, fingerprint: str) -> str:
     """Lost support can be a finding of a comparison alone, and then that is its page."""
     if any(stored.fingerprint == fingerprint for stored in run.findings):
         return f"/runs/{run.id}/findings/{quote(fingerprint, safe='')}"
-    where = {"target": run.target, "suite": run.suite}
-    return link("/compare", project=run.revision.project, head=run.revision.name, **where)
+    return link("/compare", head_run=run.id)
 
 
 def evidence_link(alert: Alert) -> str:
     """The page that shows what the alert is about."""
     if alert.run is None:
         return "/fleet"
-    if alert.kind == "slowdown" and alert.hunt:
-        names = {"base": alert.hunt.good.name, "head": alert.hunt.bad.name}
-        where = {"target": alert.target, "suite": alert.hunt.suite}
-        return link("/compare", project=alert.project, **names, **where)
+    if alert.kind == "slowdown":  # its run is the probe that confirmed it
+        return link("/compare", head_run=alert.run_id)
     is_finding = alert.kind in ("finding", "support")
     return finding_link(alert.run, alert.key) if is_finding else f"/runs/{alert.run_id}"
 
 
 def compare_link(base: Run, head: Run) -> str:
-    project = head.revision.project
-    return link(
-        "/compare",
-        project=project,
-        base=base.revision.name,
-        head=head.revision.name,
-        target=head.target,
-        suite=head.suite,
-        base_target=None if base.target == head.target else base.target,
-        base_project=None if base.revision.project is project else base.revision.project,
-    )
+    return link("/compare", base_run=base.id, head_run=head.id)
 
 
 def history_link(project: Project, case: str) -> str:

@@ -11,7 +11,7 @@ from copyhunt.service.errors import NotFoundError
 from copyhunt.service.level_sets import moved_cases
 from copyhunt.service.models import Run
 from copyhunt.service.reports import load_outline, load_summaries
-from copyhunt.service.run_choice import Side, earlier_run, finished_runs
+from copyhunt.service.run_choice import Side, finished_runs, natural_base
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def compare_revisions(
 
 def compare_with_earlier(session: Session, head: Side, suite: str | None = None) -> RunComparison:
     for run in finished_runs(session, head, "head"):
-        if suite in (None, run.suite) and (earlier := earlier_run(session, run)):
+        if suite in (None, run.suite) and (earlier := natural_base(session, run)):
             return compare_runs(earlier, run)
     raise NotFoundError("no earlier revision has a run of the same target and suite", "base")
 

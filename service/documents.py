@@ -14,7 +14,7 @@ from copyhunt.service.comparisons import RunComparison, compare_runs, for_gate
 from copyhunt.service.fleet import known_runners, why_stuck
 from copyhunt.service.models import Run
 from copyhunt.service.reports import load_report
-from copyhunt.service.submitting import base_run
+from copyhunt.service.run_choice import base_run
 
 
 def run_summary(run: Run) -> Document:

@@ -11,7 +11,7 @@ from copyhunt.analysis.aspects import Aspects, aspects_of
 from copyhunt.analysis.reports import ReportComparison
 from copyhunt.analysis.timings import threshold_for
 from copyhunt.analysis.verdicts import Verdict
-from copyhunt.report import Outcome
+from copyhunt.report import TIMING, Outcome
 from copyhunt.service.comparisons import Comparer, RunComparison
 from copyhunt.service.models import Alert, Branch, Hunt, Project, Revision, Run
 from copyhunt.service.run_choice import earlier_run
@@ -25,7 +25,7 @@ _SHOWN = Run.origin != "hunt"
 class Speed:
     """Only alternating rounds make a suspected slowdown `slower`."""
 
-    state: Literal[Verdict, "suspected", "first", "not_timed"]
+    state: Literal[Verdict, "suspected", "first", "not_timed", "not_checked"]
     ratio: float = 1  # of the case that moved most
     cases: int = 0  # that moved that way
 
@@ -117,16 +117,17 @@ def _cells(session: Session, revision_ids: list[int]) -> dict[int, dict[str, Cel
         base = earlier_run(session, run)
         change = comparer.compare(base, run, moved_only=True) if base else None
         is_confirmed = (run.revision_id, run.target) in confirmed
-        cells[run.revision_id][run.shown_target] = Cell(
-            run,
-            aspects_of(comparer.outline(run), change.result.new_findings if change else ())
-            if run.status == "done"
-            else None,
-            change,
-            _speed(change.result, is_confirmed=is_confirmed)
-            if change and change.result.cases
-            else Speed("first" if run.level_set else "not_timed"),
-        )
+        speed = Speed("first" if run.level_set else "not_timed")
+        if change and change.result.cases:
+            speed = _speed(change.result, is_confirmed=is_confirmed)
+        aspects = None
+        if run.status == "done":
+            report = comparer.outline(run)
+            aspects = aspects_of(report, change.result.new_findings if change else ())
+            is_cut = any(check.name == TIMING and check.reason for check in report.checks)
+            if is_cut and speed.state not in ("slower", "suspected"):
+                speed = Speed("not_checked")
+        cells[run.revision_id][run.shown_target] = Cell(run, aspects, change, speed)
     return cells
 
 

@@ -11,7 +11,7 @@ from copyhunt.service.ancestry import WHOLE, main_tip, runs_along
 from copyhunt.service.errors import NotFoundError
 from copyhunt.service.models import Project, Revision, Run
 from copyhunt.service.reports import TIMED
-from copyhunt.service.revisions import find_revision
+from copyhunt.service.revisions import find_revision, revision_named
 from copyhunt.service.targets import selects
 
 _NEWEST_TRIED = 20
@@ -38,6 +38,27 @@ def earlier_run(session: Session, run: Run) -> Run | None:
     )
     nearest = next(runs_along(session, run.revision, *earlier, wanted=2), None)
     return nearest[0] if nearest else None
+
+
+def base_run(session: Session, run: Run) -> Run | None:
+    """The run of its merge base that a finished run is judged against, in any state."""
+    if run.base_name is None:
+        return None
+    base = revision_named(session, run.revision.project, run.base_name)
+    alike = select(Run).where(Run.revision_id == base.id, Run.suite == run.suite, ~Run.is_partial)
+    is_finished = (Run.status == "done") & (Run.target == run.target) & (Run.origin != "hunt")
+    is_ours = (Run.origin == "base") & (Run.requested_target == run.target)
+    found = session.scalars(alike.where(is_finished | is_ours).order_by(Run.id.desc())).all()
+    return next(
+        (each for each in found if each.outcome not in (None, "not_checked")),
+        found[0] if found else None,
+    )
+
+
+def natural_base(session: Session, run: Run) -> Run | None:
+    """That of the revision which it alternated with, or else the nearest earlier one."""
+    base = base_run(session, run)
+    return base if base and base.status == "done" else earlier_run(session, run)
 
 
 def latest_run(

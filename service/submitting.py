@@ -1,7 +1,6 @@
 """Queues the runs that someone asks for, whether by REST or on a page."""
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from copyhunt.job import Against
@@ -14,6 +13,7 @@ from copyhunt.service.models import Run, Submission
 from copyhunt.service.placing import place
 from copyhunt.service.projects import project_named
 from copyhunt.service.revisions import revision_named
+from copyhunt.service.run_choice import base_run
 from copyhunt.service.targets import check_target
 
 Key = tuple[int, str]  # a token's id and an Idempotency-Key
@@ -65,21 +65,6 @@ def submit(database: Database, request: RunRequest, key: Key | None = None) -> l
             asked = request.model_dump()
             session.add(Submission(token_id=key[0], key=key[1], request=asked, run_ids=numbers))
         return numbers
-
-
-def base_run(session: Session, run: Run) -> Run | None:
-    """The run of its merge base that a finished run is judged against, in any state."""
-    if run.base_name is None:
-        return None
-    base = revision_named(session, run.revision.project, run.base_name)
-    alike = select(Run).where(Run.revision_id == base.id, Run.suite == run.suite, ~Run.is_partial)
-    is_finished = (Run.status == "done") & (Run.target == run.target) & (Run.origin != "hunt")
-    is_ours = (Run.origin == "base") & (Run.requested_target == run.target)
-    found = session.scalars(alike.where(is_finished | is_ours).order_by(Run.id.desc())).all()
-    return next(
-        (each for each in found if each.outcome not in (None, "not_checked")),
-        found[0] if found else None,
-    )
 
 
 def measure_base(session: Session, run: Run) -> None:

@@ -1,7 +1,7 @@
 """Two revisions, two targets or two subjects, side by side."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 from fastapi import Depends, Response
@@ -11,22 +11,25 @@ from copyhunt.analysis.timings import CaseComparison
 from copyhunt.analysis.verdicts import Verdict
 from copyhunt.dashboards.figures.ratios import RatioScale
 from copyhunt.dashboards.figures.samples import samples_figure
-from copyhunt.dashboards.links import compare_link
-from copyhunt.dashboards.routing import go_to, page_router
+from copyhunt.dashboards.routing import page_router
 from copyhunt.dashboards.tables import Column, View, table_of
 from copyhunt.dashboards.visit import Visit
 from copyhunt.errors import InputError
-from copyhunt.service.access import Reader
 from copyhunt.service.ancestry import commits_apart
 from copyhunt.service.case_traits import case_traits
-from copyhunt.service.comparisons import RunComparison, compare_revisions, compare_with_earlier
+from copyhunt.service.comparisons import (
+    RunComparison,
+    compare_revisions,
+    compare_runs,
+    compare_with_earlier,
+)
 from copyhunt.service.errors import NotFoundError, status_of
 from copyhunt.service.models import Project, Run, numbered
 from copyhunt.service.overview import measured_targets
 from copyhunt.service.projects import project_named
 from copyhunt.service.reports import load_timings
 from copyhunt.service.revisions import revisions_named
-from copyhunt.service.run_choice import Side, latest_run
+from copyhunt.service.run_choice import Side, latest_run, natural_base
 
 router = page_router()
 
@@ -54,6 +57,8 @@ class _Asked:
     suite: str = ""
     base_target: str = ""
     base_project: str = ""
+    base_run: int | None = None
+    head_run: int | None = None
     verdict: Literal[Verdict, ""] = ""
     dtype: str = ""
     layout: str = ""
@@ -63,16 +68,22 @@ class _Asked:
 def compare_page(
     visit: Visit, view: View, asked: Annotated[_Asked, Depends()], project: str | None = None
 ) -> Response:
-    if not (shown := visit.project(project)):
-        return visit.show("empty.html", None)
     session = visit.session
+    head = None if asked.head_run is None else _finished(session, asked.head_run)
+    if not (shown := head.revision.project if head else visit.project(project)):
+        return visit.show("empty.html", None)
     form: dict[str, Any] = {"asked": asked, "targets": measured_targets(session, shown)}
     try:
-        comparison = _compare(session, shown, asked)
+        comparison = (
+            _compare_with(session, head, asked) if head else _compare(session, shown, asked)
+        )
     except InputError as error:
-        status = status_of(error) if asked.base or asked.head or view.format else 200
+        status = status_of(error) if asked.base or asked.head or head or view.format else 200
         return visit.show("compare.html", shown, status, problem=str(error), **form)
 
+    if head:  # the form goes on from these two runs
+        base_name, head_name = (run.revision.short_name for run in (comparison.base, head))
+        form["asked"] = replace(asked, base=base_name, head=head_name, target=head.shown_target)
     cases = comparison.result.cases
     traits = case_traits(comparison.head.revision, [case.case for case in cases])
     wanted = [
@@ -99,9 +110,18 @@ def compare_page(
     )
 
 
-@router.get("/compare/runs")
-def compare_picked_runs(session: Reader, base: int, head: int) -> Response:
-    return go_to(compare_link(numbered(session, Run, base), numbered(session, Run, head)))
+def _finished(session: Session, number: int) -> Run:
+    if (run := numbered(session, Run, number)).status != "done":
+        raise NotFoundError(f"run {number} has no report")
+    return run
+
+
+def _compare_with(session: Session, head: Run, asked: _Asked) -> RunComparison:
+    if asked.base_run is not None:
+        return compare_runs(_finished(session, asked.base_run), head)
+    if base := natural_base(session, head):
+        return compare_runs(base, head)
+    raise NotFoundError(f"no earlier revision has a run like run {head.id}")
 
 
 def _compare(session: Session, project: Project, asked: _Asked) -> RunComparison:

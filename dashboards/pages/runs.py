@@ -19,7 +19,7 @@ from copyhunt.service.models import Probe, Project, Revision, Run, RunStatus, nu
 from copyhunt.service.peers import peer_summaries
 from copyhunt.service.reports import load_outline, load_summaries
 from copyhunt.service.reviews import review_faults
-from copyhunt.service.run_choice import earlier_run
+from copyhunt.service.run_choice import natural_base
 
 router = page_router()
 
@@ -74,7 +74,7 @@ def run_page(visit: Visit, view: View, run_id: int) -> Response:
             "grid": cast_grid(report),
             "peers": list(peers),
             "figure": bandwidth_figure(run, summaries, peers),
-            "earlier": earlier_run(session, run),
+            "earlier": natural_base(session, run),
         }
     return visit.show(
         "run.html",

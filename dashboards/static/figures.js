@@ -26,7 +26,7 @@ function follow({ points: [point], event }) {
     if (link) location.assign(link);
   } else if (picked && picked.run !== run) {
     const [base, head] = picked.x <= point.x ? [picked.run, run] : [run, picked.run];
-    location.assign(`/compare/runs?base=${base}&head=${head}`);
+    location.assign(`/compare?base_run=${base}&head_run=${head}`);
   } else {
     setPicking(true);
     picked = { run, x: point.x };

@@ -208,13 +208,14 @@ def test_a_point_of_a_history_opens_its_run_and_two_are_compared(world, page):
     click(2)
     expect(page.get_by_role("status")).to_contain_text("Run 3 is chosen")
     click(0)
-    page.wait_for_url(f"**/compare?*base={commits[0]}&head={commits[2]}*")
+    page.wait_for_url("**/compare?base_run=1&head_run=3")
+    expect(page.locator(".side code")).to_have_text([commits[0][:10], commits[2][:10]])
 
     page.goto("/history?case=time/one")
     page.get_by_label("Run 2 as the base").press("Space")
     page.get_by_label("Run 3 as the head").press("Space")
     page.get_by_role("button", name="Compare the two marked").press("Enter")
-    page.wait_for_url(f"**/compare?*base={commits[1]}&head={commits[2]}*")
+    expect(page.locator(".side code")).to_have_text([commits[1][:10], commits[2][:10]])
 
 
 def test_the_overview_tells_the_states_apart_in_words(world, service, page):

@@ -15,7 +15,7 @@ from copyhunt.service.comparisons import Comparer
 from copyhunt.service.models import Run
 from tests.service.dashboard.looking import csv_rows, figures_in
 from tests.service.test_queue import timing
-from tests.serving import serving
+from tests.serving import PASSED, serving
 from tests.subjects import CONFIG, Repo
 from tests.world import H100, finding
 
@@ -55,6 +55,7 @@ def test_mistakes_get_pages_that_name_them(either_database, service):
         ("/runs/7", 404, "there is no run 7"),
         ("/runs/x", 422, "run_id"),
         (f"/hunts/{10**30}", 404, "there is no hunt"),
+        ("/compare?head_run=7", 404, "there is no run 7"),
         ("/nowhere", 404, "there is no page"),
         ("/?project=mien", 422, "did you mean"),
         ("/?search=%00", 422, "NUL"),
@@ -255,3 +256,19 @@ def test_a_later_run_of_a_revision_does_not_hide_its_faults(either_database, ser
     service.finish("main")
     service.submit(targets=["host"])
     assert 'aria-label="Memory: 1 fault"' in service.http.get("/").text
+
+
+def test_a_timing_that_did_not_finish_is_not_called_steady(service, repo):
+    service.finish("main", timings=timings(1, "a", "b"))
+    checks = (*PASSED, Check("timing", "not_checked", "b hung"))
+    service.finish(repo.commit(), timings=timings(1, "a"), checks=checks)
+    assert 'aria-label="Speed: not checked"' in service.http.get("/").text
+
+
+def test_a_slowdowns_alert_leads_to_the_rounds_that_confirmed_it(world, service):
+    world.measure(world.push())
+    world.machine_factor = 2  # between the two nights
+    world.measure(world.push(one=1.1))
+    [address] = re.findall(r'href="(/compare[^"]*)"><b>', service.http.get("/").text)
+    assert "in alternating rounds" in service.http.get(address).text
+    assert float(csv_rows(service, address)[0]["ratio"]) == pytest.approx(1.1, abs=0.01)

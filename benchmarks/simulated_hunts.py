@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from math import exp
 from random import Random
+from random import seed as seed_globally
 from statistics import fmean, quantiles
 
 from copyhunt.analysis.hunts import Progress, progress_of
@@ -75,6 +76,7 @@ def hunt(history: History, random: Random, noise: float = 0.01) -> tuple[Progres
 
 
 def simulate(hunts: int, causes: int, seed: int, commits: int = 64) -> tuple[Counter, list[int]]:
+    seed_globally(seed)  # for the order in which the two sides take their rounds
     random, endings, spent = Random(seed), Counter(), []
     for _ in range(hunts):
         broken = set(random.sample(range(1, commits), round(commits / 10)))

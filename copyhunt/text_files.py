@@ -5,6 +5,8 @@ from pathlib import Path
 
 from copyhunt.errors import InputError
 
+COLOUR_CODE = r"\x1b\[[0-9;]*[A-Za-z]"  # a pattern
+
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),

@@ -1,47 +1,39 @@
 """A project's revisions, newest first, each with its latest run on each target."""
 
 from dataclasses import dataclass
-from functools import partial
-from typing import Literal
+from itertools import takewhile
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, selectinload, undefer
 
-from copyhunt.analysis.aspects import Aspects, aspects_of
-from copyhunt.analysis.reports import ReportComparison
-from copyhunt.analysis.timings import threshold_for
-from copyhunt.analysis.verdicts import Verdict
-from copyhunt.report import TIMING, Outcome
-from copyhunt.service.comparisons import Comparer, RunComparison
+from copyhunt.analysis.aspects import Aspects, Speed, aspects_of, speed_of
+from copyhunt.report import Outcome
+from copyhunt.service.ancestry import ancestry
+from copyhunt.service.comparisons import Comparer
+from copyhunt.service.errors import NotFoundError
 from copyhunt.service.models import Alert, Branch, Hunt, Project, Revision, Run
 from copyhunt.service.run_choice import earlier_run
 
 # Each cell costs a comparison, so a page with more targets has fewer rows.
 _CELLS, _FEWEST_ROWS, _MOST_ROWS = 30, 6, 20
+MAX_BRANCH_COMMITS = 10_000
 _SHOWN = Run.origin != "hunt"
-
-
-@dataclass(frozen=True)
-class Speed:
-    """Only alternating rounds make a suspected slowdown `slower`."""
-
-    state: Literal[Verdict, "suspected", "first", "not_timed", "not_checked"]
-    ratio: float = 1  # of the case that moved most
-    cases: int = 0  # that moved that way
 
 
 @dataclass(frozen=True)
 class Cell:
     run: Run
-    aspects: Aspects | None  # None until there is a report
-    change: RunComparison | None  # of the cases that moved since the run before
-    speed: Speed
+    # These are None until there is a report.
+    aspects: Aspects | None = None
+    speed: Speed | None = None
+    base: Run | None = None  # the run before, if there is one
 
 
 @dataclass(frozen=True)
 class Row:
     revision: Revision
     branches: list[str]  # whose tip it is
+    is_aside: bool  # from the watched branches
     cells: dict[str, Cell]  # by target
 
 
@@ -50,6 +42,7 @@ class Overview:
     targets: list[str]
     rows: list[Row]
     has_more: bool
+    branches: list[str]
 
     @property
     def newest_trouble(self) -> Outcome | None:
@@ -65,25 +58,37 @@ class Overview:
         return any(not cell.run.is_over for row in self.rows for cell in row.cells.values())
 
 
-def overview(session: Session, project: Project, page: int = 1, search: str = "") -> Overview:
+def overview(session: Session, project: Project, page: int, search: str, branch: str) -> Overview:
     targets = measured_targets(session, project)
     size = min(_MOST_ROWS, max(_FEWEST_ROWS, _CELLS // max(1, len(targets))))
     has_run = select(Run.id).where(Run.revision_id == Revision.id, _SHOWN).exists()
     query = select(Revision).where(Revision.project_id == project.id, has_run)
+    tips = {b.name: b for b in session.scalars(select(Branch).filter_by(project_id=project.id))}
+    if branch:
+        if branch not in tips:
+            raise NotFoundError(f"{branch[:80]!r} is not watched, or has not been run", "branch")
+        line = _line_of(session, tips[branch], tips[branch].tip.depth - MAX_BRANCH_COMMITS)
+        query = query.where(Revision.id.in_(line))
     if search:
         described = Revision.name + " " + Revision.title + " " + Revision.author
         query = query.where(described.icontains(search, autoescape=True))
     query = query.order_by(Revision.depth.desc(), Revision.id.desc())
     revisions = session.scalars(query.offset((page - 1) * size).limit(size + 1)).all()
 
-    tips = session.scalars(select(Branch).filter_by(project_id=project.id)).all()
     cells = _cells(session, [revision.id for revision in revisions[:size]])
+    lowest = revisions[-1].depth if revisions else 0
+    watched = {number for tip in tips.values() for number in _line_of(session, tip, lowest)}
     rows = [
-        Row(revision, [tip.name for tip in tips if tip.tip_id == revision.id], cells[revision.id])
+        Row(
+            revision,
+            [name for name, tip in tips.items() if tip.tip_id == revision.id],
+            bool(tips) and revision.id not in watched,
+            cells[revision.id],
+        )
         for revision in revisions[:size]
     ]
     shown = sorted({target for row in rows for target in row.cells}, key=_native_first)
-    return Overview(shown, rows, has_more=len(revisions) > size)
+    return Overview(shown, rows, len(revisions) > size, sorted(tips))
 
 
 def measured_targets(session: Session, project: Project) -> list[str]:
@@ -91,7 +96,13 @@ def measured_targets(session: Session, project: Project) -> list[str]:
     return sorted(filter(None, session.scalars(query.distinct())), key=_native_first)
 
 
+def _line_of(session: Session, branch: Branch, lowest_depth: int) -> set[int]:
+    links = ancestry(session, branch.tip, max(1, branch.tip.depth - lowest_depth))
+    return {link.id for link in takewhile(lambda link: link.depth >= lowest_depth, links)}
+
+
 def _native_first(label: str) -> str:
+    """A GPU sorts before the same GPU running another's code."""
     return label.removesuffix(")")
 
 
@@ -114,37 +125,15 @@ def _cells(session: Session, revision_ids: list[int]) -> dict[int, dict[str, Cel
     comparer = Comparer()
     cells: dict[int, dict[str, Cell]] = {number: {} for number in revision_ids}
     for run in runs:
-        base = earlier_run(session, run)
-        change = comparer.compare(base, run, moved_only=True) if base else None
         is_confirmed = (run.revision_id, run.target) in confirmed
-        speed = Speed("first" if run.level_set else "not_timed")
-        if change and change.result.cases:
-            speed = _speed(change.result, is_confirmed=is_confirmed)
-        aspects = None
-        if run.status == "done":
-            report = comparer.outline(run)
-            aspects = aspects_of(report, change.result.new_findings if change else ())
-            is_cut = any(check.name == TIMING and check.reason for check in report.checks)
-            if is_cut and speed.state not in ("slower", "suspected"):
-                speed = Speed("not_checked")
-        cells[run.revision_id][run.shown_target] = Cell(run, aspects, change, speed)
+        cells[run.revision_id][run.shown_target] = _cell(session, comparer, run, is_confirmed)
     return cells
 
 
-def _speed(change: ReportComparison, *, is_confirmed: bool) -> Speed:
-    def ratios(verdict: Verdict) -> list[float]:
-        found = (
-            [r.ratio for r in c.results.values() if r.verdict == verdict] for c in change.cases
-        )
-        return [each[0] for each in found if each]  # the device's, if both moved
-
-    if slower := ratios("slower"):
-        is_sure = is_confirmed or change.alternated
-        return Speed("slower" if is_sure else "suspected", max(slower), len(slower))
-    if faster := ratios("faster"):
-        return Speed("faster", min(faster), len(faster))
-    limit = partial(threshold_for, change.head.thresholds, on_host=change.head.target.is_host)
-    unclear = [
-        c for c in change.cases if c.result.ratio > 1 + limit("device" if c.device else "call")
-    ]
-    return Speed("inconclusive" if unclear else "same", cases=len(unclear))
+def _cell(session: Session, comparer: Comparer, run: Run, is_confirmed: bool) -> Cell:
+    if run.status != "done":
+        return Cell(run)
+    report, base = comparer.outline(run), earlier_run(session, run)
+    change = comparer.compare(base, run, moved_only=True).result if base else None
+    speed = speed_of(report, change, is_timed=bool(run.level_set), is_confirmed=is_confirmed)
+    return Cell(run, aspects_of(report, change.new_findings if change else ()), speed, base)

@@ -1,8 +1,13 @@
-"""Splits what a report says into values and memory safety."""
+"""Sums a run up in three words: on its values, its memory safety and its speed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Literal
 
+from copyhunt.analysis.reports import ReportComparison
+from copyhunt.analysis.timings import threshold_for
+from copyhunt.analysis.verdicts import Verdict
 from copyhunt.report import BOUNDS_CHECKS, TIMING, VALUES, Finding, Report, Status
 
 _MEMORY_KINDS = ("illegal_access", "misaligned", "race", "uninitialized", "barrier")
@@ -13,6 +18,15 @@ class Aspect:
     status: Status
     findings: list[Finding]
     reason: str | None = None  # why it was not checked
+
+
+@dataclass(frozen=True)
+class Speed:
+    """Only alternating rounds make a suspected slowdown `slower`."""
+
+    state: Literal[Verdict, "suspected", "first", "not_timed", "not_checked"]
+    ratio: float = 1  # of the case that moved most
+    cases: int = 0  # that moved that way
 
 
 @dataclass(frozen=True)
@@ -39,3 +53,27 @@ def aspects_of(report: Report, new_findings: Sequence[Finding] = ()) -> Aspects:
     return Aspects(
         aspect(of_memory=False, needed=(VALUES,)), aspect(of_memory=True, needed=BOUNDS_CHECKS)
     )
+
+
+def speed_of(
+    report: Report, change: ReportComparison | None, *, is_timed: bool, is_confirmed: bool
+) -> Speed:
+    """`is_confirmed`: a hunt has confirmed a slowdown at this revision."""
+    cases = change.cases if change else []
+
+    def ratios(verdict: Verdict) -> list[float]:
+        found = ([r.ratio for r in c.results.values() if r.verdict == verdict] for c in cases)
+        return [each[0] for each in found if each]  # the device's, if both moved
+
+    if slower := ratios("slower"):
+        is_sure = is_confirmed or (change and change.alternated)
+        return Speed("slower" if is_sure else "suspected", max(slower), len(slower))
+    if any(check.name == TIMING and check.reason for check in report.checks):
+        return Speed("not_checked")
+    if not cases:
+        return Speed("first" if is_timed else "not_timed")
+    if faster := ratios("faster"):
+        return Speed("faster", min(faster), len(faster))
+    limit = partial(threshold_for, report.thresholds, on_host=report.target.is_host)
+    unclear = [c for c in cases if c.result.ratio > 1 + limit("device" if c.device else "call")]
+    return Speed("inconclusive" if unclear else "same", cases=len(unclear))

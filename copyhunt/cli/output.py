@@ -17,6 +17,7 @@ from rich.progress import Progress as Bars
 
 from copyhunt.errors import InputError
 from copyhunt.runners.progress import Progress
+from copyhunt.text_files import COLOUR_CODE
 from copyhunt.wording import words
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
@@ -59,7 +60,7 @@ def answer(document: dict[str, Any], text: str, *, as_json: bool) -> None:
 
 def printable(text: str) -> str:
     """Others' text with nothing that a terminal would obey."""
-    return re.sub(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
+    return re.sub(COLOUR_CODE + r"|[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
 
 
 def fail(message: str, status: Exit, *, as_json: bool) -> NoReturn:

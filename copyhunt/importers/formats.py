@@ -19,6 +19,7 @@ from copyhunt.importers import (
 )
 from copyhunt.importers.measurements import Measurement, pooled
 from copyhunt.importers.sanitizer_log import SanitizerLog, is_sanitizer_log, read_sanitizer_log
+from copyhunt.text_files import COLOUR_CODE
 
 BenchmarkFormat = Literal[
     "nvbench", "google-benchmark", "pytest-benchmark", "asv", "pytorch", "bencher", "csv"
@@ -34,9 +35,7 @@ _JSON_READERS: dict[BenchmarkFormat, Any] = {
     "pytorch": pytorch_benchmark,
     "bencher": bencher,
 }
-_CI_NOISE = re.compile(
-    r"\x1b\[[0-9;]*[A-Za-z]|^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z |^```\w*$", re.M
-)
+_CI_NOISE = re.compile(COLOUR_CODE + r"|^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z |^```\w*$", re.M)
 _JSON_START = re.compile(r"^[ \t]*(\{|\[\s*[{\]])", re.M)
 _BLANK = re.compile(r"\s*")
 

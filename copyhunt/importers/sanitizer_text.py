@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from copyhunt.importers.sanitizer_records import kind_of, make_fault
 from copyhunt.report import Fault, Frame, Place
+from copyhunt.text_files import COLOUR_CODE
 
 MARK = "========="
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_COLOUR = re.compile(COLOUR_CODE)
 _SUMMARY = re.compile(r"(?:ERROR SUMMARY: |RACECHECK SUMMARY: .*?\()([\d,]+) errors?\b", re.I)
 _TOOL_ERROR = re.compile(r"(?:internal sanitizer )?error: |fatal|target application returned", re.I)
 _NOT_A_RECORD = re.compile(r"warn(ing)?:|leaked |leak summary|unused memory", re.I)

@@ -21,6 +21,7 @@ _SHOWN = 8  # of the open alerts, and of the closed
 def overview_page(
     visit: Visit,
     project: str | None = None,
+    branch: str = "",
     page: PageNumber = 1,
     search: Annotated[str, Query(max_length=500)] = "",
 ) -> Response:
@@ -33,7 +34,8 @@ def overview_page(
     return visit.show(
         "overview.html",
         shown,
-        overview=overview(session, shown, page, search.strip()),
+        overview=overview(session, shown, page, search.strip(), branch),
+        branch=branch,
         page=page,
         search=search,
         alerts=active,

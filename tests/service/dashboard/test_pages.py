@@ -148,6 +148,9 @@ def test_a_branch_and_main_each_list_their_own_commits(world):
     side = world.push("On the side")
     world.git("checkout", "main")
     world.measure(side, world.pushes(2)[-1])
+    first, of_main = (world.service.http.get(path).text for path in ("/", "/?branch=main"))
+    assert (first.count(">side branch<"), "On the side" in first) == (1, True)
+    assert ("On the side" in of_main, "A change" in of_main) == (False, True)
     text = world.service.http.get("/compare?base=main&head=side").text
     assert re.findall(r"<h2>(\d commits? .*)", text) == [
         "1 commit only in the head",

@@ -13,6 +13,8 @@ from sqlalchemy.orm import Session
 from copyhunt.csv_output import write_csv
 from copyhunt.errors import InputError
 from copyhunt.plain import suggestion
+from copyhunt.service.database import page_of
+from copyhunt.service.models.base import Row
 
 Item = TypeVar("Item")
 PageNumber = Annotated[int, Query(ge=1, le=10**6)]
@@ -82,11 +84,11 @@ def table_of(
 def stored_table(
     name: str,
     session: Session,
-    query: Select[Item],
-    columns: Sequence[Column[Item]],
+    query: Select[Row],
+    columns: Sequence[Column[Row]],
     view: View,
-) -> Table[Item]:
-    """The first column gives the usual order, descending."""
+) -> Table[Row]:
+    """The first column is the key, and gives the usual order, descending."""
     searched = [column.stored for column in columns if column.is_searched]
     for word in view.search.split()[:10]:
         query = query.where(or_(*(text.icontains(word, autoescape=True) for text in searched)))
@@ -95,7 +97,8 @@ def stored_table(
         order = column.stored.desc() if view.sort[0] == "-" else column.stored.asc()
         query = query.order_by(order.nulls_last())
     start, end = _window(view, total)
-    rows = session.scalars(query.order_by(columns[0].stored.desc()).slice(start, end)).all()
+    key = columns[0].stored
+    rows = page_of(session, query.order_by(key.desc()), key, start, end)
     return Table(name, columns, view, rows, total)
 
 

@@ -15,7 +15,7 @@ from copyhunt.dashboards.tables import Table
 from copyhunt.service.access import COOKIE, Bearer, Reader, Store, authorize
 from copyhunt.service.alerts import ACTIVE, alerts_of
 from copyhunt.service.models import Alert, Project, Token
-from copyhunt.service.projects import project_named, projects_by_activity
+from copyhunt.service.projects import last_run_project, project_named
 from copyhunt.service.tokens import find_token, grants
 
 
@@ -34,10 +34,7 @@ class _Visit:
         return here(self.request, **changes)
 
     def project(self, name: str | None) -> Project | None:
-        """With no name, the one that was run last."""
-        if name:
-            return project_named(self.session, name)
-        return next(iter(projects_by_activity(self.session)), None)
+        return project_named(self.session, name) if name else last_run_project(self.session)
 
     def show(
         self, template: str, project: Project | None, status: int = 200, **context: Any

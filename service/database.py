@@ -11,9 +11,9 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
+from sqlalchemy import URL, Connection, Engine, Select, create_engine, event, make_url, select, text
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from copyhunt import migrations
 from copyhunt.errors import InputError
@@ -21,6 +21,7 @@ from copyhunt.git import redact
 from copyhunt.home import home
 from copyhunt.locks import locked
 from copyhunt.service.models import Base
+from copyhunt.service.models.base import Row
 from copyhunt.service.settings import read_settings
 
 _URL_VARIABLE = "COPYHUNT_DATABASE_URL"
@@ -100,6 +101,21 @@ def insert_rows(session: Session, model: type[Base], rows: list[dict[str, Any]])
                     copy.write_row(tuple(row.values()))
         except driver.OperationalError as error:
             raise OperationalError(statement, None, error) from error
+
+
+def page_of(
+    session: Session, query: Select[Row], key: InstrumentedAttribute[int], start: int, end: int
+) -> list[Row]:
+    """Sorts the keys alone, and then reads only the page's rows."""
+    keys = session.scalars(query.with_only_columns(key).slice(start, end)).all()
+    rows = {
+        getattr(row, key.key): row
+        for batch in range(0, len(keys), _ROWS_A_STATEMENT)
+        for row in session.scalars(
+            select(key.class_).where(key.in_(keys[batch : batch + _ROWS_A_STATEMENT]))
+        )
+    }
+    return [rows[number] for number in keys]
 
 
 def open_database() -> Database:

@@ -7,6 +7,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session, selectinload, undefer
 
 from copyhunt.analysis.aspects import Aspects, Speed, aspects_of, speed_of
+from copyhunt.git import LINE_LENGTH
 from copyhunt.report import Outcome
 from copyhunt.service.ancestry import ancestry
 from copyhunt.service.comparisons import Comparer
@@ -15,8 +16,8 @@ from copyhunt.service.models import Alert, Branch, Hunt, Project, Revision, Run
 from copyhunt.service.run_choice import earlier_run
 
 # Each cell costs a comparison, so a page with more targets has fewer rows.
-_CELLS, _FEWEST_ROWS, _MOST_ROWS = 30, 6, 20
-MAX_BRANCH_COMMITS = 10_000
+_CELLS, _FEWEST_ROWS, _MOST_ROWS = 24, 6, 20
+_RECENT_REVISIONS = 100  # whose targets decide the size of a page
 _SHOWN = Run.origin != "hunt"
 
 
@@ -59,20 +60,24 @@ class Overview:
 
 
 def overview(session: Session, project: Project, page: int, search: str, branch: str) -> Overview:
-    targets = measured_targets(session, project)
-    size = min(_MOST_ROWS, max(_FEWEST_ROWS, _CELLS // max(1, len(targets))))
     has_run = select(Run.id).where(Run.revision_id == Revision.id, _SHOWN).exists()
     query = select(Revision).where(Revision.project_id == project.id, has_run)
+    query = query.order_by(Revision.depth.desc(), Revision.id.desc())
+    recent = session.scalars(query.with_only_columns(Revision.id).limit(_RECENT_REVISIONS)).all()
+    targets = session.scalar(
+        select(func.count(Run.target.distinct())).where(Run.revision_id.in_(recent))
+    )
+    size = min(_MOST_ROWS, max(_FEWEST_ROWS, _CELLS // (targets or 1)))
+
     tips = {b.name: b for b in session.scalars(select(Branch).filter_by(project_id=project.id))}
     if branch:
         if branch not in tips:
             raise NotFoundError(f"{branch[:80]!r} is not watched, or has not been run", "branch")
-        line = _line_of(session, tips[branch], tips[branch].tip.depth - MAX_BRANCH_COMMITS)
+        line = _line_of(session, tips[branch], tips[branch].tip.depth - LINE_LENGTH)
         query = query.where(Revision.id.in_(line))
     if search:
         described = Revision.name + " " + Revision.title + " " + Revision.author
         query = query.where(described.icontains(search, autoescape=True))
-    query = query.order_by(Revision.depth.desc(), Revision.id.desc())
     revisions = session.scalars(query.offset((page - 1) * size).limit(size + 1)).all()
 
     cells = _cells(session, [revision.id for revision in revisions[:size]])

@@ -75,6 +75,16 @@ def projects_by_activity(session: Session) -> list[Project]:
     return list(session.scalars(select(Project).order_by(*order)))
 
 
+def last_run_project(session: Session) -> Project | None:
+    """If none has been run, the first by name."""
+    run = session.scalar(select(Run).order_by(Run.id.desc()).limit(1))
+    return (
+        run.revision.project
+        if run
+        else session.scalar(select(Project).order_by(Project.name).limit(1))
+    )
+
+
 def built_in_name(subject: str) -> str:
     return f"built-in:{subject}"  # no registered name can hold a colon
 

@@ -1,20 +1,22 @@
 """Picks the stored run that stands for a revision."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import islice
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from copyhunt.report import HOST
 from copyhunt.service.ancestry import WHOLE, main_tip, runs_along
+from copyhunt.service.database import page_of
 from copyhunt.service.errors import NotFoundError
 from copyhunt.service.models import Project, Revision, Run
 from copyhunt.service.reports import TIMED
 from copyhunt.service.revisions import find_revision, revision_named
 from copyhunt.service.targets import selects
 
-_NEWEST_TRIED = 20
+_NEWEST_TRIED = 100
 _BUILT = Run.outcome.in_(("clean", "faults", "not_checked"))
 
 
@@ -66,16 +68,15 @@ def latest_run(
 ) -> Run | None:
     """Of those that built, on the main branch if that has any. Whole and GPU runs go first."""
     built = [_BUILT, Run.origin != "hunt", *([TIMED] if is_timed else [])]
-    newest = select(Run).join(Run.revision).where(Revision.project_id == project.id, *built)
-    tip = main_tip(session, project)
-    along = (sorted(runs, key=_rank) for runs in runs_along(session, tip, *built)) if tip else ()
-    for run in chain(
-        chain.from_iterable(along),
-        session.scalars(newest.order_by(Run.id.desc()).limit(_NEWEST_TRIED)).all(),
-    ):
-        if target is None or selects(target, run.reported_target):
-            return run
-    return None
+
+    def candidates() -> Iterator[Run]:
+        if tip := main_tip(session, project):
+            for runs in islice(runs_along(session, tip, *built), _NEWEST_TRIED):
+                yield from sorted(runs, key=_rank)
+        anywhere = select(Run).join(Run.revision).where(Revision.project_id == project.id, *built)
+        yield from page_of(session, anywhere.order_by(Run.id.desc()), Run.id, 0, _NEWEST_TRIED)
+
+    return next((run for run in candidates() if selects(target, run.reported_target)), None)
 
 
 def finished_runs(session: Session, side: Side, field: str) -> list[Run]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from fastapi import Form, Response
-from sqlalchemy.orm import Session, selectinload
+from sqlalchemy.orm import Session
 
 from copyhunt.dashboards.routing import go_to, page_router
 from copyhunt.dashboards.tables import Column, View, stored_table
@@ -46,7 +46,7 @@ def alerts_page(
 ) -> Response:
     if not (shown := visit.project(project)):
         return visit.show("empty.html", None)
-    query = alerts_of(shown).options(selectinload(Alert.hunt))
+    query = alerts_of(shown)
     if state:
         query = query.where(ACTIVE if state == "active" else Alert.state == state)
     table = stored_table("alerts", visit.session, query, _COLUMNS, view)

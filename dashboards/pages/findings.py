@@ -25,8 +25,7 @@ def finding_page(visit: Visit, view: View, run_id: int, fingerprint: str) -> Res
     if stored is None:
         raise NotFoundError(f"run {run_id} has no such finding")
     finding, project = from_plain(Finding, stored.finding), run.revision.project
-    showing = select(StoredFinding.run_id).filter_by(fingerprint=fingerprint)
-    sightings = runs_of(project).where(Run.id.in_(showing))
+    sightings = runs_of(project).join(Run.findings).where(StoredFinding.fingerprint == fingerprint)
     by_target = sightings.with_only_columns(Run.target, func.count(Run.revision_id.distinct()))
     alerts = session.scalars(select(Alert).filter_by(project_id=project.id, key=fingerprint)).all()
     return visit.show(

@@ -4,7 +4,6 @@ from typing import Literal
 
 from fastapi import Response
 from sqlalchemy import select
-from sqlalchemy.orm import selectinload
 
 from copyhunt.dashboards.pages.runs import RUN_COLUMNS
 from copyhunt.dashboards.routing import page_router
@@ -25,7 +24,7 @@ def fleet_page(
 ) -> Response:
     session, statuses = visit.session, [status] if status else ["queued", "running", "failed"]
     jobs = select(Run).join(Run.revision).where(Run.status.in_(statuses))
-    table = stored_table("jobs", session, jobs.options(selectinload(Run.job)), RUN_COLUMNS, view)
+    table = stored_table("jobs", session, jobs, RUN_COLUMNS, view)
     runners = known_runners(session)
     return visit.show(
         "fleet.html",

@@ -5,7 +5,6 @@ from typing import Literal
 
 from fastapi import Response
 from sqlalchemy import select
-from sqlalchemy.orm import selectinload
 
 from copyhunt.dashboards.links import finding_link
 from copyhunt.dashboards.routing import go_to, page_router
@@ -44,7 +43,6 @@ def hunts_page(
         return visit.show("empty.html", None)
     query = select(Hunt).join(Hunt.bad).where(Revision.project_id == shown.id)
     query = query.where(Hunt.status == status) if status else query
-    query = query.options(selectinload(Hunt.good), selectinload(Hunt.bad))
     table = stored_table("hunts", visit.session, query, _COLUMNS, view)
     names = [] if view.format else [name for hunt in table.rows for name in hunt.suspects()[:1]]
     revisions = {each.name: each for each in revisions_named(visit.session, shown, names)}

@@ -1,4 +1,4 @@
-"""Each run's levels in one value, for the overview."""
+"""Each run's levels in one value, and an index for lists of runs."""
 
 import hashlib
 
@@ -10,6 +10,9 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
+    listed = ["revision_id", "status", "target", "outcome", "origin", "suite"]
+    listed += ["requested_target", "runner", "priority", "created_at"]
+    op.create_index("ix_runs_listed", "runs", listed, postgresql_where=sa.text("false"))
     sets = op.create_table(
         "level_sets",
         sa.Column("run_id", sa.Integer(), nullable=False),

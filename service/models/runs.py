@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint
+from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from copyhunt.plain import from_plain
@@ -17,6 +17,16 @@ Origin = Literal["submit", "nightly", "base", "hunt", "local", "file", "import"]
 
 class Run(Base):
     __tablename__ = "runs"
+    # With `status` in it, SQLite prefers this to reading every finished run. The rest is all that
+    # lists filter and sort by, so that they need not read the rows, which their reports make large.
+    __table_args__ = (
+        Index(
+            "ix_runs_listed",
+            *("revision_id", "status", "target", "outcome", "origin", "suite"),
+            *("requested_target", "runner", "priority", "created_at"),
+            postgresql_where=text("false"),  # which has no need of it, and refuses long entries
+        ),
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     revision_id: Mapped[int] = mapped_column(ForeignKey("revisions.id"), index=True)

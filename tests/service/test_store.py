@@ -12,6 +12,7 @@ from sqlalchemy import MetaData, create_engine, func, select, text
 from benchmarks.chaos import survive
 from benchmarks.stores import KINDS
 from copyhunt.errors import InputError
+from copyhunt.service.ancestry import WHOLE
 from copyhunt.service.database import Database, alembic_config, open_database
 from copyhunt.service.level_sets import level_set
 from copyhunt.service.models import Base, Result, Run, Token
@@ -134,3 +135,11 @@ def test_nothing_is_lost_or_doubled_when_processes_are_killed(kind, request):
     result = survive(kind, jobs=100, runners=2, seed=0, pause=0.1, most_kills=6)
     assert (result["ended"], result["lost"], result["doubled"]) == ({"done": 100}, 0, 0)
     assert result["kills"]["Serve"] and result["kills"]["Runner"]
+
+
+def test_sqlite_finds_a_revisions_runs_without_reading_all_finished_ones():
+    query = select(Run).where(Run.revision_id.in_([1, 2]), *WHOLE)
+    with open_database().reading() as session:
+        sql = query.compile(session.bind, compile_kwargs={"literal_binds": True})
+        plan = str(session.execute(text(f"EXPLAIN QUERY PLAN {sql}")).all())
+    assert "ix_runs_listed (revision_id=? AND status=?)" in plan

@@ -273,5 +273,6 @@ def test_a_slowdowns_alert_leads_to_the_rounds_that_confirmed_it(world, service)
     world.machine_factor = 2  # between the two nights
     world.measure(world.push(one=1.1))
     [address] = re.findall(r'href="(/compare[^"]*)"><b>', service.http.get("/").text)
-    assert "in alternating rounds" in service.http.get(address).text
+    text = service.http.get(address).text
+    assert ("in alternating rounds" in text, "a hunt's probe" in text) == (True, True)
     assert float(csv_rows(service, address)[0]["ratio"]) == pytest.approx(1.1, abs=0.01)

@@ -64,7 +64,6 @@ _templates.filters |= {
         wording.byte_size,
         wording.change,
         wording.counted,
-        wording.duration,
         wording.headline,
         wording.interval,
         wording.location,

@@ -18,13 +18,14 @@ from copyhunt.service.models.base import Row
 
 Item = TypeVar("Item")
 PageNumber = Annotated[int, Query(ge=1, le=10**6)]
+Search = Annotated[str, Query(max_length=500)]
 
 PAGE_SIZE, MAX_DOWNLOAD_ROWS = 50, 50_000
 
 
 @dataclass(frozen=True)
 class _View:
-    search: Annotated[str, Query(max_length=500)] = ""
+    search: Search = ""
     sort: str = ""  # a column's key, after a minus to descend
     page: PageNumber = 1
     format: Literal["csv", "json"] | None = None

@@ -1,8 +1,6 @@
 """A project's timed cases, and the history of one."""
 
-from typing import Annotated
-
-from fastapi import Query, Response
+from fastapi import Response
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
@@ -17,7 +15,7 @@ from copyhunt.service.models import Alert, Project
 from copyhunt.service.overview import measured_targets
 from copyhunt.service.reports import load_summaries
 from copyhunt.service.revisions import revisions_named
-from copyhunt.service.routes.common import MAX_PAGE_SIZE
+from copyhunt.service.routes.common import Limit
 from copyhunt.service.run_choice import latest_run
 from copyhunt.service.series import WINDOW, Point
 
@@ -66,7 +64,7 @@ def history_page(
     project: str | None = None,
     revision: str = "",
     metric: Metric = "device",
-    limit: Annotated[int, Query(ge=1, le=MAX_PAGE_SIZE)] = WINDOW,
+    limit: Limit = WINDOW,
 ) -> Response:
     if not (shown := visit.project(project)):
         return visit.show("empty.html", None)

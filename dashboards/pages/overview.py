@@ -1,12 +1,10 @@
 """The first page: alerts, then revisions against targets."""
 
-from typing import Annotated
-
-from fastapi import Query, Response
+from fastapi import Response
 
 from copyhunt.dashboards.pages.alerts import suspects_of
 from copyhunt.dashboards.routing import page_router
-from copyhunt.dashboards.tables import PageNumber
+from copyhunt.dashboards.tables import PageNumber, Search
 from copyhunt.dashboards.visit import Visit
 from copyhunt.service.alerts import ACTIVE, alerts_of
 from copyhunt.service.models import Alert
@@ -23,7 +21,7 @@ def overview_page(
     project: str | None = None,
     branch: str = "",
     page: PageNumber = 1,
-    search: Annotated[str, Query(max_length=500)] = "",
+    search: Search = "",
 ) -> Response:
     if not (shown := visit.project(project)):
         return visit.show("empty.html", None)

@@ -16,7 +16,6 @@ class _CallDetector(Detector):
     name: CallCheck
     max_failures = 3  # their faults all look alike
     planted_faults: int
-    plant_attempts = 1
     extra_seconds = 0.0
 
     def try_case(self, case: Case) -> Answer:
@@ -27,10 +26,9 @@ class _CallDetector(Detector):
         return self._with_faults(answer, *answer.faults)
 
     def blind_spot(self) -> str | None:
-        for _ in range(self.plant_attempts):
-            answer = self.process.ask(Request(self.name))
-            if sum(fault.kind == self.name for fault in answer.faults) == self.planted_faults:
-                return None
+        answer = self.process.ask(Request(self.name))
+        if sum(fault.kind == self.name for fault in answer.faults) == self.planted_faults:
+            return None
         return answer.reason or f"{self.name} did not catch a planted fault"
 
     def close(self) -> None:
@@ -40,7 +38,6 @@ class _CallDetector(Detector):
 class StreamOrder(_CallDetector):
     name = STREAM_ORDER
     planted_faults = 2
-    plant_attempts = 5  # one attempt sometimes misses; each takes a new side stream
 
 
 class Leaks(_CallDetector):

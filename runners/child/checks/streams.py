@@ -162,6 +162,10 @@ class StreamCheck:
         seen = self._pinned_bytes(size)
         self._write(setting.base, setting.before)
         self._started[:] = 0
+        # A timed event is stamped by the engine that its stream used last. Were that the compute
+        # engine, an event of the subject's would hold our read back until every kernel can run.
+        cuda.call("cuMemcpyDtoHAsync_v2", seen.ctypes.data, setting.base, size, handle)
+        self._memory.synchronize()
         with self._holding(seconds) as arguments:
             started = self._started.ctypes.data
             cuda.launch(

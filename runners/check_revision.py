@@ -1,19 +1,30 @@
-"""Checks all that a checkout offers, its subject, tests and benchmarks, and says what to time."""
+"""Checks all that a checkout offers, its operators, tests and benchmarks, and says what to time."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from copyhunt.analysis.counted_reports import evidence_of
+from copyhunt.analysis.evidence import with_coverage
+from copyhunt.analysis.fingerprints import fingerprint
 from copyhunt.git import GitError
 from copyhunt.model.case import Case
-from copyhunt.model.report import SUPPORT, VALUES, Check, Report
+from copyhunt.model.report import (
+    MAX_LISTED_CASES,
+    SUPPORT,
+    VALUES,
+    Check,
+    Finding,
+    OperatorSummary,
+    Report,
+)
 from copyhunt.runners.checking.check_subject import SubjectChecks
 from copyhunt.runners.checking.lost_support import find_lost_support
 from copyhunt.runners.checking.merging import merged
 from copyhunt.runners.checking.repro import repro_command
-from copyhunt.runners.checking.selection import select_cases, select_commands
+from copyhunt.runners.checking.selection import declared_operators, select_cases, select_commands
 from copyhunt.runners.commands.benchmarks import BenchmarkUnderTest
 from copyhunt.runners.commands.tests import CommandUnderTest
-from copyhunt.runners.errors import UnavailableError
+from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.progress import Progress
 from copyhunt.runners.testable import Checked, Sampler, Testable
 from copyhunt.runners.timing.subject_sampler import SubjectSampler
@@ -24,19 +35,54 @@ from copyhunt.runners.workspace.workspace import Workspace
 class OperatorUnderTest:
     workspace: Workspace
     cases: list[Case]
+    has_peers: bool  # other operators, which can be checked even if this one cannot be imported
 
     def check(self, blank: Report, progress: Progress) -> Checked:
-        report = SubjectChecks(self.workspace, progress).run(blank, self.cases)
+        """Raises BuildError if the function cannot be imported."""
+        name = self.workspace.operator.name
+        if self.workspace.operator.entry:
+            progress = partial(_named_progress, progress, name)
+        try:
+            report = SubjectChecks(self.workspace, progress).run(blank, self.cases)
+        except BuildError as error:
+            if not self.has_peers:
+                raise
+            report = self._not_imported(blank, str(error))
         try:
             if lost := find_lost_support(self.workspace, self.cases, report.unsupported, progress):
                 report = replace(report, findings=(*report.findings, lost))
         except (UnavailableError, GitError) as error:
             gap = Check(SUPPORT, "not_checked", f"the parent commit cannot be run: {error}")
             report = replace(report, checks=(*report.checks, gap))
+        summary = OperatorSummary(name, len(report.cases), report.outcome, len(report.unsupported))
+        findings = tuple(replace(finding, operator=name) for finding in report.findings)
+        report = replace(report, findings=findings, operators=(summary,))
         # An over-read that gives right values can still be timed. A wrong result has no speed.
         right = evidence_of(report).passed_by(VALUES)
         timed = [case for case in self.cases if case.timed and case.name in right]
         return Checked(report, SubjectSampler(self.workspace, timed) if timed else None)
+
+    def _not_imported(self, blank: Report, problem: str) -> Report:
+        message, _, log = problem.partition("\n")
+        key = fingerprint(self.workspace.operator.name, "import")
+        names = tuple(case.name for case in self.cases)
+        finding = Finding(
+            "error",
+            message,
+            log=log,
+            fingerprint=key,
+            detector=VALUES,
+            case=names[0],
+            cases=names[:MAX_LISTED_CASES],
+        )
+        check = Check(VALUES, "faults", None, len(names), len(names))
+        report = replace(blank, checks=(check,), findings=(finding,), cases=names)
+        incidental = [case.name for case in self.cases if case.is_incidental]
+        return with_coverage(report, {}, {key: {VALUES: names}}, incidental)
+
+
+def _named_progress(progress: Progress, operator: str, stage: str, done: int, total: int) -> None:
+    progress(f"{operator}: {stage}", done, total)
 
 
 def check_revision(
@@ -59,11 +105,17 @@ def check_revision(
 
 def _testables(workspace: Workspace, *, timed_only: bool) -> list[Testable]:
     job, config = workspace.job, workspace.config
-    cases = select_cases(job, config, on_gpu=workspace.device.is_gpu, operator=workspace.operator)
+    on_gpu = workspace.device.is_gpu
+    selected = []
+    for operator in (workspace.operator, *declared_operators(config, on_gpu=on_gpu)):
+        cases = select_cases(job, config, on_gpu=on_gpu, operator=operator)
+        if cases := [case for case in cases if case.timed or not timed_only]:
+            selected.append((replace(workspace, operator=operator), cases))
     tests, benchmarks = select_commands(job, config)
     if timed_only:
-        cases, tests = [case for case in cases if case.timed], []
-    testables: list[Testable] = [OperatorUnderTest(workspace, cases)] if cases else []
+        tests = []
+    has_peers = len(config.operators) + bool(config.subject.entry) > 1
+    testables: list[Testable] = [OperatorUnderTest(*each, has_peers) for each in selected]
     testables += [CommandUnderTest(workspace, test) for test in tests]
     testables += [BenchmarkUnderTest(workspace, benchmark) for benchmark in benchmarks]
     return testables

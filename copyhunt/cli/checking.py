@@ -4,7 +4,7 @@ import threading
 from dataclasses import replace
 from glob import escape
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -38,8 +38,9 @@ from copyhunt.cli.serving import DEFAULT_PORT, LOOPBACK
 from copyhunt.cli.show import show_comparison, show_report
 from copyhunt.cli.subjects import base_for, config_of, device_for, find_subject
 from copyhunt.errors import InputError
-from copyhunt.model.case import CopyCase
 from copyhunt.runners.checking.repro import decode_case
+from copyhunt.runners.checking.selection import declared_operators
+from copyhunt.runners.operators.base import Operator
 from copyhunt.runners.operators.copy.operator import COPY
 from copyhunt.runners.run_jobs import run_jobs
 from copyhunt.runners.suites import DEFAULT_SUITE, suite_named
@@ -172,18 +173,23 @@ def repro(
 ) -> None:
     """Run one finding's smallest case through every check. Nothing is stored."""
     decoded, found = decode_case(case), find_subject(repo, rev, subject, python)
-    if not isinstance(decoded, CopyCase):
-        raise InputError(f"{decoded.operator!r} is not an operator that is known here", "case")
-    COPY.check_size(decoded)
     options = options_from(
         [escape(decoded.name)], None, 0, found.python, given_config(config_file, subject)
     )
     job = replace(found.job(DEFAULT_SUITE, options), found_cases=(decoded,))
     config = config_of(job)
     chosen = device_for(config, device, arch)
+    operators: list[Operator[Any]] = [COPY, *declared_operators(config, on_gpu=chosen.is_gpu)]
+    operator = next((each for each in operators if each.accepts(decoded)), None)
+    if operator is None:
+        raise InputError(
+            f"{decoded.operator!r} is not an operator of the revision, or no longer takes this case",
+            "case",
+        )
+    operator.check_size(decoded)
     if script:
-        workspace = Workspace(job, config, chosen, threading.Event())
-        text = COPY.repro_script(decoded, workspace.script_subject)
+        workspace = Workspace(job, config, chosen, threading.Event(), operator=operator)
+        text = operator.repro_script(decoded, workspace.script_subject)
         try:
             with script.open("x") as file:
                 file.write(text)

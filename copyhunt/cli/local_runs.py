@@ -10,7 +10,7 @@ from copyhunt.cli.output import progress_bars
 from copyhunt.cli.subjects import LocalSubject, config_of, device_for
 from copyhunt.errors import InputError
 from copyhunt.model.job import Against, Job, Lease, Options
-from copyhunt.runners.checking.selection import select_cases, select_commands
+from copyhunt.runners.checking.selection import select_commands, selects_any_case
 from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.machine.process import CancelledError
 from copyhunt.runners.worker.worker import Worker
@@ -76,8 +76,9 @@ class LocalRuns:
 
 
 def check_cases(job: Job, config: Config, device: Device) -> None:
-    selected = (select_cases(job, config, on_gpu=device.is_gpu), *select_commands(job, config))
-    if job.options.cases and not any(selected):
+    if not job.options.cases or any(select_commands(job, config)):
+        return
+    if not selects_any_case(job, config, on_gpu=device.is_gpu):
         raise InputError(f"no case of {job.suite} matches {', '.join(job.options.cases)}", "case")
 
 

@@ -10,9 +10,9 @@ from copyhunt.model.job import GivenConfig, Options
 from copyhunt.plain import suggestion
 from copyhunt.runners.checking.check_subject import CHECKS
 from copyhunt.runners.suites import SUITES
-from copyhunt.runners.workspace.config import MAX_BYTES, parse_config
+from copyhunt.runners.workspace.config import parse_config
+from copyhunt.runners.workspace.declared_modules import read_with_modules
 from copyhunt.runners.workspace.subjects import BUILT_IN
-from copyhunt.text_files import read_text
 
 Repo = Annotated[
     str | None, typer.Option(metavar="DIR", help="A git repository. By default, this one.")
@@ -72,7 +72,7 @@ def given_config(path: Path | None, subject: str | None) -> GivenConfig | None:
     if subject:
         raise InputError("a built-in subject has no copyhunt.toml", "config")
     try:
-        parse_config(text := read_text(path, MAX_BYTES))
+        parse_config(text := read_with_modules(path))
     except InputError as error:
         raise InputError(str(error), "config") from None
     return GivenConfig(str(path.absolute()), text)

@@ -8,8 +8,7 @@ import typer
 from copyhunt.cli.output import AsJson, answer
 from copyhunt.cli.show import show_rows
 from copyhunt.git import redact
-from copyhunt.runners.workspace.config import MAX_BYTES
-from copyhunt.text_files import read_text
+from copyhunt.runners.workspace.declared_modules import read_with_modules
 from copyhunt.wording import counted
 
 project = typer.Typer(no_args_is_help=True, help="Register repositories.")
@@ -31,7 +30,7 @@ def add(
     from copyhunt.service.projects.projects import add_project, checked_address
     from copyhunt.service.store.database import open_database
 
-    text = read_text(config, MAX_BYTES) if config else None
+    text = read_with_modules(config) if config else None
     address = checked_address(repo)
     with open_database().writing() as session:
         add_project(session, name, address, text, branches or ())

@@ -11,9 +11,9 @@ from copyhunt.model.job import Job, Options
 from copyhunt.runners.errors import BuildError
 from copyhunt.runners.machine.devices import Device, choose_device
 from copyhunt.runners.workspace import config
+from copyhunt.runners.workspace.declared_modules import read_with_modules
 from copyhunt.runners.workspace.job_config import read_config
 from copyhunt.runners.workspace.subjects import OURS, installed_version
-from copyhunt.text_files import read_text
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def find_subject(
     except GitError as error:
         raise InputError(error.message, "revision") from error
     path = repository.path / config.FILE_NAME
-    text = read_text(path, config.MAX_BYTES) if path.is_file() else None
+    text = read_with_modules(path) if path.is_file() else None
     return LocalSubject(
         commit.sha, None, repository.address, commit, snapshot is not None, text, python
     )

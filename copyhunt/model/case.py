@@ -22,7 +22,9 @@ ITEMSIZES = {
 }
 
 MAX_AXES = 30
+MAX_NAME_LENGTH = 200
 COPY_NAME = "foreach_copy"
+ORDINARY = "ordinary"
 
 # repeat: after a call on views of half the length. graph: replayed from a CUDA graph.
 Call = Literal["once", "repeat", "graph"]
@@ -135,6 +137,7 @@ class Argument:
     arrays: tuple[Array, ...] = ()
     is_list: bool = False
     constant: bool | int | float | str | None = None
+    values: str = ORDINARY  # the operator's name for the way in which its arrays are filled
 
     def __post_init__(self) -> None:
         if len(self.arrays) > 1 and not self.is_list:
@@ -176,8 +179,8 @@ class _CaseBase(ABC):
     def table(self) -> CaseTable: ...
 
     def __post_init__(self) -> None:
-        if not 0 < len(self.name) <= 200 or not self.name.isprintable():
-            raise ValueError("a case's name is 1 to 200 printable characters")
+        if not 0 < len(self.name) <= MAX_NAME_LENGTH or not self.name.isprintable():
+            raise ValueError(f"a case's name is 1 to {MAX_NAME_LENGTH} printable characters")
         if self.seed < 0:
             raise ValueError("the seed cannot be negative")
 
@@ -254,6 +257,12 @@ class OperatorCase(_CaseBase):
     seed: int = 0
     call: Call = "once"
     timed: bool = False
+    backward: bool = False  # the call is followed by its backward pass
+    group: str = ""  # its family, since its name starts with the operator's
+
+    @property
+    def family(self) -> str:
+        return self.group if self.group and super().family == self.operator else super().family
 
     @property
     def arrays(self) -> list[Array]:
@@ -280,7 +289,11 @@ class OperatorCase(_CaseBase):
         for argument in self.arguments:
             value = argument.value([array.describe() for array in argument.arrays])
             text = "; ".join(value) if argument.is_list else str(value)
+            if argument.values != ORDINARY:
+                text += f", {argument.values} values"
             rows.append((argument.name, argument.role, text))
+        if self.backward:
+            rows.append(("backward pass", "in", "seeded gradients of the results"))
         return CaseTable(("Argument", "Role", "Value"), rows, "{0} ({1}): {2}")
 
 

@@ -7,7 +7,8 @@ from copyhunt.model.case import Case
 from copyhunt.model.report import Metric, Target
 
 # Runners say which they speak. Those of release 0.3 and before speak 1, and refuse unknown keys.
-PROTOCOL = 2
+# Those of 0.4 speak 2, which has no declared operators.
+PROTOCOL = 3
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ class Equipment:
 
     gpu_memory_gib: float = 0
     tools: tuple[str, ...] = ()
+    declared_operators: bool = False
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ class Needs:
     device: Literal["any", "host", "gpu"] = "any"
     gpu_memory_gib: float = 0
     tools: tuple[str, ...] = ()
+    declared_operators: bool = False
 
     def unmet_by(self, target: Target, equipment: Equipment) -> list[str]:
         lacking = [tool for tool in self.tools if tool not in equipment.tools]
@@ -94,6 +97,8 @@ class Needs:
             lacking.append("a GPU" if target.is_host else "--device host")
         if equipment.gpu_memory_gib < self.gpu_memory_gib:
             lacking.append(f"{self.gpu_memory_gib:g} GiB of GPU memory")
+        if self.declared_operators and not equipment.declared_operators:
+            lacking.append("copyhunt 0.5 or newer")
         return lacking
 
 

@@ -91,6 +91,7 @@ class WrongElement:
     source: str | None = None
     source_bytes: str | None = None
     argument: str | None = None  # or `result`; a copy's follows from the kind of fault
+    bound: str | None = None  # how far from `expected` it may lie, unless it must be exact
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,7 @@ class Finding(Fault):
     cases: tuple[str, ...] = ()
     smallest: Case | None = None
     repro: str | None = None
+    operator: str | None = None  # none in a command's finding
 
     @property
     def regression_case_name(self) -> str:
@@ -159,6 +161,14 @@ def status_of(faults: Collection[object], why_unfinished: str | None) -> Status:
     if faults:
         return "faults"
     return "not_checked" if why_unfinished else "clean"
+
+
+@dataclass(frozen=True)
+class OperatorSummary:
+    name: str
+    cases: int  # how many ran
+    outcome: Outcome
+    refused: int = 0
 
 
 @dataclass(frozen=True)
@@ -267,6 +277,7 @@ class Report:
     config_digest: str = ""  # of the text of the revision's own copyhunt.toml
     settings: dict[str, str] = field(default_factory=dict)  # digests of that file's keys
     has_own_terms: bool = True  # else a base or --config set its skips, limits or checks
+    operators: tuple[OperatorSummary, ...] = ()
 
     def __post_init__(self) -> None:
         if self.format_version != FORMAT_VERSION:

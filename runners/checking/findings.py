@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from copyhunt.analysis.fingerprints import fingerprint
 from copyhunt.model.report import MAX_LISTED_CASES, Fault, Finding
-from copyhunt.runners.checking.detectors.base import Sanitizer
+from copyhunt.runners.checking.detectors.base import Detector, Sanitizer
 from copyhunt.runners.checking.detectors.guard_pages import GuardPages, GuardPagesUnderSanitizer
 from copyhunt.runners.checking.run_check import Observation
 from copyhunt.runners.checking.shrink import Shrinker
@@ -53,7 +53,7 @@ def _fold_by_place(
 ) -> dict[str, _Group]:
     groups: dict[str, _Group] = {}
     for seen, clearest in zip(observations, _explain(observations, sanitizer), strict=True):
-        key = clearest.detector.sources.fingerprint(clearest.fault)
+        key = _key_by_place(clearest.detector, clearest.fault)
         group = groups.setdefault(key, _Group(clearest))
         group.members.append(seen)
         if clearest.detector is sanitizer and group.best.detector is not sanitizer:
@@ -64,13 +64,19 @@ def _fold_by_place(
         progress("shrinking", done, len(groups))
 
         def is_same(fault: Fault, key: str = key, group: _Group = group) -> bool:
-            return group.best.detector.sources.fingerprint(fault) == key
+            return _key_by_place(group.best.detector, fault) == key
 
         now = time.monotonic()
         deadline = now + (end - now) / (len(groups) - done)
         group.best, _ = shrinker.shrink(group.best, is_same, deadline, vary_dtypes=False)
         progress("shrinking", done + 1, len(groups))
     return groups
+
+
+def _key_by_place(detector: Detector, fault: Fault) -> str:
+    """Operators may share a line, and a leak or a guard page has none."""
+    key, operator = detector.sources.fingerprint(fault), detector.operator
+    return fingerprint(operator.name, key) if operator.entry else key
 
 
 def _explain(observations: list[Observation], sanitizer: Sanitizer | None) -> list[Observation]:

@@ -1,6 +1,7 @@
 """Asks the parent revision about the cases that a revision does not support."""
 
 from contextlib import closing
+from copy import copy
 from dataclasses import replace
 
 from copyhunt.analysis.finding_changes import lost_support
@@ -33,6 +34,13 @@ def find_lost_support(
     by_name = {case.name: case for case in cases if case.name in unsupported}
     try:
         parent = replace(workspace, job=parent_job, config=read_config(parent_job))
+        if workspace.operator.entry:
+            # It gets this revision's cases and reference, but is called by its own name.
+            entries = {each.name: each.entry for each in parent.config.operators}
+            parent = replace(parent, operator=copy(workspace.operator))
+            parent.operator.entry = entries.get(workspace.operator.name)
+            if parent.operator.entry is None:
+                return None
         parent.build()
         with closing(ValueDetector(parent)) as detector:
             result = run_check(

@@ -1,4 +1,4 @@
-"""Makes one report of those of a job's subject and of its commands."""
+"""Makes one report of those of a job's operators and of its commands."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -26,6 +26,9 @@ def merged(parts: Sequence[Report]) -> Report:
         findings=tuple(findings.values()),
         cases=tuple(dict.fromkeys(case for part in parts for case in part.cases)),
         skipped={case: why for part in parts for case, why in part.skipped.items()},
+        unsupported={case: why for part in parts for case, why in part.unsupported.items()},
+        environment={key: value for part in parts for key, value in part.environment.items()},
+        operators=tuple(summary for part in parts for summary in part.operators),
     )
     return _with_coverage_of(parts, whole)
 

@@ -10,9 +10,11 @@ from copyhunt.model.case import Case
 from copyhunt.model.job import Job
 from copyhunt.runners.child.protocol import Library
 from copyhunt.runners.operators.base import Operator
+from copyhunt.runners.operators.declared.operator import DeclaredOperator
 from copyhunt.runners.operators.layout import is_huge
 from copyhunt.runners.suites import DEFAULT_OPERATOR, Suite, suite_named
 from copyhunt.runners.workspace.config import BenchmarkCommand, Config, TestCommand
+from copyhunt.runners.workspace.declared_modules import adapters_folder
 
 # Past this, racecheck and its like take minutes for what a smaller case shows as well.
 _MAX_BYTES_FOR_SLOW_TOOLS = 16 << 20
@@ -24,13 +26,26 @@ _ALWAYS_SAMPLED = ("found", "project", "time")
 _Command = TypeVar("_Command", TestCommand, BenchmarkCommand)
 
 
+def declared_operators(config: Config, *, on_gpu: bool) -> list[DeclaredOperator]:
+    library = config.library(on_gpu=on_gpu)
+    return [
+        DeclaredOperator(each, library, on_gpu=on_gpu, adapters=adapters_folder(each))
+        for each in config.operators
+    ]
+
+
+def selects_any_case(job: Job, config: Config, *, on_gpu: bool) -> bool:
+    operators = (DEFAULT_OPERATOR, *declared_operators(config, on_gpu=on_gpu))
+    return any(select_cases(job, config, on_gpu=on_gpu, operator=each) for each in operators)
+
+
 def select_cases(
     job: Job, config: Config, *, on_gpu: bool, operator: Operator[Any] = DEFAULT_OPERATOR
 ) -> list[Case]:
-    if not config.subject.entry:
+    if not (operator.entry or config.subject.entry):
         return []
     suite = suite_named(job.suite).cases(job.seed, on_gpu=on_gpu, operator=operator)
-    added = [c for c in (*config.project_cases, *job.found_cases) if c.operator == operator.name]
+    added = [c for c in (*config.project_cases, *job.found_cases) if operator.accepts(c)]
     return [case for case in (*suite, *added) if is_selected(case.name, job, config)]
 
 

@@ -1,8 +1,9 @@
 """Presents the harness's buffers to a subject as NumPy, CuPy or PyTorch arrays."""
 
+import ctypes
 import sys
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -12,10 +13,17 @@ import numpy as np
 from copyhunt.model.case import Array
 from copyhunt.runners.child.memory.host import bytes_at
 from copyhunt.runners.child.protocol import Library
+from copyhunt.runners.machine import cuda_driver as cuda
+from copyhunt.runners.operators.canaries import UNWRITTEN_BYTE
+from copyhunt.runners.operators.conversion import is_tensor
 from copyhunt.runners.operators.dtypes import numpy_dtype
 from copyhunt.runners.operators.layout import Layout, byte_strides
 
 Arguments = list[Any]
+
+_M_PERTURB, _ALL_ONES_WHEN_ALLOCATED = -6, 0x100  # malloc fills with the low byte's complement
+_SPARE_BLOCKS = (1 << 20, 1 << 20, 32 << 20)  # in PyTorch's pools of small and of large blocks
+_MOST_POOLED_BYTES = 1 << 30
 
 
 class Stream(NamedTuple):
@@ -36,11 +44,19 @@ class NumpyArrays:
         ]
         return layout.case.bind(arrays)
 
-    def on_host(self, result: Any) -> Any:
-        """What a call returned, with NumPy arrays in place of the library's."""
-        if isinstance(result, list | tuple):
-            return [self.on_host(each) for each in result]
-        return self._as_numpy(result)
+    @contextmanager
+    def poisoning(self) -> Iterator[None]:
+        """In here, new memory is full of NaN, and so cannot hold a right result by chance."""
+        mallopt = getattr(ctypes.CDLL(None), "mallopt", lambda *_: 0)  # which only glibc has
+        mallopt(_M_PERTURB, _ALL_ONES_WHEN_ALLOCATED)
+        try:
+            yield
+        finally:
+            mallopt(_M_PERTURB, 0)
+
+    def span(self, array: Any) -> tuple[int, int] | None:
+        """The address and size of the device memory that a returned array lies in."""
+        return None
 
     def capture(self, work: Callable[[], object]) -> Callable[[], object]:
         """Records the work in a CUDA graph, and returns what replays it."""
@@ -48,9 +64,6 @@ class NumpyArrays:
 
     def new_stream(self) -> Stream:
         raise NotImplementedError("there are no streams on the host")
-
-    def _as_numpy(self, value: Any) -> Any:
-        return value
 
     def _buffer(self, address: int, size: int) -> Any:
         return bytes_at(address, size)
@@ -77,8 +90,23 @@ class CupyArrays(NumpyArrays):
         stream = self._cupy.cuda.Stream(non_blocking=True)
         return Stream(stream.ptr, lambda: stream)
 
-    def _as_numpy(self, value: Any) -> Any:
-        return value.get() if isinstance(value, self._cupy.ndarray) else value
+    @contextmanager
+    def poisoning(self) -> Iterator[None]:
+        allocate = self._cupy.cuda.get_allocator()
+
+        def poisoned(size: int) -> Any:
+            memory = allocate(size)
+            _poison(memory.ptr, size)
+            cuda.call("cuCtxSynchronize")  # the subject may be about to use it on any stream
+            return memory
+
+        with self._cupy.cuda.using_allocator(poisoned):
+            yield
+
+    def span(self, array: Any) -> tuple[int, int] | None:
+        if not isinstance(array, self._cupy.ndarray):
+            return None
+        return _span(array.data.ptr, array.shape, array.strides, array.itemsize)
 
     def _buffer(self, address: int, size: int) -> Any:
         return self._cupy.cuda.UnownedMemory(address, size, None, 0)
@@ -108,13 +136,31 @@ class TorchArrays(NumpyArrays):
         stream = self._torch.cuda.Stream()
         return Stream(stream.cuda_stream, partial(self._torch.cuda.stream, stream))
 
-    def _as_numpy(self, value: Any) -> Any:
-        if not isinstance(value, self._torch.Tensor):
-            return value
-        # By way of its bytes, since Tensor.numpy() refuses bfloat16 and float8.
-        flat = value.detach().resolve_conj().resolve_neg().cpu().contiguous().flatten()
-        dtype = numpy_dtype(str(value.dtype).removeprefix("torch."))
-        return flat.view(self._torch.uint8).numpy().view(dtype).reshape(value.shape)
+    @contextmanager
+    def poisoning(self) -> Iterator[None]:
+        """On a GPU it fills the pool's free blocks, having made sure that there are some."""
+        if self._device == "cpu":
+            with super().poisoning():
+                yield
+            return
+        torch = self._torch
+        if torch.cuda.memory_reserved() > _MOST_POOLED_BYTES:
+            torch.cuda.empty_cache()
+        spare = [torch.empty(size, dtype=torch.uint8, device="cuda") for size in _SPARE_BLOCKS]
+        del spare
+        for segment in torch.cuda.memory_snapshot():
+            address = segment["address"]
+            for block in segment["blocks"]:
+                if block["state"] == "inactive":
+                    _poison(address, block["size"])
+                address += block["size"]
+        yield
+
+    def span(self, array: Any) -> tuple[int, int] | None:
+        if not (is_tensor(array) and array.is_cuda):
+            return None
+        strides = [step * array.element_size() for step in array.stride()]
+        return _span(array.data_ptr(), array.shape, strides, array.element_size())
 
     def _buffer(self, address: int, size: int) -> Any:
         # Views share one storage, since that is how PyTorch notices an overlap.
@@ -135,6 +181,20 @@ class TorchArrays(NumpyArrays):
             raise NotImplementedError(f"this version of PyTorch has no {array.dtype}")
         dtype = getattr(self._torch, array.dtype)
         return self._torch.empty(array.shape, dtype=dtype, device=self._device)
+
+
+def _poison(address: int, size: int) -> None:
+    if size:
+        cuda.call("cuMemsetD8Async", address, UNWRITTEN_BYTE, size, 0)
+
+
+def _span(
+    first: int, shape: Sequence[int], strides: Sequence[int], itemsize: int
+) -> tuple[int, int] | None:
+    if 0 in shape:
+        return None
+    reaches = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
+    return first + sum(min(0, reach) for reach in reaches), sum(map(abs, reaches)) + itemsize
 
 
 def arrays_for(library: Library, on_gpu: bool) -> NumpyArrays:

@@ -35,7 +35,7 @@ class Setup:
 @dataclass(frozen=True)
 class Request:
     action: Literal[
-        "start", "load", "check", "call", "plant", "time", "list_unsanitized", CallCheck
+        "start", "load", "expect", "check", "call", "plant", "time", "list_unsanitized", CallCheck
     ]
     case: Case | None = None
     placement: Placement = "image"
@@ -53,3 +53,4 @@ class Reply:
     call_times: tuple[float, ...] = ()
     device_times: tuple[float, ...] = ()
     memcpy_times: tuple[float, ...] = ()
+    bytes_moved: int = 0

@@ -4,6 +4,7 @@ import platform
 import sys
 import traceback
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
 
 from copyhunt.model.case import Case
@@ -18,18 +19,28 @@ from copyhunt.runners.child.memory.gpu import GpuMemory
 from copyhunt.runners.child.memory.host import HostMemory, available_bytes
 from copyhunt.runners.child.protocol import Placement, Reply, Request, Setup
 from copyhunt.runners.child.subject import Subject, SubjectError, device_fault
-from copyhunt.runners.child.timer import GpuStopwatch, take_samples
+from copyhunt.runners.child.timer import GpuStopwatch, Work, take_samples
 from copyhunt.runners.machine import cuda_driver as cuda
+from copyhunt.runners.operators.base import (
+    DeclarationError,
+    HugeTrial,
+    Staged,
+    Trial,
+    UndefinedCaseError,
+    is_out_of_memory,
+)
 from copyhunt.runners.operators.canaries import PERIOD, canaries
 from copyhunt.runners.operators.layout import ALIGNMENT, MAX_IMAGE_BYTES, Layout, round_up
 
 _PLANTED_BUFFER_BYTES = 100
+_HUGE_TEMPORARIES = 6  # times its arguments: what a call that allocates may need in all
 
 
 class Session:
     def __init__(self, setup: Setup) -> None:
         self._setup, self._operator = setup, setup.operator
         self._arrays = arrays_for(setup.library, setup.on_gpu)
+        self._expected: tuple[Case, Trial | HugeTrial] | None = None
 
     def answer(self, request: Request) -> Reply:
         try:
@@ -50,6 +61,12 @@ class Session:
         except NotImplementedError as error:
             reason = next(iter(str(error).splitlines()), "NotImplementedError")[:300]
             return Reply("unsupported", reason, restart=isinstance(error, CannotCaptureError))
+        except UndefinedCaseError as error:
+            return Reply("skipped", str(error))
+        except DeclarationError as error:
+            traceback.print_exc()
+            # On a GPU the reference may have ruined the context.
+            return Reply("unavailable", str(error)[:500], restart=self._setup.on_gpu)
         except Exception as error:
             traceback.print_exc()
             return Reply("unavailable", f"{type(error).__name__}: {error}"[:500], restart=True)
@@ -112,49 +129,79 @@ class Session:
                 return self._leak_check.check(self._subject, case, layout)
             if request.action == STREAM_ORDER:
                 return self._stream_check.check(self._subject, case, layout)
+            if request.action == "expect":
+                self._expected = case, self._trial(case, layout)
+                return Reply()
             check = ValueCheck(self._subject, self._memory, self._arrays)
-            if layout.total > MAX_IMAGE_BYTES:
-                return self._check_huge(check, case, layout)
-            return Reply(faults=tuple(check.check(case, layout)))
+            trial = self._trial(case, layout)
+            if isinstance(trial, HugeTrial):
+                return self._check_huge(check, case, layout, trial)
+            return Reply(faults=tuple(check.check(case, layout, trial)))
         except (SubjectError, NotImplementedError) as error:
             refused = isinstance(error, NotImplementedError) or error.fault.kind == "error"
             if refused and request.action != "time" and self._operator.may_refuse(case):
                 return Reply()
             raise
 
-    def _check_huge(self, check: ValueCheck, case: Case, layout: Layout) -> Reply:
+    def _trial(self, case: Case, layout: Layout) -> Trial | HugeTrial:
+        expected, self._expected = self._expected, None
+        if expected and expected[0] == case:
+            return expected[1]
+        if layout.total > MAX_IMAGE_BYTES:
+            return self._operator.huge_trial(case)
+        return self._operator.trial(case, layout)
+
+    def _check_huge(self, check: ValueCheck, case: Case, layout: Layout, trial: HugeTrial) -> Reply:
+        needed = layout.total * (_HUGE_TEMPORARIES if self._operator.has_results else 1)
+        too_large = Reply("skipped", f"needs {needed / 2**30:.1f} GiB of free memory")
+        room = min(self._setup.memory_bytes, available_bytes()) - MAX_IMAGE_BYTES
+        if not self._setup.on_gpu and needed > room:
+            return too_large
         try:
-            room = min(self._setup.memory_bytes, available_bytes()) - MAX_IMAGE_BYTES
-            if not self._setup.on_gpu and layout.total > room:
-                raise MemoryError
-            return Reply(faults=tuple(check.check_huge(case, layout)))
+            faults = check.check_huge(case, layout, trial)
         except MemoryError:
-            return Reply("skipped", f"needs {layout.total / 2**30:.1f} GiB of free memory")
+            return too_large
+        except SubjectError as error:
+            if self._operator.has_results and is_out_of_memory(error.__cause__):
+                return replace(too_large, restart=True)
+            raise
+        # Otherwise the library's pool would keep the results' memory from the next huge case.
+        return Reply(faults=tuple(faults), restart=self._operator.has_results)
 
     def _call(self, case: Case, layout: Layout, placement: Placement) -> Reply:
         subject, image = self._subject, self._operator.initial_image(case, layout)
-        with self._memory.place_buffers(layout, image, placement) as addresses:
-            subject.run(subject.direct(self._arrays.arguments(layout, addresses)))
+        alignment = self._operator.alignment
+        with self._memory.place_buffers(layout, image, placement, alignment) as addresses:
+            subject.run(subject.direct(case, self._arrays.arguments(layout, addresses)))
             if subject.can_prepare:
-                subject.run(subject.prepared(self._arrays.arguments(layout, addresses)))
+                subject.run(subject.prepared(case, self._arrays.arguments(layout, addresses)))
         return Reply()
 
     def _time(self, case: Case, layout: Layout) -> Reply:
+        bytes_moved = self._operator.bytes_moved(case)
         with self._memory.allocate(layout.total) as base:
             addresses, changing = layout.addresses(base), layout.with_role("inout")
-            restores = []
+            restores: list[Work] = []
             for index, period in self._operator.timing_inputs(case, layout):
                 buffer = layout.buffer_of[index]
                 fill = partial(self._memory.fill, addresses[buffer], layout.sizes[buffer], period)
                 fill()
                 if index in changing:
                     restores.append(fill)
-            work = self._subject.prepared(self._arrays.arguments(layout, addresses))
+            work = self._subject.prepared(case, self._arrays.arguments(layout, addresses))
             watch = self._stopwatch  # made here, since its failure would not be the subject's
             with self._subject.running():
+                if self._operator.has_results:
+                    bytes_moved += self._operator.bytes_returned(work())
+                if isinstance(work, Staged):
+                    restores, work = [*restores, work.set_up], work.finish
                 calls, devices = take_samples(watch, work, restores=restores)
-        memcpy_times = self._time_memcpy(self._operator.bytes_moved(case))
-        return Reply(call_times=calls, device_times=devices, memcpy_times=memcpy_times)
+        return Reply(
+            call_times=calls,
+            device_times=devices,
+            memcpy_times=self._time_memcpy(bytes_moved),
+            bytes_moved=bytes_moved,
+        )
 
     def _time_memcpy(self, bytes_moved: int) -> tuple[float, ...]:
         """One memcpy that reads half of those bytes and writes the other half."""

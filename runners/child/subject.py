@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from copyhunt.model.case import Case
 from copyhunt.model.report import Fault, Frame
 from copyhunt.runners.child.arrays import Arguments
 from copyhunt.runners.child.import_hints import hint_for
@@ -31,7 +32,7 @@ class Subject:
         sys.path[:0] = setup.import_paths
         imported_before = set(sys.modules)
         try:
-            self._entry = _resolve(setup.entry)
+            self._entry = self.operator.load(setup.entry, _resolve)
             self._prepare = _resolve(setup.prepare) if setup.prepare else None
         except ImportError as error:
             traceback.print_exc()  # for the run's log
@@ -46,13 +47,13 @@ class Subject:
     def can_prepare(self) -> bool:
         return self._prepare is not None
 
-    def direct(self, arguments: Arguments) -> Work:
-        return self.operator.call(self._entry, arguments)
+    def direct(self, case: Case, arguments: Arguments) -> Work:
+        return self.operator.work(case, self._entry, arguments)
 
-    def prepared(self, arguments: Arguments) -> Work:
+    def prepared(self, case: Case, arguments: Arguments) -> Work:
         """The subject's own replay if it offers one, else a plain call."""
         if self._prepare is None:
-            return self.direct(arguments)
+            return self.direct(case, arguments)
         with self.running():
             return self.operator.call(self._prepare, arguments)()  # type: ignore[no-any-return]
 

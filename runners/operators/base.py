@@ -1,5 +1,6 @@
 """The Operator protocol. Allocators, detectors, shrinking and timing know no more than this."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -9,11 +10,28 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from copyhunt.errors import InputError
 from copyhunt.model.case import Case
 from copyhunt.model.report import Fault
+from copyhunt.runners.operators.canaries import canaries
 from copyhunt.runners.operators.layout import MAX_IMAGE_BYTES, Bytes, Layout
 
 CaseT = TypeVar("CaseT", bound=Case)
 
+CALLABLE = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*(\.\w+)*")
+
 _MAX_ARRAY_BYTES = 1 << 40
+
+
+class DeclarationError(Exception):
+    """The operator cannot say what is right, which is no fault of the subject's."""
+
+
+class UndefinedCaseError(Exception):
+    """One case has no right result, so it is skipped."""
+
+
+def is_out_of_memory(error: BaseException | None) -> bool:
+    """PyTorch's error is no MemoryError, and on the host it is a plain RuntimeError."""
+    is_torchs = type(error).__name__ == "OutOfMemoryError" or "can't allocate memory" in str(error)
+    return isinstance(error, MemoryError) or is_torchs
 
 
 class Trial(NamedTuple):
@@ -25,7 +43,26 @@ class Period(NamedTuple):
     """What one buffer of a huge case repeats, before the call and after it."""
 
     before: Bytes
-    after: Bytes
+    after: Bytes | None  # none if it is judged in another way
+
+
+class HugeTrial(NamedTuple):
+    periods: list[Period]  # one for each array
+    wrong_element: Callable[[int, tuple[int, ...], str, str], Fault]  # array, index, wanted, got
+    judge: Callable[[list[Any], Any], list[Fault]]  # from the arguments and what was returned
+
+
+class Staged(ABC):
+    """Work of which only the second stage is timed."""
+
+    @abstractmethod
+    def __call__(self) -> Any: ...
+
+    @abstractmethod
+    def set_up(self) -> None: ...
+
+    @abstractmethod
+    def finish(self) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -47,6 +84,9 @@ class Operator(ABC, Generic[CaseT]):
 
     name: str  # as in its cases
     has_results = False  # whether what the call returns is judged, as NumPy arrays
+    is_users_own = False  # so its reference may hang or crash, and its kernels compile as they go
+    entry: str | None = None  # the function under test, if it is not the subject's `entry`
+    alignment = 1  # in bytes: what the function may assume of its buffers
 
     @abstractmethod
     def cases(self, suite: str, seed: int, *, on_gpu: bool) -> Iterable[CaseT]: ...
@@ -70,12 +110,33 @@ class Operator(ABC, Generic[CaseT]):
         """The call, ready to be made, so that timing it includes none of this."""
         return partial(function, *arguments)
 
+    def work(
+        self, case: CaseT, function: Callable[..., Any], arguments: list[Any]
+    ) -> Callable[[], Any]:
+        """Like `call`, for an operator that does not treat all cases alike."""
+        return self.call(function, arguments)
+
+    def load(self, entry: str, resolve: Callable[[str], Callable[..., Any]]) -> Callable[..., Any]:
+        return resolve(entry)
+
+    def accepts(self, case: Case) -> bool:
+        """Whether a case from the store or from a repro command is one of this operator's."""
+        return case.operator == self.name
+
+    def decoy_image(self, case: CaseT, layout: Layout) -> Bytes:
+        """Other inputs, on which a call gives other results but does no harm."""
+        return canaries(layout.total)
+
     def may_refuse(self, case: CaseT) -> bool:
         """Whether raising an error is as good an answer as the result."""
         return False
 
     def bytes_moved(self, case: CaseT) -> int:
         return case.bytes_moved
+
+    def bytes_returned(self, result: Any) -> int:
+        """Those that `bytes_moved` cannot know of before the call."""
+        return 0
 
     def timing_inputs(self, case: CaseT, layout: Layout) -> Iterator[tuple[int, Bytes]]:
         """The number of each array that is read, and bytes to repeat through its buffer."""
@@ -100,8 +161,11 @@ class Operator(ABC, Generic[CaseT]):
             raise InputError(f"case {case.name!r} is over {MAX_IMAGE_BYTES >> 30} GiB, {need}")
 
     def why_not_periodic(self, case: CaseT) -> str | None:
-        """Only a case that repeats itself can be huge. The next two methods are for those."""
+        """Only a case that repeats itself can be huge. The next methods are for those."""
         return f"which is the limit for {self.name}"
+
+    def huge_trial(self, case: CaseT) -> HugeTrial:
+        return HugeTrial(self.periods(case), self.wrong_element, lambda *_: [])
 
     def periods(self, case: CaseT) -> list[Period]:
         """One for each array."""

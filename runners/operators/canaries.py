@@ -10,6 +10,7 @@ from copyhunt.runners.operators.layout import Bytes, Layout
 
 # Prime, so that values repeat at no distance that a wrong index is likely to be off by.
 PERIOD = 65521
+UNWRITTEN_BYTE = 0xFF  # which makes a NaN of any float
 
 
 def canaries(size: int) -> Bytes:

@@ -32,7 +32,7 @@ class SubjectSampler:
                     Timing(
                         case.name,
                         case.digest,
-                        self._workspace.operator.bytes_moved(case),
+                        answer.bytes_moved,
                         (answer.call_times,),
                         (answer.device_times,) if answer.device_times else (),
                         median(answer.memcpy_times) if answer.memcpy_times else None,

@@ -75,4 +75,6 @@ def _find_equipment(device: Device, extra_tools: Sequence[str]) -> Equipment:
         with suppress(UnavailableError):
             choose_sanitizer(device)
             tools.append("compute-sanitizer")
-    return Equipment(round(device.memory_bytes / 2**30, 1), (*tools, *extra_tools))
+    return Equipment(
+        round(device.memory_bytes / 2**30, 1), (*tools, *extra_tools), declared_operators=True
+    )

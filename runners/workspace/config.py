@@ -2,9 +2,9 @@
 
 import re
 import tomllib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
-from typing import Literal
+from typing import Any, Literal
 
 from copyhunt.errors import InputError
 from copyhunt.importers.options import ReadOptions
@@ -13,6 +13,8 @@ from copyhunt.model.job import Needs
 from copyhunt.model.report import Thresholds
 from copyhunt.plain import from_plain
 from copyhunt.runners.operators.copy.operator import COPY
+from copyhunt.runners.operators.declared.declaration import Declaration
+from copyhunt.runners.operators.declared.parsing import parse_declarations
 from copyhunt.runners.workspace.subject_config import SubjectConfig
 
 FILE_NAME = "copyhunt.toml"
@@ -96,15 +98,26 @@ class Config:
     requires: Needs = Needs()
     benchmarks: tuple[BenchmarkCommand, ...] = ()
     tests: tuple[TestCommand, ...] = ()
+    operators: tuple[Declaration, ...] = ()
 
     def __post_init__(self) -> None:
-        if not (self.subject.entry or self.benchmarks or self.tests):
-            raise ValueError("subject.entry: is required, unless there are benchmarks or tests")
-        for kind in ("cases", "benchmarks", "tests"):
+        for kind in ("cases", "benchmarks", "tests", "operators"):
             if len({each.name for each in getattr(self, kind)}) < len(getattr(self, kind)):
                 raise ValueError(f"two {kind} have the same name")
         for case in self.cases:
             COPY.check_size(case)
+        if self.subject.arrays != "torch" and any(each.gradients for each in self.operators):
+            raise ValueError('subject.arrays: must be "torch" for an operator with gradients')
+
+    @property
+    def has_functions(self) -> bool:
+        """As opposed to commands alone."""
+        return bool(self.subject.entry or self.operators)
+
+    def library(self, *, on_gpu: bool) -> Literal["numpy", "cupy", "torch"]:
+        if self.subject.arrays == "auto":
+            return "cupy" if on_gpu else "numpy"
+        return self.subject.arrays
 
     @property
     def device(self) -> Literal["any", "host", "gpu"]:
@@ -117,14 +130,46 @@ class Config:
         return [replace(case, name=f"project/{case.name}"[:200]) for case in self.cases]
 
 
+@dataclass(frozen=True)
+class _Modules:
+    """The text of Python modules, by their names."""
+
+    references: dict[str, str] = field(default_factory=dict)
+    adapters: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not all(name.isidentifier() for name in self.adapters):
+            raise ValueError("an adapter's name is that of a Python module")
+
+
 def parse_config(text: str) -> Config:
     if len(text) > MAX_BYTES:
         raise InputError(f"{FILE_NAME} is larger than the limit of {MAX_BYTES >> 20} MiB")
     if not text.strip():
         raise InputError(f"{FILE_NAME} is empty; delete it and run `copyhunt init`")
     try:
-        return from_plain(Config, tomllib.loads(text))
+        return _config_from(tomllib.loads(text))
     except (tomllib.TOMLDecodeError, InputError, RecursionError) as error:
         is_syntax = isinstance(error, tomllib.TOMLDecodeError)
         hint = next((h for sign, h in _PASTED.items() if is_syntax and re.search(sign, text)), "")
         raise InputError(f"{FILE_NAME}: {error}{hint}") from None
+
+
+def _config_from(data: dict[str, Any]) -> Config:
+    modules = from_plain(_Modules, data.pop("modules", {}), "modules")
+    operators = tuple(
+        replace(
+            each,
+            reference_text=modules.references.get(each.reference.partition(":")[0]),
+            adapters=modules.adapters,
+        )
+        for each in parse_declarations(data.pop("operators", []))
+    )
+    try:
+        config = replace(from_plain(Config, data), operators=operators)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    if not (config.has_functions or config.benchmarks or config.tests):
+        problem = "is required, unless there are operators, benchmarks or tests"
+        raise InputError(problem, "subject.entry")
+    return config

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import fields, replace
+from functools import partial
 
 from copyhunt.analysis.fingerprints import fingerprint
 from copyhunt.errors import InputError
@@ -9,7 +10,9 @@ from copyhunt.git import Repository
 from copyhunt.model.job import Job
 from copyhunt.model.report import Report
 from copyhunt.runners.errors import BuildError
+from copyhunt.runners.operators.declared.declaration import ArraySpec, ConstantSpec, Declaration
 from copyhunt.runners.workspace.config import FILE_NAME, Config, parse_config
+from copyhunt.runners.workspace.declared_modules import with_references
 from copyhunt.runners.workspace.subjects import built_in_config
 
 
@@ -52,7 +55,34 @@ def _under_terms(head: Config, base: Config) -> Config:
         timing=base.timing,
         cases=(*base.cases, *(case for case in head.cases if case.name not in old_cases)),
         tests=tuple(replace(t, sanitize=t.sanitize or t.name in sanitized) for t in head.tests),
+        operators=tuple(_judged_as_before(each, base) for each in head.operators),
     )
+
+
+def _judged_as_before(head: Declaration, base: Config) -> Declaration:
+    """The base says what is right, unless the operator is new or takes other arguments."""
+    names = [spec.name for spec in head.args]
+    for old in base.operators:
+        if old.name == head.name and [spec.name for spec in old.args] == names:
+            return replace(
+                head,
+                reference=old.reference,
+                reference_text=old.reference_text,
+                args=tuple(map(_with_values_of, head.args, old.args)),
+                refuses=old.refuses,
+                overwrites=old.overwrites,
+                tolerance=old.tolerance,
+            )
+    return head
+
+
+def _with_values_of(
+    head: ArraySpec | ConstantSpec, base: ArraySpec | ConstantSpec
+) -> ArraySpec | ConstantSpec:
+    """These keys narrow what is checked without changing the name of any case."""
+    if isinstance(head, ArraySpec) and isinstance(base, ArraySpec) and head.shape == base.shape:
+        return replace(head, values=base.values, role=base.role, gradient=base.gradient)
+    return head
 
 
 def _config_at(job: Job, revision: str) -> Config:
@@ -63,9 +93,13 @@ def _config_at(job: Job, revision: str) -> Config:
             f"the revision has no {FILE_NAME}, and the project has none to fall back on"
         )
     try:
-        return parse_config(text)
+        config = parse_config(text)
     except InputError as error:
         raise BuildError(str(error)) from error
+    if not config.operators:
+        return config
+    repository = Repository(job.repository)
+    return with_references(config, partial(repository.read, repository.resolve(revision)))
 
 
 def _text_at(job: Job, revision: str) -> str | None:

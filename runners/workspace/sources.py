@@ -1,6 +1,7 @@
 """Ties the frames of a report to the files of a checkout."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -26,12 +27,15 @@ class Sources:
 
     def locate(self, fault: Fault) -> Fault:
         """Makes the paths that are in the checkout relative to it; the others stay absolute."""
-        return replace(fault, stack=tuple(map(self._relative, fault.stack)))
+        stack = map(self._from_any_copy, fault.stack) if _is_in_triton(fault) else fault.stack
+        return replace(fault, stack=tuple(map(self._relative, stack)))
 
     def finding(self, fault: Fault, **fields: Any) -> Finding:
         """Of a located fault, at its innermost line in the checkout."""
         if frame := own_frame(fault):
             fields |= {"file": frame.file, "line": frame.line, "source": self._excerpt(frame)}
+        elif frame := _installed_triton_frame(fault):
+            fields |= {"file": frame.file, "line": frame.line}
         return Finding(**vars(fault), **fields)
 
     def finding_by_place(self, fault: Fault, **fields: Any) -> Finding:
@@ -41,8 +45,11 @@ class Sources:
 
     def fingerprint(self, fault: Fault) -> str:
         """Of a located fault."""
-        frame = own_frame(fault)
-        return fingerprint_of(fault, self._identity(frame) if frame else None)
+        if frame := own_frame(fault):
+            return fingerprint_of(fault, self._identity(frame))
+        if frame := _installed_triton_frame(fault):
+            return fingerprint_of(fault, (frame.file, frame.function))
+        return fingerprint_of(fault)
 
     def files(self) -> Iterator[Path]:
         for folder, subfolders, names in os.walk(self._root) if self._root else ():
@@ -77,6 +84,15 @@ class Sources:
             )
         except InputError:
             return []
+
+    def _from_any_copy(self, frame: Frame) -> Frame:
+        """Triton's cache holds the path at which a kernel was first compiled, in any checkout."""
+        path = Path(frame.file or "")
+        if self._root and not path.is_relative_to(self._root) and not _installed_path(frame):
+            for start in range(1, len(path.parts)):
+                if os.path.isfile(own := self._root.joinpath(*path.parts[start:])):
+                    return replace(frame, file=str(own))
+        return frame
 
     def _relative(self, frame: Frame) -> Frame:
         if frame.file is None:
@@ -124,3 +140,23 @@ class CommitSources(Sources):
 def own_frame(fault: Fault) -> Frame | None:
     """The innermost frame of a located fault that is in the checkout."""
     return next((f for f in fault.stack if f.file and not f.file.startswith("/")), None)
+
+
+def _is_in_triton(fault: Fault) -> bool:
+    """A sanitizer's report whose innermost line is Python."""
+    is_sanitizers = fault.size is not None or fault.kind in ("race", "barrier")
+    return is_sanitizers and any((frame.file or "").endswith(".py") for frame in fault.stack[:1])
+
+
+def _installed_triton_frame(fault: Fault) -> Frame | None:
+    """The kernel's own line, and not that of a helper of Triton's which it has inlined."""
+    for frame in fault.stack if _is_in_triton(fault) else ():
+        path = _installed_path(frame)
+        if path and not path.startswith("triton/"):
+            return replace(frame, file=path)
+    return None
+
+
+def _installed_path(frame: Frame) -> str | None:
+    match = re.fullmatch(r".*/(?:site|dist)-packages/(.+)", frame.file or "")
+    return match[1] if match else None

@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Literal
 
-_CALLABLE = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*(\.\w+)*")
+from copyhunt.runners.operators.base import CALLABLE
+
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _SET_BY_RUNNER = ("COPYHUNT_ARCH", "COPYHUNT_CHILD", "COPYHUNT_DEVICE", "CUDA_VISIBLE_DEVICES")
 
 
 @dataclass(frozen=True)
 class SubjectConfig:
-    entry: str = ""  # none, in a project that has only commands
+    entry: str = ""  # the project's foreach copy, if it has one
     arrays: Literal["auto", "numpy", "cupy", "torch"] = "auto"
     prepare: str | None = None
     build: str | None = None
@@ -25,7 +26,7 @@ class SubjectConfig:
 
     def __post_init__(self) -> None:
         for key, name in (("entry", self.entry or None), ("prepare", self.prepare)):
-            if name is not None and not _CALLABLE.fullmatch(name):
+            if name is not None and not CALLABLE.fullmatch(name):
                 raise ValueError(f'{key} must look like "module:function", not {name!r}')
         for key, paths in (("install", self.install), ("import_paths", self.import_paths)):
             for path in paths:

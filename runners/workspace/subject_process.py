@@ -31,6 +31,7 @@ _OUR_FOLDERS = [str(Path(m.__path__[0]).parent) for m in (copyhunt, numpy, ml_dt
 _PYTHON_FRAME = re.compile(r'File "(.+)", line (\d+) in (.+)')
 _MIN_START_SECONDS = 120  # importing PyTorch from a cold disk is slow
 _LOAD_FACTOR, _SANITIZER_FACTOR = 3, 4
+_COMPILING_FACTOR = 4  # Triton and its like compile anew for many cases
 
 
 @dataclass(frozen=True)
@@ -61,9 +62,11 @@ class SubjectProcess:
         self._give_up = give_up
         self._before_start = before_start
         self._setup = _setup(workspace, sanitizer, harness_code)
-        self._seconds = workspace.config.limits.case_seconds * (
-            _SANITIZER_FACTOR if sanitizer else 1
-        )
+        self._seconds = workspace.config.limits.case_seconds
+        if sanitizer:
+            self._seconds *= _SANITIZER_FACTOR
+        elif workspace.operator.is_users_own and workspace.device.is_gpu:
+            self._seconds *= _COMPILING_FACTOR
         self._folder = tempfile.TemporaryDirectory(prefix="copyhunt-")
         self._channel = Path(self._folder.name)
         self._process: Process | None = None
@@ -222,8 +225,8 @@ def _setup(workspace: Workspace, sanitizer: str | None, harness_code: Path | Non
         raise UnavailableError(str(error)) from error
     return Setup(
         workspace.operator,
-        subject.entry,
-        subject.prepare,
+        workspace.entry,
+        None if workspace.operator.entry else subject.prepare,
         workspace.library,
         str(workspace.root) if workspace.root else None,
         device.is_gpu,

@@ -62,14 +62,15 @@ class Workspace:
     extra_env: dict[str, str] = field(default_factory=dict)
     held: ExitStack = field(default_factory=ExitStack)  # keeps its checkouts from being trimmed
     log: RunLog = field(default_factory=RunLog)
-    operator: Operator[Any] = DEFAULT_OPERATOR  # what the subject's entry does
+    operator: Operator[Any] = DEFAULT_OPERATOR  # at first, what the subject's entry does
+
+    @property
+    def entry(self) -> str:
+        return self.operator.entry or self.config.subject.entry
 
     @property
     def library(self) -> Library:
-        arrays = self.config.subject.arrays
-        if arrays == "auto":
-            return "cupy" if self.device.is_gpu else "numpy"
-        return arrays
+        return self.config.library(on_gpu=self.device.is_gpu)
 
     @property
     def memory_bytes(self) -> int:
@@ -120,7 +121,7 @@ class Workspace:
         return ScriptSubject(
             self.job.revision,
             self.job.subject,
-            subject.entry,
+            self.entry,
             subject.install,
             subject.import_paths,
             subject.env,
@@ -212,7 +213,7 @@ class Workspace:
 
     def _check_device(self) -> None:
         device, subject = self.device, self.config.subject
-        if subject.entry and self.library == ("numpy" if device.is_gpu else "cupy"):
+        if self.config.has_functions and self.library == ("numpy" if device.is_gpu else "cupy"):
             raise UnavailableError(
                 f"the subject takes {self.library} arrays, which {device.name} cannot hold"
             )

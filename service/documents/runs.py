@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from copyhunt.analysis.timings import typical
 from copyhunt.model.job import Stage
-from copyhunt.model.report import Check, Finding, Outcome, Rounds
+from copyhunt.model.report import Check, Finding, OperatorSummary, Outcome, Rounds
 from copyhunt.service.documents.base import Model, read
 from copyhunt.service.jobs.fleet import known_runners, why_stuck
 from copyhunt.service.results.reports import load_report
@@ -71,6 +71,7 @@ class ReportDocument(Model):
     log: str = ""
     environment: dict[str, str] = Field(default={})
     disturbances: tuple[str, ...] = ()
+    operators: tuple[OperatorSummary, ...] = ()
     checks: tuple[Check, ...] = ()
     findings: tuple[Finding, ...] = ()
     unsupported: dict[str, str] = Field(default={})

@@ -70,6 +70,8 @@ def needs_of(config: Config | None, target: str | None) -> str:
     needs = config.requires if config else Needs()
     if config and target is None and needs.device == "any":
         needs = replace(needs, device=config.device)
+    if config and config.operators:  # an older runner would call the revision broken
+        needs = replace(needs, declared_operators=True)
     return json.dumps(to_plain(needs, omit_defaults=True))
 
 

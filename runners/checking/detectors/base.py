@@ -1,5 +1,6 @@
 """What every detector offers."""
 
+import time
 from abc import ABC, abstractmethod
 from dataclasses import replace
 
@@ -8,6 +9,8 @@ from copyhunt.model.report import VALUES, Fault
 from copyhunt.runners.child.protocol import Placement, Request
 from copyhunt.runners.workspace.subject_process import Answer, SubjectProcess
 from copyhunt.runners.workspace.workspace import Workspace
+
+_REFERENCE_RUNS, _MOST_EXTRA_SECONDS = 30, 120  # for measuring how ill-conditioned a case is
 
 
 class Detector(ABC):
@@ -47,8 +50,25 @@ class ValueDetector(Detector):
         super().__init__(workspace, SubjectProcess(workspace))
 
     def try_case(self, case: Case) -> Answer:
-        answer = self.process.ask(Request("check", case))
+        extra_seconds = 0.0
+        if self.operator.is_users_own:
+            start = time.monotonic()
+            if (answer := self._expect(case)).status != "done":
+                return answer
+            extra_seconds = _REFERENCE_RUNS * (time.monotonic() - start)
+        answer = self.process.ask(Request("check", case), min(extra_seconds, _MOST_EXTRA_SECONDS))
         return self._with_faults(answer, *answer.faults)
+
+    def _expect(self, case: Case) -> Answer:
+        """The reference runs apart from the subject, which must not be blamed for its death."""
+        answer = self.process.ask(Request("expect", case))
+        if answer.overrun == "memory":
+            return Answer("skipped", "the reference needs more memory than is free")
+        if answer.faults:
+            how = answer.faults[0].message.removeprefix("the subject ")
+            advice = "; make it quicker, or give the axis a max" if answer.overrun else ""
+            return Answer("unavailable", f"{self.operator.name}'s reference {how}{advice}")
+        return answer
 
 
 class Sanitizer(Detector):

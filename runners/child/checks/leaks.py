@@ -46,9 +46,9 @@ class LeakCheck:
             self._memory.write(base, subject.operator.initial_image(case, layout))
             # New arrays for each call, as in real use: keeping hold of them is a leak too.
             new_arguments = partial(self._arrays.arguments, layout, layout.addresses(base))
-            works: list[Work] = [lambda: subject.direct(new_arguments())()]
+            works: list[Work] = [lambda: subject.direct(case, new_arguments())()]
             if subject.can_prepare:
-                works.append(subject.prepared(new_arguments()))
+                works.append(subject.prepared(case, new_arguments()))
             for work in works:
                 with subject.running():
                     try:

@@ -22,6 +22,7 @@ from copyhunt.runners.child.subject import Subject
 from copyhunt.runners.child.timer import Work
 from copyhunt.runners.machine import cuda_driver as cuda
 from copyhunt.runners.operators.canaries import canaries
+from copyhunt.runners.operators.conversion import leaves, on_host
 from copyhunt.runners.operators.layout import Bytes, Layout
 
 STARTS_EARLY = Fault(
@@ -52,7 +53,8 @@ class _Setting:
 
     base: int
     before: Bytes
-    is_right: Callable[[Bytes], bool]
+    decoy: Bytes  # other inputs
+    is_right: Callable[[Bytes, object], bool]  # from the image and what the work returned
     stream: Stream
     work: Work
 
@@ -72,22 +74,22 @@ class StreamCheck:
         self._witness = cuda.get("cuStreamCreate", _NON_BLOCKING)
         self._witness_bytes = cuda.get("cuMemHostAlloc", _PLANTED_BYTES, _MAPPED)
         self._pinned = (0, 0)
+        self._returned_bytes = 0  # by the latest call in order
 
     def check(self, subject: Subject, case: Case, layout: Layout) -> Reply:
-        if subject.operator.has_results:
-            return Reply("unavailable", "it cannot tell when a returned array is written")
-        before, judge = subject.operator.trial(case, layout)
+        operator = subject.operator
+        (before, judge), decoy = operator.trial(case, layout), operator.decoy_image(case, layout)
 
-        def is_right(image: Bytes) -> bool:
-            return not judge(image, None)
+        def is_right(image: Bytes, result: object) -> bool:
+            return not judge(image, on_host(result) if operator.has_results else None)
 
         ways = (subject.direct, subject.prepared) if subject.can_prepare else (subject.direct,)
         with self._memory.room_for_image(layout.total) as base:
             for stream in self._streams:
                 for way in ways:
                     with stream.as_current():
-                        work = way(self._arrays.arguments(layout, layout.addresses(base)))
-                        setting = _Setting(base, before, is_right, stream, work)
+                        work = way(case, self._arrays.arguments(layout, layout.addresses(base)))
+                        setting = _Setting(base, before, decoy, is_right, stream, work)
                         with subject.running():
                             reply = self._try(setting)
                     if reply != Reply():
@@ -112,7 +114,9 @@ class StreamCheck:
                     copy_aside()
 
                 for work in (copy_aside, copy_after):
-                    setting = _Setting(base, before, lambda image: image[1] == 1, stream, work)
+                    setting = _Setting(
+                        base, before, canaries(len(before)), _has_copied, stream, work
+                    )
                     caught.update(self._try(setting).faults)
         return Reply(faults=tuple(caught))
 
@@ -122,8 +126,8 @@ class StreamCheck:
         tests = {STARTS_EARLY: self._starts_early, ENDS_LATE: self._ends_late}
         for fault, is_shown in tests.items():
             for _ in range(_SHOWINGS):
-                seconds = self._run_in_order(setting)
-                if not self._is_right_now(setting):
+                seconds, is_right = self._run_in_order(setting)
+                if not is_right:
                     return Reply("skipped", "its values are not right in every call")
                 if not is_shown(setting, seconds):
                     break
@@ -131,35 +135,42 @@ class StreamCheck:
                 return Reply(faults=(fault,))
         return Reply()
 
-    def _is_right_now(self, setting: _Setting) -> bool:
-        return setting.is_right(self._memory.read(setting.base, len(setting.before)))
+    def _is_right_now(self, setting: _Setting, result: object) -> bool:
+        return setting.is_right(self._memory.read(setting.base, len(setting.before)), result)
 
-    def _run_in_order(self, setting: _Setting) -> float:
+    def _run_in_order(self, setting: _Setting) -> tuple[float, bool]:
+        """How long it took, and whether it was right."""
         self._write(setting.base, setting.before)
         start = time.perf_counter()
-        setting.work()
+        result = setting.work()
         self._memory.synchronize()
-        return time.perf_counter() - start
+        seconds = time.perf_counter() - start
+        self._returned_bytes = sum(size for _, size in self._spans(result))
+        return seconds, self._is_right_now(setting, result)
 
     def _starts_early(self, setting: _Setting, seconds: float) -> bool:
         """The stream is held, and only then writes the inputs. Work that does not wait is lost."""
         size, handle = len(setting.before), setting.stream.handle
         staged = self._pinned_bytes(size)
         staged[:] = setting.before
-        self._write(setting.base, canaries(size))
+        self._write(setting.base, setting.decoy)
         with self._holding(seconds) as arguments:
             cuda.launch(self._hold, 1, 1, *arguments, stream=handle)
             cuda.call("cuMemcpyHtoDAsync_v2", setting.base, staged.ctypes.data, size, handle)
-            setting.work()
+            result = setting.work()
             byte = self._witness_bytes
             cuda.launch(self._copy_byte, 1, 1, byte, byte + 1, stream=self._witness)
             self._wait_for_witness(seconds)
-        return not self._is_right_now(setting)
+        return not self._is_right_now(setting, result)
 
     def _ends_late(self, setting: _Setting, seconds: float) -> bool:
         """Every multiprocessor is taken, so no kernel can start. A copy engine can still read."""
         size, handle = len(setting.before), setting.stream.handle
-        seen = self._pinned_bytes(size)
+        seen = self._pinned_bytes(size + self._returned_bytes)
+        if self._returned_bytes:  # a pool hands out the last results' memory, so they must differ
+            self._write(setting.base, setting.decoy)
+            setting.work()
+            self._memory.synchronize()
         self._write(setting.base, setting.before)
         self._started[:] = 0
         # A timed event is stamped by the engine that its stream used last. Were that the compute
@@ -167,21 +178,34 @@ class StreamCheck:
         cuda.call("cuMemcpyDtoHAsync_v2", seen.ctypes.data, setting.base, size, handle)
         self._memory.synchronize()
         with self._holding(seconds) as arguments:
-            started = self._started.ctypes.data
-            cuda.launch(
-                self._occupy, self._blocks, _BLOCK_THREADS, *arguments, started, stream=self._aside
-            )
-            deadline = time.perf_counter() + _START_SECONDS
-            while not self._started.all() and time.perf_counter() < deadline:
-                time.sleep(0)
-            setting.work()
-            cuda.call("cuMemcpyDtoHAsync_v2", seen.ctypes.data, setting.base, size, handle)
+            self._take_every_multiprocessor(arguments)
+            result = setting.work()
+            spans = [(setting.base, size), *self._spans(result)]
+            if sum(length for _, length in spans) != len(seen):
+                return False
+            position = seen.ctypes.data
+            for address, length in spans:
+                cuda.call("cuMemcpyDtoHAsync_v2", position, address, length, handle)
+                position += length
             part = min(size, _PLANTED_BYTES)
             cuda.call(
                 "cuMemcpyDtoHAsync_v2", self._witness_bytes, setting.base, part, self._witness
             )
             self._wait_for_witness(0)
-        return not setting.is_right(seen) and self._is_right_now(setting)
+        in_the_end = np.concatenate([self._memory.read(*span) for span in spans])
+        return not np.array_equal(seen, in_the_end) and self._is_right_now(setting, result)
+
+    def _take_every_multiprocessor(self, arguments: tuple[int, int]) -> None:
+        started = self._started.ctypes.data
+        cuda.launch(
+            self._occupy, self._blocks, _BLOCK_THREADS, *arguments, started, stream=self._aside
+        )
+        deadline = time.perf_counter() + _START_SECONDS
+        while not self._started.all() and time.perf_counter() < deadline:
+            time.sleep(0)
+
+    def _spans(self, result: object) -> list[tuple[int, int]]:
+        return list(filter(None, map(self._arrays.span, leaves(result))))
 
     def _wait_for_witness(self, seconds: float) -> None:
         """Once like work on a free stream is done, the GPU has given this process its turn."""
@@ -210,3 +234,7 @@ class StreamCheck:
                 cuda.call("cuMemFreeHost", address)
             self._pinned = (cuda.get("cuMemHostAlloc", 2 * size, 0), 2 * size)
         return bytes_at(self._pinned[0], size)
+
+
+def _has_copied(image: Bytes, _: object) -> bool:
+    return bool(image[1] == 1)

@@ -1,6 +1,7 @@
 """Runs a case and compares every byte of its memory with the reference."""
 
 import gc
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,9 @@ from copyhunt.runners.child.arrays import Arguments, NumpyArrays
 from copyhunt.runners.child.memory.base import Memory
 from copyhunt.runners.child.subject import Subject
 from copyhunt.runners.child.timer import Work
+from copyhunt.runners.operators.base import HugeTrial, Trial
 from copyhunt.runners.operators.canaries import canaries, stray_write
+from copyhunt.runners.operators.conversion import on_host
 from copyhunt.runners.operators.dtypes import part_dtype, show
 from copyhunt.runners.operators.layout import ALIGNMENT, Bytes, Layout
 
@@ -26,55 +29,61 @@ class ValueCheck:
         self._memory = memory
         self._arrays = arrays
 
-    def check(self, case: Case, layout: Layout) -> list[Fault]:
-        trial = self._operator.trial(case, layout)
+    def check(self, case: Case, layout: Layout, trial: Trial) -> list[Fault]:
         with self._memory.room_for_image(layout.total) as base:
             for is_prepared in (False, True) if self._subject.can_prepare else (False,):
                 if case.call == "repeat":
                     self._call_on_shorter_views(layout, base, trial.before)
-                work = self._subject.direct(self._arguments(layout, base))
+                work = self._subject.direct(case, self._arguments(layout, base))
                 if is_prepared:  # over other data: a replay must read its inputs anew
                     self._memory.write(base, canaries(layout.total))
-                    work = self._subject.prepared(self._arguments(layout, base))
+                    work = self._subject.prepared(case, self._arguments(layout, base))
                 if case.call == "graph":
                     result = self._replay_graph(work, layout, base, trial.before)
                 else:
                     self._memory.write(base, trial.before)
-                    result = self._subject.run(work)
-                result = self._arrays.on_host(result) if self._operator.has_results else None
+                    result = self._run(work)
+                result = on_host(result) if self._operator.has_results else None
                 if faults := trial.judge(self._memory.read(base, layout.total), result):
                     return faults
         return []
 
-    def check_huge(self, case: Case, layout: Layout) -> list[Fault]:
+    def check_huge(self, case: Case, layout: Layout, trial: HugeTrial) -> list[Fault]:
         """Fills and compares on the device, from one period of each buffer."""
         memory, fence = self._memory, canaries(ALIGNMENT)
-        periods = self._operator.periods(case)
+        periods = {index: trial.periods[index] for index in layout.buffer_of}
         with memory.allocate(layout.total) as base:
             buffers = list(zip(layout.addresses(base), layout.sizes, strict=True))
             fences = [
                 edge for start, size in buffers for edge in (start - len(fence), start + size)
             ]
-            for buffer, period in zip(buffers, periods, strict=True):
+            for buffer, period in zip(buffers, periods.values(), strict=True):
                 memory.fill(*buffer, period.before)
             for address in fences:
                 memory.write(address, fence)
             # Neighbours' fences can overlap, so they are compared with what was really there.
             fences_before = [memory.read(address, len(fence)) for address in fences]
-            self._subject.run(self._subject.direct(self._arguments(layout, base)))
+            arguments = self._arguments(layout, base)
+            result = self._subject.run(self._subject.direct(case, arguments))
 
-            for index, (buffer, period) in enumerate(zip(buffers, periods, strict=True)):
-                if (position := memory.first_difference(*buffer, period.after)) is not None:
-                    return [self._huge_fault(layout, index, buffer[0], position, period.after)]
+            for buffer, (index, (_, after)) in zip(buffers, periods.items(), strict=True):
+                position = None if after is None else memory.first_difference(*buffer, after)
+                if after is not None and position is not None:
+                    element = self._element_at(layout.arrays[index], buffer[0], position, after)
+                    return [trial.wrong_element(index, *element)]
             for address, was in zip(fences, fences_before, strict=True):
                 if (wrong := memory.read(address, len(was)) != was).any():
                     return [stray_write(layout, address - base + int(wrong.argmax()))]
-        return []
+            return trial.judge(arguments, result)
 
-    def _huge_fault(
-        self, layout: Layout, index: int, start: int, position: int, period: Bytes
-    ) -> Fault:
-        array = layout.arrays[index]
+    def _run(self, work: Work) -> object:
+        with self._arrays.poisoning() if self._operator.has_results else nullcontext():
+            return self._subject.run(work)
+
+    def _element_at(
+        self, array: Array, start: int, position: int, period: Bytes
+    ) -> tuple[tuple[int, ...], str, str]:
+        """Its index, what it should be, and what it is."""
         offset = position - position % array.itemsize
         wanted, got = (
             show(data[: array.itemsize].view(part_dtype(array.dtype)), array.dtype)
@@ -86,14 +95,14 @@ class ValueCheck:
         at, rest = [0] * len(array.shape), offset // array.itemsize
         for step, axis in sorted(zip(array.steps, range(len(at)), strict=True), reverse=True):
             at[axis], rest = divmod(rest, step)
-        return self._operator.wrong_element(index, tuple(at), wanted, got)
+        return tuple(at), wanted, got
 
     def _call_on_shorter_views(self, layout: Layout, base: int, image: Bytes) -> None:
         """Leaves a subject that remembers arrays by their addresses with a stale memory."""
         shorter = Layout(layout.case.with_each_array(_halved))
         self._memory.write(base, image)
         arguments = self._arrays.arguments(shorter, layout.addresses(base))
-        self._subject.run(self._subject.direct(arguments))
+        self._subject.run(self._subject.direct(shorter.case, arguments))
 
     def _replay_graph(self, work: Work, layout: Layout, base: int, image: Bytes) -> object:
         """Between capture and replay the subject works on other arrays, reusing what it staged."""
@@ -103,7 +112,9 @@ class ValueCheck:
             for address in (base, second, third):
                 memory.write(address, image)
             others, more = self._arguments(layout, second), self._arguments(layout, third)
-            subject.run(subject.direct(others))  # compiles, which a capture may not allow
+            subject.run(
+                subject.direct(layout.case, others)
+            )  # compiles, which a capture may not allow
             try:
                 replay = self._arrays.capture(lambda: results.append(work()))
                 memory.synchronize()
@@ -118,7 +129,7 @@ class ValueCheck:
                 a + b if isinstance(a, list) else a for a, b in zip(others, more, strict=True)
             ]
             for arguments in (more, longer):
-                subject.run(subject.direct(arguments))
+                subject.run(subject.direct(layout.case, arguments))
             subject.run(replay)
         return results[0]
 

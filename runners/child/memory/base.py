@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
 
 from copyhunt.runners.child.protocol import Placement
-from copyhunt.runners.operators.layout import Bytes, Layout
+from copyhunt.runners.operators.layout import Bytes, Layout, round_up
 
 _LASTING_BYTES = 32 << 20
 
@@ -75,7 +75,7 @@ class Memory(ABC):
 
     @contextmanager
     def place_buffers(
-        self, layout: Layout, image: Bytes, placement: Placement
+        self, layout: Layout, image: Bytes, placement: Placement, alignment: int
     ) -> Iterator[list[int]]:
         """Gives each buffer a place of its own, and its contents from the image."""
         count = len(layout.sizes)
@@ -88,7 +88,8 @@ class Memory(ABC):
                 addresses = layout.addresses(base)
             for number, size in enumerate(layout.sizes):
                 if min(number, count - 1 - number) < limit:
-                    addresses[number] = stack.enter_context(self.place(size, placement))
+                    room = round_up(size, alignment) if placement == "end" else size
+                    addresses[number] = stack.enter_context(self.place(room, placement))
                     self.write(addresses[number], layout.buffer(image, number))
             self.synchronize()
             yield addresses

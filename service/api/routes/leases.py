@@ -73,6 +73,8 @@ def _as_understood(lease: Lease, claim: Claim) -> Document:
     """An older runner refuses keys that it does not know."""
     document: Document = to_plain(lease)
     job = document["job"]
+    if claim.protocol < 3:
+        job["found_cases"] = [case for case in job["found_cases"] if "pairs" in case]
     if claim.protocol < 2:
         del job["options"]["config"], job["options"]["terms"]
     if claim.equipment is None:  # release 0.1

@@ -1,0 +1,1 @@
+"""Operators that a project declares in copyhunt.toml."""

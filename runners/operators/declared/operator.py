@@ -1,0 +1,156 @@
+"""A declared operator behind the Operator protocol."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+from copyhunt.model.case import Case, OperatorCase
+from copyhunt.model.report import Fault
+from copyhunt.runners.operators.base import (
+    DeclarationError,
+    HugeTrial,
+    Operator,
+    Trial,
+    is_out_of_memory,
+)
+from copyhunt.runners.operators.conversion import leaves
+from copyhunt.runners.operators.declared.cases import generate_cases
+from copyhunt.runners.operators.declared.declaration import Declaration
+from copyhunt.runners.operators.declared.gradients import (
+    BothPasses,
+    differentiated_names,
+    seeded_upstream,
+)
+from copyhunt.runners.operators.declared.huge import HugeCase, can_repeat
+from copyhunt.runners.operators.declared.modules import Function, load_entry
+from copyhunt.runners.operators.declared.reference import Reference
+from copyhunt.runners.operators.declared.results import results_of
+from copyhunt.runners.operators.declared.simpler_cases import simpler_variants
+from copyhunt.runners.operators.declared.trial import changed_input, image_of, make_trial, values_of
+from copyhunt.runners.operators.declared.variant import build, is_valid, variant_of
+from copyhunt.runners.operators.layout import MAX_IMAGE_BYTES, Bytes, Layout, is_huge
+
+_VECTOR_BYTES = 16
+_CUDA_FAILURES = ("CUDA error", "[CUDA]", "cudaError", "CUDA_ERROR")  # PyTorch, Triton, CuPy
+
+
+class DeclaredOperator(Operator[OperatorCase]):
+    has_results = True
+    is_users_own = True
+
+    def __init__(
+        self, declaration: Declaration, library: str, *, on_gpu: bool, adapters: str | None = None
+    ) -> None:
+        """`adapters` is a folder with the declaration's."""
+        self.declaration, self.name, self.entry = declaration, declaration.name, declaration.entry
+        self._library, self._on_gpu, self._adapters = library, on_gpu, adapters
+        if any("unaligned" not in spec.layouts for spec in declaration.arrays):
+            self.alignment = _VECTOR_BYTES
+
+    def cases(self, suite: str, seed: int, *, on_gpu: bool) -> list[OperatorCase]:
+        return generate_cases(self.declaration, suite, seed, on_gpu=on_gpu)
+
+    def accepts(self, case: Case) -> bool:
+        """A stored case may be of a declaration that has changed since."""
+        if not isinstance(case, OperatorCase) or case.operator != self.name:
+            return False
+        variant = variant_of(self.declaration, case)
+        if not is_valid(self.declaration, variant):
+            return False
+        return build(self.declaration, variant).arguments == case.arguments
+
+    def load(self, entry: str, resolve: Callable[[str], Function]) -> Function:
+        function = load_entry(entry, self._adapters, resolve)
+        # Its module may set the library up, so it is loaded even where no value is judged.
+        with suppress(DeclarationError):
+            _ = self._reference.function
+        refusals = self.declaration.refuses
+        return partial(_call_or_refuse, function, refusals) if refusals else function
+
+    def work(
+        self, case: OperatorCase, function: Function, arguments: list[Any]
+    ) -> Callable[[], Any]:
+        if not case.backward:
+            return partial(function, *arguments)
+        if case.bytes_moved > MAX_IMAGE_BYTES:
+            upstream = HugeCase(self.declaration, case).upstream()
+        else:
+            upstream = seeded_upstream(case.seed)
+        return BothPasses(
+            function, arguments, differentiated_names(self.declaration, case), upstream
+        )
+
+    def initial_image(self, case: OperatorCase, layout: Layout) -> Bytes:
+        return image_of(layout, values_of(self.declaration, case))
+
+    def decoy_image(self, case: OperatorCase, layout: Layout) -> Bytes:
+        return self.initial_image(replace(case, seed=case.seed + 1), layout)
+
+    def trial(self, case: OperatorCase, layout: Layout) -> Trial:
+        return make_trial(self._reference, case, layout)
+
+    def huge_trial(self, case: OperatorCase) -> HugeTrial:
+        huge = HugeCase(self.declaration, case)
+        first_fault = huge.judge(self._reference)
+
+        def judge(arguments: list[Any], returned: Any) -> list[Fault]:
+            fault = first_fault(results_of(self.declaration, case, arguments, returned))
+            return [fault] if fault else []
+
+        return HugeTrial(huge.periods(), partial(changed_input, case), judge)
+
+    def why_not_periodic(self, case: OperatorCase) -> str | None:
+        if not case.timed and can_repeat(self.declaration, variant_of(self.declaration, case)):
+            return None
+        return super().why_not_periodic(case)
+
+    def simpler_cases(
+        self, case: OperatorCase, fault: Fault, *, vary_dtypes: bool
+    ) -> Iterator[OperatorCase]:
+        declaration = self.declaration
+        variant = variant_of(declaration, case)
+        for simpler in simpler_variants(declaration, variant, vary_dtypes=vary_dtypes):
+            if is_valid(declaration, simpler):
+                yield replace(build(declaration, simpler), seed=case.seed)
+
+    def identity(self, smallest: OperatorCase) -> tuple[object, ...]:
+        variant = variant_of(self.declaration, smallest)
+        return (
+            self.name,
+            variant.backward,
+            sorted(variant.dtypes.values()),
+            sorted(variant.patterns),
+            sorted({how == "unaligned" for how in variant.arrangements.values()}),
+            all(array.elements for array in smallest.arrays),
+            is_huge(smallest),
+        )
+
+    def bytes_moved(self, case: OperatorCase) -> int:
+        rewritten = (each for each in case.arguments if each.role == "inout")
+        return case.bytes_moved + sum(a.elements * a.itemsize for r in rewritten for a in r.arrays)
+
+    def bytes_returned(self, result: Any) -> int:
+        return sum(int(getattr(each, "nbytes", 0)) for each in leaves(result))
+
+    @cached_property
+    def _reference(self) -> Reference:
+        return Reference(self.declaration, self._library, self._on_gpu)
+
+
+def _call_or_refuse(function: Function, refusals: tuple[str, ...], *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except Exception as error:
+        if any(_is_refusal(error, refusal) for refusal in refusals):
+            raise NotImplementedError(f"{type(error).__name__}: {error}".strip(": ")) from error
+        raise
+
+
+def _is_refusal(error: Exception, refusal: str) -> bool:
+    """PyTorch and Triton raise a failed launch as a RuntimeError too, and that is a fault."""
+    name, _, words = refusal.partition(":")
+    is_failure = is_out_of_memory(error) or any(sign in str(error) for sign in _CUDA_FAILURES)
+    is_of_kind = any(kind.__name__ == name for kind in type(error).__mro__)
+    return is_of_kind and words.strip() in str(error) and not is_failure

@@ -1,0 +1,127 @@
+"""Runs a declaration's reference on copies of a case's values."""
+
+import sys
+from contextlib import nullcontext
+from functools import cached_property
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from copyhunt.model.case import OperatorCase
+from copyhunt.runners.operators.base import DeclarationError, UndefinedCaseError, is_out_of_memory
+from copyhunt.runners.operators.conversion import is_tensor, on_host, to_torch
+from copyhunt.runners.operators.declared.declaration import Declaration
+from copyhunt.runners.operators.declared.gradients import (
+    BothPasses,
+    differentiated_names,
+    upstream_values,
+)
+from copyhunt.runners.operators.declared.inputs import Values
+from copyhunt.runners.operators.declared.modules import Function, load_reference
+from copyhunt.runners.operators.declared.results import Results, results_of
+
+
+class Inputs(NamedTuple):
+    arrays: list[Values]  # one for each of the case's
+    upstream: dict[int, Values]  # by the position of a result; the first run fills it
+
+
+class Reference:
+    """It belongs to the subject's process, where the array libraries are."""
+
+    def __init__(self, declaration: Declaration, library: str, on_gpu: bool) -> None:
+        self.declaration = declaration
+        self.took_numpy = False  # in its latest run
+        self._library, self._device = library, "cuda" if on_gpu and library == "torch" else "cpu"
+
+    def run(self, case: OperatorCase, inputs: Inputs) -> Results:
+        """Raises UndefinedCaseError or DeclarationError, and nothing of the reference's own."""
+        errors: list[BaseException] = []
+        for library in self._libraries(case):
+            try:
+                return self._run_with(library, case, inputs)
+            except (Exception, SystemExit) as error:
+                errors.append(error)
+        if is_out_of_memory(errors[0]):
+            raise UndefinedCaseError("the reference needs more memory than is free")
+        if not all(array.elements for array in case.arrays):
+            raise UndefinedCaseError("the reference has no result for an empty array")
+        raise self.mistake("raised", errors[0]) from errors[0]
+
+    def mistake(self, problem: str, error: BaseException | None = None) -> DeclarationError:
+        if error:
+            summary = next(iter(str(error).strip().splitlines()), "")
+            problem = f"{problem} {type(error).__name__}: {summary}"
+        declaration = self.declaration
+        return DeclarationError(f"{declaration.name}'s reference {declaration.reference} {problem}")
+
+    @cached_property
+    def function(self) -> Function:
+        try:
+            return load_reference(self.declaration.reference, self.declaration.reference_text)
+        except (Exception, SystemExit) as error:
+            raise self.mistake("cannot be imported:", error) from error
+
+    def _libraries(self, case: OperatorCase) -> list[str]:
+        """The likelier one first. The same method can mean two things, as var() does."""
+        named = _libraries_named_by(self.function)
+        if case.backward:
+            return ["torch"]
+        if "torch" not in sys.modules:
+            return ["numpy"]
+        prefers_torch = "torch" in named if named else self._library == "torch"
+        return ["torch", "numpy"] if prefers_torch else ["numpy", "torch"]
+
+    def _run_with(self, library: str, case: OperatorCase, inputs: Inputs) -> Results:
+        self.took_numpy = library == "numpy"
+        if self.took_numpy:
+            arguments = case.bind([array.copy() for array in inputs.arrays])
+        else:
+            arguments = case.bind([to_torch(array, self._device) for array in inputs.arrays])
+
+        def upstream(position: int, result: Any) -> Any:
+            if position not in inputs.upstream:
+                values = upstream_values(case.seed, position, tuple(result.shape), result.dtype)
+                inputs.upstream[position] = values
+            return to_torch(inputs.upstream[position], result.device).to(result.dtype)
+
+        # Tensors that the reference makes for itself then lie beside its arguments.
+        is_on_gpu = library == "torch" and self._device == "cuda"
+        with (
+            sys.modules["torch"].device("cuda") if is_on_gpu else nullcontext(),
+            np.errstate(all="ignore"),
+        ):
+            if case.backward:
+                names = differentiated_names(self.declaration, case)
+                returned = BothPasses(self.function, arguments, names, upstream)()
+            else:
+                returned = self.function(*arguments)
+        results = results_of(self.declaration, case, arguments, returned)
+        written = {id(value) for label, value in results.items() if label.name != "result"}
+        return {
+            # An argument that is also returned is judged once, as the argument.
+            label: None if label.name == "result" and id(value) in written else _as_array(value)
+            for label, value in results.items()
+        }
+
+
+def _as_array(value: Any) -> Any:
+    return on_host(value) if is_tensor(value) else value
+
+
+def _libraries_named_by(function: Function) -> set[str]:
+    """In its own code if that names any, or else in its module."""
+    code, namespace = getattr(function, "__code__", None), getattr(function, "__globals__", {})
+    if code is None:
+        return _libraries_among([function])
+    own = _libraries_among([namespace.get(name) for name in code.co_names])
+    return own or _libraries_among(list(namespace.values()))
+
+
+def _libraries_among(objects: list[Any]) -> set[str]:
+    names = (
+        each.__name__ if isinstance(each, ModuleType) else getattr(each, "__module__", None)
+        for each in objects
+    )
+    return {str(name).partition(".")[0] for name in names} & {"numpy", "torch"}

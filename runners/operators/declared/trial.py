@@ -1,0 +1,134 @@
+"""One case of a declared operator in memory: its inputs before the call, and the verdict after."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from copyhunt.model.case import OperatorCase
+from copyhunt.model.report import Fault, WrongElement
+from copyhunt.runners.operators.base import DeclarationError, Trial, UndefinedCaseError
+from copyhunt.runners.operators.canaries import UNWRITTEN_BYTE, canaries, stray_write
+from copyhunt.runners.operators.declared.bounds import Expectation, is_float
+from copyhunt.runners.operators.declared.declaration import Declaration
+from copyhunt.runners.operators.declared.gradients import GRADIENT_OF
+from copyhunt.runners.operators.declared.inputs import Values, input_values
+from copyhunt.runners.operators.declared.judge import Judge
+from copyhunt.runners.operators.declared.reference import Reference
+from copyhunt.runners.operators.declared.results import results_of
+from copyhunt.runners.operators.declared.variant import Variant, build, is_valid, variant_of
+from copyhunt.runners.operators.dtypes import numpy_dtype
+from copyhunt.runners.operators.layout import Bytes, Layout
+
+_FEW = 16  # so few values do not show how large a result usually is
+_DEGENERATE = 4  # along a shorter axis, a mean or a norm cancels against its own terms
+_MOST_NEIGHBOUR_BYTES = 64 << 20
+
+
+def values_of(declaration: Declaration, case: OperatorCase) -> list[Values]:
+    return input_values(declaration, case, variant_of(declaration, case).sizes)
+
+
+def image_of(layout: Layout, arrays: list[Values]) -> Bytes:
+    image = canaries(layout.total)
+    for index in layout.buffer_of:
+        _view(layout, image, index)[...] = arrays[index]
+    return image
+
+
+def make_trial(reference: Reference, case: OperatorCase, layout: Layout) -> Trial:
+    declaration = reference.declaration
+    arrays = values_of(declaration, case)
+    expected = Expectation(reference, case, arrays, partial(_neighbours, reference, case))
+    _check_has_results(reference, expected)
+    before, judge = image_of(layout, arrays), Judge(expected, declaration.tolerance)
+
+    def faults(after: Bytes, returned: Any) -> list[Fault]:
+        arguments = case.bind([_view(layout, after, index) for index in range(len(arrays))])
+        results = results_of(declaration, case, arguments, returned)
+        found = (_unexpected_write(layout, before, after), judge.first_fault(results))
+        return [fault for fault in found if fault]
+
+    return Trial(before, faults)
+
+
+def changed_input(case: OperatorCase, index: int, at: tuple[int, ...], was: str, now: str) -> Fault:
+    places = [(each, position) for each in case.arguments for position in range(len(each.arrays))]
+    argument, position = places[index]
+    name = f"{argument.name}[{position}]" if argument.is_list else argument.name
+    message = (
+        f"element {list(at)} of the input {name} went from {was} to {now}; "
+        f'if that is meant, declare overwrites = ["{argument.name}"]'
+    )
+    element = WrongElement(position, at, was, now, argument=argument.name)
+    return Fault("source_changed", message, element=element)
+
+
+def _view(layout: Layout, image: Bytes, index: int) -> Values:
+    array = layout.arrays[index]
+    dtype = numpy_dtype(array.dtype)
+    if index not in layout.buffer_of:
+        return np.empty(array.shape, dtype)
+    return layout.parts(image, index).view(dtype)[..., 0]
+
+
+def _unexpected_write(layout: Layout, before: Bytes, after: Bytes) -> Fault | None:
+    changed = before != after
+    for index in (*layout.with_role("out"), *layout.with_role("inout")):
+        layout.bytes(changed, index)[...] = False
+    if not changed.any():
+        return None
+    for index in layout.with_role("in"):
+        elements = layout.bytes(changed, index).any(axis=(-2, -1))
+        if elements.any():
+            at = tuple(map(int, np.unravel_index(elements.argmax(), elements.shape)))
+            was, now = (str(_view(layout, image, index)[at]) for image in (before, after))
+            assert isinstance(layout.case, OperatorCase)
+            return changed_input(layout.case, index, at, was, now)
+    return stray_write(layout, int(changed.argmax()))
+
+
+def _check_has_results(reference: Reference, expected: Expectation) -> None:
+    """A case in which nothing can be compared must not pass."""
+    case = expected.case
+    results = {label: wide for label, wide in expected.wide.items() if wide is not None}
+    if not results:
+        raise reference.mistake("returns nothing, and no argument has the role out or inout")
+    if any(wide.dtype.kind in "OSU" for wide in results.values()):
+        raise reference.mistake("returns something other than arrays and numbers")
+    has_gradients = any(label.name.startswith(GRADIENT_OF) for label in results)
+    if case.backward and not has_gradients and all(array.elements for array in case.arrays):
+        raise reference.mistake("has no gradients: write it with PyTorch's operations")
+    filled = {label: wide for label, wide in results.items() if wide.size}
+    undefined = [label for label, wide in filled.items() if is_float(wide) and np.isnan(wide).all()]
+    outputs = {argument.name for argument in case.arguments if argument.role == "out"}
+    for label in undefined:
+        if label.name in outputs and set(np.asarray(expected.narrow[label]).tobytes()) == {
+            UNWRITTEN_BYTE
+        }:
+            raise reference.mistake(f"does not write its argument {label}")
+    if filled and len(undefined) == len(filled) and case.group not in ("values", "mixed", "random"):
+        raise UndefinedCaseError("the reference gives only NaN")
+
+
+def _neighbours(reference: Reference, case: OperatorCase) -> Iterator[Expectation]:
+    """The case with more and other values, with ordinary ones, and with rows that do not vary."""
+    declaration = reference.declaration
+    variant = variant_of(declaration, case)
+    sizes = {n: declaration.axes[n].nearest(max(size, _FEW)) for n, size in variant.sizes.items()}
+    shapes = tuple(shape if prod(shape) >= _FEW else (_FEW,) for shape in variant.shapes)
+    longer = replace(variant, sizes=sizes, shapes=shapes, arrangements={})
+    others: list[Variant] = [] if longer == variant else [longer]
+    if variant.patterns and "tiny" not in variant.patterns.values():  # whose results are tiny too
+        others.append(replace(longer, patterns={}))
+    if min([*variant.sizes.values(), *map(prod, variant.shapes)], default=0) < _DEGENERATE:
+        others.append(replace(longer, patterns={declaration.main_array.name: "constant"}))
+    for other in others:
+        built = replace(build(declaration, other), seed=case.seed)
+        if is_valid(declaration, other) and built.bytes_moved <= _MOST_NEIGHBOUR_BYTES:
+            with suppress(DeclarationError, UndefinedCaseError):
+                yield Expectation(reference, built, values_of(declaration, built))

@@ -1,0 +1,118 @@
+"""Finds the references and adapters of a copyhunt.toml in the place where that file is.
+
+When the file is applied to other revisions, their text travels with it as a [modules] table.
+"""
+
+import ast
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from copyhunt.analysis.fingerprints import fingerprint
+from copyhunt.errors import InputError
+from copyhunt.home import cache_folder
+from copyhunt.locks import locked
+from copyhunt.runners.operators.declared.declaration import Declaration
+from copyhunt.runners.workspace.config import MAX_BYTES, Config, parse_config
+from copyhunt.text_files import read_text
+
+Reader = Callable[[str], str | None]  # from a path relative to the copyhunt.toml
+
+# A module that imports nothing else calls nobody's kernel, so it is no adapter.
+_LIBRARIES = {"cupy", "cupyx", "ml_dtypes", "numba", "numpy", "scipy", "torch", "triton"}
+
+
+def read_with_modules(path: Path) -> str:
+    """The text of a copyhunt.toml that can stand in for any revision's."""
+    text = read_text(path, MAX_BYTES)
+    try:
+        config = parse_config(text)
+    except InputError:  # whoever needs the file says what is wrong with it
+        return text
+    if any(each.reference_text for each in config.operators):
+        return text
+    read = partial(_read_file, path.parent)
+    modules = {
+        _module_of(each.reference): each.reference_text
+        for each in with_references(config, read).operators
+        if each.reference_text
+    }
+    adapters = _adapters(config, read, is_among_kernels=(path.parent / ".git").exists())
+    tables = {"references": modules, "adapters": adapters}
+    for name, table in tables.items():
+        if table:
+            lines = (f"{_quoted(module)} = {_quoted(code)}\n" for module, code in table.items())
+            text += f"\n[modules.{name}]\n{''.join(lines)}"
+    return text
+
+
+def with_references(config: Config, read: Reader) -> Config:
+    """Adds the text of each reference's module, where `read` finds one."""
+    folders = (*config.subject.import_paths, ".", "src")
+    texts: dict[str, str | None] = {}
+    for module in {_module_of(each.reference) for each in config.operators}:
+        stem = module.replace(".", "/")
+        paths = (str(Path(folder, f"{stem}.py")) for folder in folders)
+        texts[module] = next(filter(None, map(read, paths)), None)
+    operators = (
+        replace(each, reference_text=each.reference_text or texts[_module_of(each.reference)])
+        for each in config.operators
+    )
+    return replace(config, operators=tuple(operators))
+
+
+def adapters_folder(declaration: Declaration) -> str | None:
+    if not declaration.adapters:
+        return None
+    folder = cache_folder("adapters", fingerprint(declaration.adapters))
+    with locked(folder):
+        for module, code in declaration.adapters.items():
+            if not (file := folder / f"{module}.py").exists():
+                draft = file.with_suffix(".draft")
+                draft.write_text(code, "utf-8")
+                draft.replace(file)
+    return str(folder)
+
+
+def _adapters(config: Config, read: Reader, *, is_among_kernels: bool) -> dict[str, str]:
+    """A kernel taken for an adapter would be tested in place of a revision that lacks it."""
+    pending = [_module_of(each.entry) for each in config.operators]
+    if not is_among_kernels:
+        pending += [_module_of(each.reference) for each in config.operators]
+    adapters: dict[str, str] = {}
+    while pending:
+        module = pending.pop()
+        if module in adapters or "." in module or (code := read(f"{module}.py")) is None:
+            continue
+        imported = set(_imported_by(code)) - sys.stdlib_module_names - _LIBRARIES
+        if not is_among_kernels:
+            pending += sorted(imported)
+        if imported or not is_among_kernels:
+            adapters[module] = code
+    return dict(sorted(adapters.items()))
+
+
+def _imported_by(code: str) -> Iterator[str]:
+    with suppress(SyntaxError, ValueError):
+        for node in ast.walk(ast.parse(code)):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module:
+                yield node.module.partition(".")[0]
+
+
+def _read_file(folder: Path, path: str) -> str | None:
+    return read_text(folder / path, MAX_BYTES) if (folder / path).is_file() else None
+
+
+def _module_of(function: str) -> str:
+    return function.partition(":")[0]
+
+
+def _quoted(text: str) -> str:
+    """JSON's strings are TOML's, but for the one control character that JSON leaves alone."""
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")

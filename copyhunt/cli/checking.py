@@ -183,7 +183,7 @@ def repro(
     operator = next((each for each in operators if each.accepts(decoded)), None)
     if operator is None:
         raise InputError(
-            f"{decoded.operator!r} is not an operator of the revision, or no longer takes this case",
+            f"{decoded.operator!r} is not an operator of the revision, or not with this case",
             "case",
         )
     operator.check_size(decoded)

@@ -38,7 +38,9 @@ from copyhunt.cli.serving import DEFAULT_PORT, LOOPBACK
 from copyhunt.cli.show import show_comparison, show_report
 from copyhunt.cli.subjects import base_for, config_of, device_for, find_subject
 from copyhunt.errors import InputError
+from copyhunt.model.case import Case
 from copyhunt.runners.checking.repro import decode_case
+from copyhunt.runners.checking.repro_script import script_for
 from copyhunt.runners.checking.selection import declared_operators
 from copyhunt.runners.operators.base import Operator
 from copyhunt.runners.operators.copy.operator import COPY
@@ -189,13 +191,7 @@ def repro(
     operator.check_size(decoded)
     if script:
         workspace = Workspace(job, config, chosen, threading.Event(), operator=operator)
-        text = operator.repro_script(decoded, workspace.script_subject)
-        try:
-            with script.open("x") as file:
-                file.write(text)
-        except OSError as error:
-            raise InputError(f"cannot create {script}: {error.strerror}", "script") from error
-        err.print(f"Wrote {script}")
+        _write_script(script, workspace, decoded)
         if as_json:
             print_json({"script": str(script)})
         return
@@ -210,3 +206,16 @@ def repro(
     else:
         show_report(report, found.title)
     raise typer.Exit(exit_for(report.outcome))
+
+
+def _write_script(path: Path, workspace: Workspace, case: Case) -> None:
+    if path.exists():  # said before the build, which may take minutes
+        raise InputError(f"cannot create {path}: File exists", "script")
+    with progress_bars() as progress:
+        text = script_for(workspace, case, progress)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(f"cannot create {path}: {error.strerror}", "script") from error
+    err.print(f"Wrote {path}")

@@ -35,7 +35,16 @@ class Setup:
 @dataclass(frozen=True)
 class Request:
     action: Literal[
-        "start", "load", "expect", "check", "call", "plant", "time", "list_unsanitized", CallCheck
+        "start",
+        "load",
+        "expect",
+        "check",
+        "call",
+        "plant",
+        "time",
+        "list_unsanitized",
+        "script_data",
+        CallCheck,
     ]
     case: Case | None = None
     placement: Placement = "image"

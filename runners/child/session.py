@@ -129,6 +129,8 @@ class Session:
                 return self._leak_check.check(self._subject, case, layout)
             if request.action == STREAM_ORDER:
                 return self._stream_check.check(self._subject, case, layout)
+            if request.action == "script_data":
+                return Reply(details=self._operator.script_data(case, layout))
             if request.action == "expect":
                 self._expected = case, self._trial(case, layout)
                 return Reply()

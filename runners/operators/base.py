@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -77,6 +77,7 @@ class ScriptSubject:
     env: dict[str, str]
     library: str
     on_gpu: bool
+    data: dict[str, str] = field(default_factory=dict)  # from `Operator.script_data`
 
 
 class Operator(ABC, Generic[CaseT]):
@@ -173,6 +174,10 @@ class Operator(ABC, Generic[CaseT]):
 
     def wrong_element(self, index: int, at: tuple[int, ...], wanted: str, got: str) -> Fault:
         raise NotImplementedError(f"{self.name} has no huge cases")
+
+    def script_data(self, case: CaseT, layout: Layout) -> dict[str, str]:
+        """Those parts of a script that need the user's reference, and so the subject's process."""
+        return {}
 
     def repro_script(self, case: CaseT, subject: ScriptSubject) -> str:
         """A script that needs no copyhunt, for a bug report upstream."""

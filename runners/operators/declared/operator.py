@@ -12,6 +12,7 @@ from copyhunt.runners.operators.base import (
     DeclarationError,
     HugeTrial,
     Operator,
+    ScriptSubject,
     Trial,
     is_out_of_memory,
 )
@@ -26,6 +27,8 @@ from copyhunt.runners.operators.declared.gradients import (
 from copyhunt.runners.operators.declared.huge import HugeCase, can_repeat
 from copyhunt.runners.operators.declared.modules import Function, load_entry
 from copyhunt.runners.operators.declared.reference import Reference
+from copyhunt.runners.operators.declared.repro_script import repro_script
+from copyhunt.runners.operators.declared.repro_script_data import script_data
 from copyhunt.runners.operators.declared.results import results_of
 from copyhunt.runners.operators.declared.simpler_cases import simpler_variants
 from copyhunt.runners.operators.declared.trial import changed_input, image_of, make_trial, values_of
@@ -133,6 +136,12 @@ class DeclaredOperator(Operator[OperatorCase]):
 
     def bytes_returned(self, result: Any) -> int:
         return sum(int(getattr(each, "nbytes", 0)) for each in leaves(result))
+
+    def script_data(self, case: OperatorCase, layout: Layout) -> dict[str, str]:
+        return script_data(self._reference, case, layout, self.alignment)
+
+    def repro_script(self, case: OperatorCase, subject: ScriptSubject) -> str:
+        return repro_script(self.declaration, case, subject)
 
     @cached_property
     def _reference(self) -> Reference:

@@ -43,7 +43,7 @@ def image_of(layout: Layout, arrays: list[Values]) -> Bytes:
 def make_trial(reference: Reference, case: OperatorCase, layout: Layout) -> Trial:
     declaration = reference.declaration
     arrays = values_of(declaration, case)
-    expected = Expectation(reference, case, arrays, partial(_neighbours, reference, case))
+    expected = Expectation(reference, case, arrays, partial(neighbours, reference, case))
     _check_has_results(reference, expected)
     before, judge = image_of(layout, arrays), Judge(expected, declaration.tolerance)
 
@@ -115,7 +115,7 @@ def _check_has_results(reference: Reference, expected: Expectation) -> None:
         raise UndefinedCaseError("the reference gives only NaN")
 
 
-def _neighbours(reference: Reference, case: OperatorCase) -> Iterator[Expectation]:
+def neighbours(reference: Reference, case: OperatorCase) -> Iterator[Expectation]:
     """The case with more and other values, with ordinary ones, and with rows that do not vary."""
     declaration = reference.declaration
     variant = variant_of(declaration, case)

@@ -1,0 +1,39 @@
+"""Makes the stand-alone script of a case, with what only the subject's process can work out."""
+
+from dataclasses import replace
+
+from copyhunt.errors import InputError
+from copyhunt.model.case import Case
+from copyhunt.runners.child.protocol import Request
+from copyhunt.runners.errors import BuildError, UnavailableError
+from copyhunt.runners.machine.device_lock import holding
+from copyhunt.runners.progress import Progress
+from copyhunt.runners.workspace.subject_process import SubjectProcess
+from copyhunt.runners.workspace.workspace import Workspace
+
+_REFERENCE_SECONDS = 120  # a whole bound takes dozens of runs
+
+
+def script_for(workspace: Workspace, case: Case, progress: Progress) -> str:
+    operator, subject = workspace.operator, workspace.script_subject
+    if operator.is_users_own:
+        try:
+            subject = replace(subject, data=_script_data(workspace, case, progress))
+        except (BuildError, UnavailableError) as error:
+            raise InputError(f"it cannot be written: {error}", "script") from error
+    return operator.repro_script(case, subject)
+
+
+def _script_data(workspace: Workspace, case: Case, progress: Progress) -> dict[str, str]:
+    with holding(workspace.device, progress, workspace.cancelled), workspace.held:
+        progress("building", 0, 1)
+        workspace.build()
+        progress("building", 1, 1)
+        with SubjectProcess(workspace) as process:
+            answer = process.ask(Request("script_data", case), _REFERENCE_SECONDS)
+    if answer.faults:
+        how = answer.faults[0].message.removeprefix("the subject ")
+        raise UnavailableError(f"{case.operator}'s reference {how}")
+    if answer.status != "done":
+        raise UnavailableError(answer.reason)
+    return answer.details

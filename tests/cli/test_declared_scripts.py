@@ -1,20 +1,21 @@
 """The stand-alone script of a declared operator's finding fails until the fault is fixed."""
 
-import shlex
+import os
 import subprocess
 import sys
 import threading
 from dataclasses import replace
+from types import ModuleType
 
 import pytest
 
 from copyhunt.git import git
 from copyhunt.model.job import Job
-from copyhunt.runners.checking.repro_script import script_for
+from copyhunt.runners.checking.repro import encode_case
 from copyhunt.runners.checking.selection import declared_operators
 from copyhunt.runners.machine.devices import HOST_DEVICE
 from copyhunt.runners.operators.layout import Layout
-from copyhunt.runners.progress import no_progress
+from copyhunt.runners.workspace.config import parse_config
 from copyhunt.runners.workspace.job_config import read_config
 from copyhunt.runners.workspace.workspace import Workspace
 from tests.subjects import copyhunt, copyhunt_json
@@ -66,13 +67,29 @@ def kernel_with(fault):
     return KERNEL.replace("FAULT", fault)
 
 
-def script_of(repo, case_name):
+def script_of(repo, case_name, **changes):
+    """Made in this process, which saves starting the subject's."""
     job = Job(git("rev-parse", "HEAD", cwd=repo.path), "quick", repository=str(repo.path))
     config = read_config(job)
     [operator] = declared_operators(config, on_gpu=False)
     [case] = [c for c in operator.cases("quick", 0, on_gpu=False) if c.name == case_name]
     workspace = Workspace(job, config, HOST_DEVICE, threading.Event(), operator=operator)
-    return script_for(workspace, case, no_progress)
+    data = operator.script_data(case, Layout(case))
+    return operator.repro_script(case, replace(workspace.script_subject, data=data, **changes))
+
+
+def verdict(script, monkeypatch, kernel):
+    """Runs the script in this process, so the kernel must not crash."""
+    module = ModuleType("kernel")
+    exec(kernel, vars(module))
+    monkeypatch.setitem(sys.modules, "kernel", module)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    try:
+        exec(script.replace('"mallopt"', '"absent"'), {})  # our own malloc stays as it is
+    except SystemExit as stop:
+        return str(stop)
+    return None
 
 
 def outcome(script, repo, kernel):
@@ -90,32 +107,25 @@ def row_sums(repo):
     return repo
 
 
-def test_a_script_tells_each_kind_of_fault_from_a_sound_result(row_sums):
+def test_a_script_tells_each_kind_of_fault_from_a_sound_result(row_sums, monkeypatch):
     script = script_of(row_sums, "row_sums/layout/all-sliced/rows=5,cols=37/float32")
     assert "copyhunt" not in script
     assert outcome(script, row_sums, kernel_with("pass")) == RIGHT
     for fault, message in FAULTS.items():
-        status, output = outcome(script, row_sums, kernel_with(fault))
-        assert (status, message in output) == (1, True), output
+        assert message in verdict(script, monkeypatch, kernel_with(fault))
     assert outcome(script, row_sums, kernel_with(OVER_READ))[0] == -11
 
 
 @pytest.mark.parametrize("case", ["values/x-nan/rows=5,cols=37", "size/rows=0,cols=37"])
-def test_a_script_accepts_special_values_and_empty_arrays(row_sums, case):
+def test_a_script_accepts_special_values_and_empty_arrays(row_sums, monkeypatch, case):
     script = script_of(row_sums, f"row_sums/{case}/float32")
-    assert outcome(script, row_sums, kernel_with("pass")) == RIGHT
+    assert verdict(script, monkeypatch, kernel_with("pass")) is None
 
 
 def test_a_script_for_a_gpu_is_valid_python(row_sums):
-    job = Job(git("rev-parse", "HEAD", cwd=row_sums.path), "smoke", repository=str(row_sums.path))
-    config = read_config(job)
-    [operator] = declared_operators(config, on_gpu=False)
-    case = operator.cases("smoke", 0, on_gpu=False)[0]
-    subject = Workspace(job, config, HOST_DEVICE, threading.Event(), operator=operator)
-    data = operator.script_data(case, Layout(case))
+    case = "row_sums/size/rows=5,cols=1/float32"
     for library, transfer in (("cupy", "cupy.asarray(buffer)"), ("torch", ".cuda()")):
-        on_gpu = replace(subject.script_subject, library=library, on_gpu=True, data=data)
-        script = operator.repro_script(case, on_gpu)
+        script = script_of(row_sums, case, library=library, on_gpu=True)
         compile(script, "bug.py", "exec")
         assert (transfer in script, "ctypes" in script) == (True, False)
 
@@ -150,9 +160,9 @@ def test_a_script_brings_the_adapter_that_a_revision_lacks(repo, tmp_path):
     (tmp_path / "copyhunt.toml").write_text(LISTS)
     (tmp_path / "adapter.py").write_text(ADAPTER)
     where = ("--repo", repo.path, "--config", tmp_path / "copyhunt.toml")
-    narrow = ("--case", "list/options/*", "--check", "values", "--rounds", 0)
-    [finding] = copyhunt_json("run", *where, *narrow, status=1)["findings"]
-    repro = [*shlex.split(finding["repro"])[1:], "--script", tmp_path / "bug.py"]
+    [operator] = declared_operators(parse_config(LISTS), on_gpu=False)
+    case = next(c for c in operator.cases("smoke", 0, on_gpu=False) if c.family == "options")
+    repro = ["repro", encode_case(case), *where, "--script", tmp_path / "bug.py"]
     copyhunt_json(*repro)
     script = (tmp_path / "bug.py").read_text()
     assert outcome(script, repo, faulty)[1].startswith("element [0] of xs[2] is")
@@ -192,10 +202,10 @@ class Square(torch.autograd.Function):
 """
 
 
-def test_a_script_checks_the_backward_pass(repo):
+def test_a_script_checks_the_backward_pass(repo, monkeypatch):
     pytest.importorskip("torch")
     files = {"kernel.py": SQUARE, "checks.py": "def square(x):\n    return x.square()\n"}
     repo.commit(config=GRADIENTS, files=files)
     script = script_of(repo, "square/layout/x-stepped/n=37/bfloat16/backward")
-    assert outcome(script, repo, SQUARE) == RIGHT
-    assert "of gradient of x is" in outcome(script, repo, SQUARE.replace("2 * up", "up"))[1]
+    assert verdict(script, monkeypatch, SQUARE) is None
+    assert "of gradient of x is" in verdict(script, monkeypatch, SQUARE.replace("2 * up", "up"))

@@ -13,7 +13,7 @@ from copyhunt.runners.operators.declared.inputs import Values
 from copyhunt.runners.operators.declared.judge import Judge
 from copyhunt.runners.operators.declared.reference import Reference
 from copyhunt.runners.operators.declared.results import Label
-from copyhunt.runners.operators.declared.trial import neighbours, image_of, values_of
+from copyhunt.runners.operators.declared.trial import image_of, neighbours, values_of
 from copyhunt.runners.operators.layout import Layout, round_up
 from copyhunt.runners.operators.repro_script import bytes_literal
 

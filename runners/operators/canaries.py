@@ -19,7 +19,7 @@ def canaries(size: int) -> Bytes:
 
 
 def stray_write(layout: Layout, position: int) -> Fault:
-    message = "a byte that belongs to no destination was overwritten"
+    message = "a byte that belongs to no output was overwritten"
     if not layout.sizes:
         return Fault("illegal_access", message, "write")
     after = bisect_right(layout.starts, position)

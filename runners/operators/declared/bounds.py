@@ -15,6 +15,7 @@ import numpy as np
 
 from copyhunt.model.case import ORDINARY, OperatorCase
 from copyhunt.runners.operators.base import DeclarationError, UndefinedCaseError
+from copyhunt.runners.operators.declared.gradients import GRADIENT_OF
 from copyhunt.runners.operators.declared.inputs import Values
 from copyhunt.runners.operators.declared.reference import Inputs, Reference
 from copyhunt.runners.operators.declared.results import Label, Results
@@ -74,6 +75,9 @@ class Expectation:
         typical, sensitivity = self._borrowed.get(label, (0, 0))
         bound += (_RESULT_ULPS * ulp + exponent_error) * typical
         bound += _SENSITIVITY_FACTOR * working_error * sensitivity
+        if label.name.startswith(GRADIENT_OF) and self._has_pattern("large"):
+            # A saturated gradient is what remains of terms as large as the one that flows in.
+            bound += exponent_error * _largest(self.inputs.upstream.values())
         return bound
 
     def refine(self) -> bool:
@@ -81,9 +85,7 @@ class Expectation:
         return next(self._steps, False)
 
     def _refinements(self) -> Iterator[bool]:
-        floats = [np.abs(widened(array)) for array in self.inputs.arrays if is_float(array)]
-        finite = [float(each.max(initial=0, where=np.isfinite(each))) for each in floats]
-        self._largest_input = max(finite, default=0)
+        self._largest_input = _largest(self.inputs.arrays)
         is_large = self.case.bytes_moved > _LARGE_CASE_BYTES
         for number in range(_DRAWS_OF_LARGE_CASES if is_large else _ALL_DRAWS):
             self._draw(number)
@@ -135,7 +137,7 @@ class Expectation:
             # Where the neighbour lies on a step, such as a tie, its sensitivity has no limit.
             most = _MOST_BORROWED_FACTOR * max(typical, 1)
             conditioning = typical + min(_quantile(sensitivity), most)
-            if neighbour._has_constant_rows:  # its gradients are far larger than the case's own
+            if neighbour._has_pattern("constant"):  # its gradients are far above the case's own
                 typical = 0
             earlier = self._borrowed.get(label, (0, 0))
             self._borrowed[label] = max(earlier[0], typical), max(earlier[1], conditioning)
@@ -158,13 +160,12 @@ class Expectation:
         has_pattern = any(argument.values != ORDINARY for argument in self.case.arguments)
         return has_pattern or any(0 in (array.strides or ()) for array in self.case.arrays)
 
-    @property
-    def _has_constant_rows(self) -> bool:
-        return any(argument.values == "constant" for argument in self.case.arguments)
+    def _has_pattern(self, name: str) -> bool:
+        return any(argument.values == name for argument in self.case.arguments)
 
     def _pooled(self, errors: Values) -> Values:
         """A few draws can be lucky for one element in a million, but not for most of them."""
-        if self.case.backward and self._has_constant_rows:  # a maximum may then pick any element
+        if self.case.backward and self._has_pattern("constant"):  # a maximum may pick any element
             return np.full_like(errors, errors.max(initial=0))
         return np.maximum(errors, _quantile(errors))
 
@@ -182,6 +183,11 @@ def widened(values: Values) -> Values:
 def magnitude(wide: Values) -> Values:
     """An element that came out small was still computed from terms of the usual size."""
     return np.asarray(np.abs(wide) + _rms(wide))
+
+
+def _largest(arrays: Iterable[Values]) -> float:
+    sizes = [np.abs(widened(array)) for array in arrays if is_float(array)]
+    return max((float(each.max(initial=0, where=np.isfinite(each))) for each in sizes), default=0)
 
 
 def _rms(wide: Values) -> float:

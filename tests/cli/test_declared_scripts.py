@@ -165,7 +165,7 @@ def test_a_script_brings_the_adapter_that_a_revision_lacks(repo, tmp_path):
     repro = ["repro", encode_case(case), *where, "--script", tmp_path / "bug.py"]
     copyhunt_json(*repro)
     script = (tmp_path / "bug.py").read_text()
-    assert outcome(script, repo, faulty)[1].startswith("element [0] of xs[2] is")
+    assert outcome(script, repo, faulty)[1].startswith("element [0, 0, 0] of xs[2] is")
     assert outcome(script, repo, SCALE) == RIGHT
     (repo.path / "adapter.py").write_text("# An older one, without the function.\n")
     assert outcome(script, repo, SCALE) == RIGHT

@@ -1,12 +1,21 @@
+import compileall
 import os
+import re
 import shutil
 
 import pytest
 
 from copyhunt.home import SECRETS
 from copyhunt.runners.machine.devices import find_gpus
+from tests.paths import ROOT
 from tests.stand_ins import Cgroup, GpuHost, build_driver
 from tests.subjects import Repo
+
+
+def pytest_sessionstart():
+    """Under PYTHONDONTWRITEBYTECODE, each of some thousand processes would compile our source."""
+    for folder in ("copyhunt", "dashboards", "kernels", "migrations", "runners", "service"):
+        compileall.compile_dir(ROOT / folder, quiet=2, rx=re.compile("demo/history/"))
 
 
 def pytest_runtest_setup(item):

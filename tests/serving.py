@@ -1,6 +1,7 @@
 """A real `copyhunt serve` on loopback."""
 
 import os
+import ssl
 import subprocess
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,13 +17,14 @@ from tests.paths import ROOT
 from tests.subjects import command
 
 PASSED = (Check("values", "clean"), Check("asan", "clean"))
+_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # unused, but the default one is slow to make
 
 
 class Service:
     def __init__(self, process):
         self.process = process
         self.url = process.stdout.readline().split()[-1]
-        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
+        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False, verify=_TLS)
         self.database = open_database()
         with self.database.writing() as session:
             self.tokens = {

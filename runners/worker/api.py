@@ -2,12 +2,13 @@
 
 import os
 import time
-from typing import Any
-
-import httpx
+from typing import TYPE_CHECKING, Any
 
 from copyhunt.errors import InputError
 from copyhunt.git import redact
+
+if TYPE_CHECKING:
+    import httpx
 
 RETRY_DELAYS_SECONDS = (1, 2, 4, 8, 15)
 
@@ -17,13 +18,15 @@ class ServiceAwayError(Exception):
 
 
 class RefusedError(InputError):
-    def __init__(self, response: httpx.Response) -> None:
+    def __init__(self, response: "httpx.Response") -> None:
         super().__init__(f"the service refused: {_reason(response)}")
         self.status = response.status_code
 
 
 class Api:
     def __init__(self, server: str, token: str | None) -> None:
+        import httpx  # slow to import, and local commands never get here
+
         try:
             url = httpx.URL(server)
         except httpx.InvalidURL:
@@ -51,6 +54,8 @@ class Api:
         self._http.close()
 
     def _request(self, method: str, path: str, retries: int | None, **options: Any) -> Any:
+        import httpx
+
         for delay in (0, *RETRY_DELAYS_SECONDS[:retries]):
             time.sleep(delay)
             try:
@@ -77,7 +82,7 @@ def token_from_environment(scope: str) -> str:
     return token
 
 
-def _reason(response: httpx.Response) -> str:
+def _reason(response: "httpx.Response") -> str:
     try:
         detail = response.json()["detail"]
         return detail if isinstance(detail, str) else f"{detail[0]['msg']}"

@@ -1,5 +1,6 @@
 """The runner of release 0.3, from this repository's history, against today's service."""
 
+import compileall
 import os
 import subprocess
 
@@ -27,6 +28,7 @@ def released(tmp_path):
     (folder := tmp_path / "release").mkdir()
     subprocess.run(["tar", "-xf", tmp_path / "release.tar", "-C", folder], check=True)
     assert "PROTOCOL" not in (folder / "copyhunt/job.py").read_text()
+    compileall.compile_dir(folder, quiet=2)
     return folder
 
 

@@ -69,43 +69,36 @@ def _fill_in_runs() -> None:
 def _change_tables() -> None:
     op.create_table(
         "messages",
-        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("id", sa.Integer(), primary_key=True),
         sa.Column("address_digest", sa.String(), nullable=False),
         sa.Column("title", sa.String(), nullable=False),
         sa.Column("body", sa.String(), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),
-        sa.Column("due_at", sa.DateTime(), nullable=True),
+        sa.Column("due_at", sa.DateTime(), nullable=True, index=True),
         sa.Column("sent_at", sa.DateTime(), nullable=True),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_messages")),
     )
-    op.create_index(op.f("ix_messages_due_at"), "messages", ["due_at"], unique=False)
     op.create_table(
         "nights",
-        sa.Column("host", sa.String(), nullable=False),
-        sa.Column("token_id", sa.Integer(), nullable=False),
+        sa.Column("host", sa.String(), primary_key=True),
+        sa.Column("token_id", sa.Integer(), sa.ForeignKey("tokens.id"), nullable=False),
         sa.Column("started_at", sa.DateTime(), nullable=False),
         sa.Column("finished_at", sa.DateTime(), nullable=True),
         sa.Column("overdue_at", sa.DateTime(), nullable=True),
         sa.Column("run_ids", sa.JSON(), nullable=False),
-        sa.ForeignKeyConstraint(["token_id"], ["tokens.id"], name=op.f("fk_nights_token_id")),
-        sa.PrimaryKeyConstraint("host", name=op.f("pk_nights")),
     )
     op.create_table(
         "branches",
-        sa.Column("project_id", sa.Integer(), nullable=False),
-        sa.Column("name", sa.String(), nullable=False),
-        sa.Column("tip_id", sa.Integer(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["project_id"], ["projects.id"], name=op.f("fk_branches_project_id")
-        ),
-        sa.ForeignKeyConstraint(["tip_id"], ["revisions.id"], name=op.f("fk_branches_tip_id")),
-        sa.PrimaryKeyConstraint("project_id", "name", name=op.f("pk_branches")),
+        sa.Column("project_id", sa.Integer(), sa.ForeignKey("projects.id"), primary_key=True),
+        sa.Column("name", sa.String(), primary_key=True),
+        sa.Column("tip_id", sa.Integer(), sa.ForeignKey("revisions.id"), nullable=False),
     )
     op.create_table(
         "hunts",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("good_id", sa.Integer(), nullable=False),
-        sa.Column("bad_id", sa.Integer(), nullable=False),
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("good_id", sa.Integer(), sa.ForeignKey("revisions.id"), nullable=False),
+        sa.Column(
+            "bad_id", sa.Integer(), sa.ForeignKey("revisions.id"), nullable=False, index=True
+        ),
         sa.Column("commits", sa.JSON(), nullable=False),
         sa.Column("branch", sa.String(), nullable=True),
         sa.Column("is_local", sa.Boolean(), nullable=False),
@@ -115,7 +108,7 @@ def _change_tables() -> None:
         sa.Column("options", sa.JSON(), nullable=False),
         sa.Column("needs", sa.String(), nullable=False),
         sa.Column("budget", sa.Integer(), nullable=False),
-        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("status", sa.String(), nullable=False, index=True),
         sa.Column("reason", sa.String(), nullable=True),
         sa.Column("confirmed", sa.JSON(), nullable=False),
         sa.Column("causes", sa.JSON(), nullable=False),
@@ -123,60 +116,43 @@ def _change_tables() -> None:
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("finished_at", sa.DateTime(), nullable=True),
         sa.Column("symptoms", sa.JSON(), nullable=False),
-        sa.ForeignKeyConstraint(["bad_id"], ["revisions.id"], name=op.f("fk_hunts_bad_id")),
-        sa.ForeignKeyConstraint(["good_id"], ["revisions.id"], name=op.f("fk_hunts_good_id")),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_hunts")),
     )
-    op.create_index(op.f("ix_hunts_bad_id"), "hunts", ["bad_id"], unique=False)
-    op.create_index(op.f("ix_hunts_status"), "hunts", ["status"], unique=False)
     op.create_table(
         "alerts",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("project_id", sa.Integer(), nullable=True),
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column(
+            "project_id", sa.Integer(), sa.ForeignKey("projects.id"), nullable=True, index=True
+        ),
         sa.Column("branch", sa.String(), nullable=True),
         sa.Column("target", sa.String(), nullable=False),
         sa.Column("kind", sa.String(), nullable=False),
         sa.Column("key", sa.String(), nullable=False),
         sa.Column("title", sa.String(), nullable=False),
-        sa.Column("state", sa.String(), nullable=False),
-        sa.Column("run_id", sa.Integer(), nullable=True),
-        sa.Column("hunt_id", sa.Integer(), nullable=True),
+        sa.Column("state", sa.String(), nullable=False, index=True),
+        sa.Column("run_id", sa.Integer(), sa.ForeignKey("runs.id"), nullable=True),
+        sa.Column("hunt_id", sa.Integer(), sa.ForeignKey("hunts.id"), nullable=True, index=True),
         sa.Column("is_announced", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("symptoms", sa.JSON(), nullable=False),
-        sa.ForeignKeyConstraint(["hunt_id"], ["hunts.id"], name=op.f("fk_alerts_hunt_id")),
-        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_alerts_project_id")),
-        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_alerts_run_id")),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_alerts")),
     )
-    op.create_index(op.f("ix_alerts_hunt_id"), "alerts", ["hunt_id"], unique=False)
-    op.create_index(op.f("ix_alerts_project_id"), "alerts", ["project_id"], unique=False)
-    op.create_index(op.f("ix_alerts_state"), "alerts", ["state"], unique=False)
     op.create_table(
         "past_leases",
-        sa.Column("key", sa.String(), nullable=False),
-        sa.Column("run_id", sa.Integer(), nullable=False),
-        sa.Column("token_id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.String(), primary_key=True),
+        sa.Column("run_id", sa.Integer(), sa.ForeignKey("runs.id"), nullable=False),
+        sa.Column("token_id", sa.Integer(), sa.ForeignKey("tokens.id"), nullable=False),
         sa.Column("target", sa.String(), nullable=False),
-        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_past_leases_run_id")),
-        sa.ForeignKeyConstraint(["token_id"], ["tokens.id"], name=op.f("fk_past_leases_token_id")),
-        sa.PrimaryKeyConstraint("key", name=op.f("pk_past_leases")),
     )
     op.create_table(
         "probes",
-        sa.Column("run_id", sa.Integer(), nullable=False),
-        sa.Column("hunt_id", sa.Integer(), nullable=False),
+        sa.Column("run_id", sa.Integer(), sa.ForeignKey("runs.id"), primary_key=True),
+        sa.Column("hunt_id", sa.Integer(), sa.ForeignKey("hunts.id"), nullable=False, index=True),
         sa.Column("question", sa.JSON(), nullable=False),
         sa.Column("answer", sa.JSON(), nullable=True),
-        sa.ForeignKeyConstraint(["hunt_id"], ["hunts.id"], name=op.f("fk_probes_hunt_id")),
-        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_probes_run_id")),
-        sa.PrimaryKeyConstraint("run_id", name=op.f("pk_probes")),
     )
-    op.create_index(op.f("ix_probes_hunt_id"), "probes", ["hunt_id"], unique=False)
     op.create_table(
         "timings",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("run_id", sa.Integer(), sa.ForeignKey("runs.id"), nullable=False),
         sa.Column("is_baseline", sa.Boolean(), nullable=False),
         sa.Column("case", sa.String(), nullable=False),
         sa.Column("digest", sa.String(), nullable=False),
@@ -186,24 +162,17 @@ def _change_tables() -> None:
         sa.Column("higher_is_better", sa.Boolean(), nullable=False),
         sa.Column("levels", sa.LargeBinary(), nullable=False),
         sa.Column("samples", sa.LargeBinary(), nullable=False),
-        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_timings_run_id")),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_timings")),
-        sa.UniqueConstraint(
-            "run_id", "is_baseline", "case", name=op.f("uq_timings_run_id_is_baseline_case")
-        ),
+        sa.UniqueConstraint("run_id", "is_baseline", "case"),
     )
     op.create_table(
         "notes",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("alert_id", sa.Integer(), nullable=False),
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("alert_id", sa.Integer(), sa.ForeignKey("alerts.id"), nullable=False, index=True),
         sa.Column("author", sa.String(), nullable=False),
         sa.Column("state", sa.String(), nullable=True),
         sa.Column("text", sa.String(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
-        sa.ForeignKeyConstraint(["alert_id"], ["alerts.id"], name=op.f("fk_notes_alert_id")),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_notes")),
     )
-    op.create_index(op.f("ix_notes_alert_id"), "notes", ["alert_id"], unique=False)
     op.add_column("projects", sa.Column("watched", sa.JSON(), server_default="[]", nullable=False))
     op.add_column("runners", sa.Column("equipment", sa.JSON(), nullable=True))
     op.add_column("runs", sa.Column("origin", sa.String(), server_default="submit", nullable=False))
@@ -212,7 +181,5 @@ def _change_tables() -> None:
     op.add_column("runs", sa.Column("against", sa.JSON(), nullable=True))
     op.add_column("runs", sa.Column("runner", sa.String(), nullable=True))
     op.add_column("runs", sa.Column("brief", sa.JSON(), nullable=True))
-    op.add_column("runs", sa.Column("file_digest", sa.String(), nullable=True))
-    op.add_column("runs", sa.Column("review_due", sa.String(), nullable=True))
-    op.create_index(op.f("ix_runs_file_digest"), "runs", ["file_digest"], unique=False)
-    op.create_index(op.f("ix_runs_review_due"), "runs", ["review_due"], unique=False)
+    op.add_column("runs", sa.Column("file_digest", sa.String(), nullable=True, index=True))
+    op.add_column("runs", sa.Column("review_due", sa.String(), nullable=True, index=True))

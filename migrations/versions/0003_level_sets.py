@@ -15,11 +15,9 @@ def upgrade() -> None:
     op.create_index("ix_runs_listed", "runs", listed, postgresql_where=sa.text("false"))
     sets = op.create_table(
         "level_sets",
-        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("run_id", sa.Integer(), sa.ForeignKey("runs.id"), primary_key=True),
         sa.Column("cases", sa.String(), nullable=False),
         sa.Column("levels", sa.LargeBinary(), nullable=False),
-        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_level_sets_run_id")),
-        sa.PrimaryKeyConstraint("run_id", name=op.f("pk_level_sets")),
     )
     connection = op.get_bind()
     timings = sa.Table("timings", sa.MetaData(), autoload_with=connection).c

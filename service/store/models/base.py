@@ -66,7 +66,7 @@ class DataclassJson(TypeDecorator[Any]):
 
 
 class Base(DeclarativeBase):
-    # SQLite can only alter a constraint that has a name.
+    # SQLite can only alter a constraint that has a name. Migrations take theirs from here too.
     metadata = MetaData(
         naming_convention={
             "pk": "pk_%(table_name)s",

@@ -57,16 +57,17 @@ def why_skipped(measurement: Measurement) -> str | None:
 def failures_of(measurements: Iterable[Measurement]) -> list[Finding]:
     failed = {m.name: m.reason for m in measurements if m.status == "failed"}
     return [
-        Finding(
-            "error",
-            (reason or "it failed")[:500],
-            fingerprint=fingerprint(BENCHMARK, name),
-            detector=BENCHMARK,
-            case=name,
-            cases=(name,),
-        )
+        failure_of_case(name, BENCHMARK, (reason or "it failed")[:500])
         for name, reason in failed.items()
     ]
+
+
+def failure_of_case(case: str, detector: str, message: str, log: str = "") -> Finding:
+    """For a benchmark or test, which is known by its name and not by a line."""
+    key = fingerprint(detector, case)
+    return Finding(
+        "error", message, log=log, fingerprint=key, detector=detector, case=case, cases=(case,)
+    )
 
 
 def findings_of(file: ResultFile, sources: Sources | None = None) -> list[Finding]:

@@ -1,5 +1,6 @@
 """Renders templates, with the headers that keep users' text inert."""
 
+from inspect import getmembers, isfunction
 from pathlib import Path
 from typing import Any, get_args
 
@@ -57,25 +58,8 @@ _templates.globals |= {
     "finding_link": links.finding_link,
     "history_link": links.history_link,
 }
-_templates.filters |= {
-    function.__name__.lstrip("_"): function
-    for function in (
-        wording.ago,
-        wording.byte_size,
-        wording.change,
-        wording.config_change,
-        wording.counted,
-        wording.headline,
-        wording.interval,
-        wording.listed,
-        wording.location,
-        wording.quantity,
-        wording.with_direction,
-        wording.words,
-        redact,
-        _script_data,
-    )
-}
+_templates.filters |= dict(getmembers(wording, isfunction))
+_templates.filters |= {"redact": redact, "script_data": _script_data}
 
 
 def render(template: str, status: int = 200, **context: Any) -> HTMLResponse:

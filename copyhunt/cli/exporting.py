@@ -4,9 +4,8 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -14,10 +13,7 @@ from copyhunt.cli.output import check_writable
 from copyhunt.output.csv_output import write_csv
 from copyhunt.output.report_document import Document
 
-
-class ExportFormat(StrEnum):
-    csv = "csv"
-    jsonl = "jsonl"
+ExportFormat = Literal["csv", "jsonl"]
 
 
 def export(
@@ -34,9 +30,8 @@ def export(
     from copyhunt.service.store.database import open_database
 
     check_writable(output, "output")
-    is_lines = kind == "jsonl" or (
-        kind is None and output is not None and output.suffix == ".jsonl"
-    )
+    if kind is None and output and output.suffix == ".jsonl":
+        kind = "jsonl"
     with open_database().reading() as session:
         found = project_named(session, project)
 
@@ -51,7 +46,7 @@ def export(
             if output
             else nullcontext(sys.stdout) as file
         ):
-            if is_lines:
+            if kind == "jsonl":
                 file.writelines(f"{json.dumps(row)}\n" for row in rows())
             else:
                 write_csv(file, COLUMNS, rows())

@@ -1,7 +1,6 @@
 """`token`. It works on the store itself, so it needs no token."""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -10,12 +9,7 @@ from copyhunt.cli.show import show_rows
 
 token = typer.Typer(no_args_is_help=True, help="Make, list and revoke tokens.")
 
-
-class ScopeName(StrEnum):
-    read = "read"
-    submit = "submit"
-    runner = "runner"
-    admin = "admin"
+ScopeName = Literal["read", "submit", "runner", "admin"]
 
 
 @token.command()
@@ -28,11 +22,11 @@ def create(
     from copyhunt.service.api.tokens import create_token
     from copyhunt.service.store.database import open_database
 
-    name = name or scope.value
+    name = name or scope
     with open_database().writing() as session:
-        secret = create_token(session, scope.value, name)
+        secret = create_token(session, scope, name)
     if as_json:
-        print_json({"name": name, "scope": scope.value, "token": secret})
+        print_json({"name": name, "scope": scope, "token": secret})
     else:
         err.print("This token is shown only now:")
         print(secret)

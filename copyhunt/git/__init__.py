@@ -11,20 +11,3 @@ from copyhunt.git.repository import (
     check_revision,
     root_of,
 )
-
-__all__ = [
-    "LINE_LENGTH",
-    "Commit",
-    "GitError",
-    "Line",
-    "Repository",
-    "UnknownRevisionError",
-    "address_of",
-    "check_out",
-    "check_revision",
-    "git",
-    "identity",
-    "redact",
-    "root_of",
-    "skips_large_files",
-]

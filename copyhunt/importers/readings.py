@@ -12,6 +12,7 @@ from copyhunt.errors import InputError
 from copyhunt.importers.measurements import Measurement, Status, seconds_in
 from copyhunt.importers.metric_names import direction_of
 from copyhunt.importers.options import DIRECTION, ReadOptions
+from copyhunt.wording import listed
 
 _MAX_NAME_LENGTH = 500
 _NAMES_IN_A_MESSAGE = 5
@@ -49,9 +50,7 @@ def measurements_of(readings: Iterable[Reading], options: ReadOptions) -> list[M
             measurement = replace(measurement, higher_is_better=bool(higher_is_better))
         groups.setdefault((reading.name, reading.gpu), []).append(measurement)
     if unclear:
-        names = ", ".join(map(repr, list(unclear)[:_NAMES_IN_A_MESSAGE]))
-        if len(unclear) > _NAMES_IN_A_MESSAGE:
-            names += f" and {len(unclear) - _NAMES_IN_A_MESSAGE} more"
+        names = listed(list(map(repr, unclear)), _NAMES_IN_A_MESSAGE)
         raise InputError(f"is higher or lower better for {names}? Say so with {DIRECTION}")
     return list(map(_pool, groups.values()))
 

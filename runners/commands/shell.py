@@ -1,9 +1,10 @@
 """Runs one command in a checkout, within the project's limits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from copyhunt.analysis.fingerprints import fingerprint
+from copyhunt.conversion import failure_of_case
 from copyhunt.model.report import Finding, Kind
 from copyhunt.runners.workspace.workspace import Workspace
 
@@ -17,16 +18,8 @@ class Failure:
     output: str = ""
 
     def as_finding(self, case: str, detector: str) -> Finding:
-        key, log = fingerprint(detector, case, self.kind), self.output[-20_000:]
-        return Finding(
-            self.kind,
-            self.message,
-            log=log,
-            fingerprint=key,
-            detector=detector,
-            case=case,
-            cases=(case,),
-        )
+        finding = failure_of_case(case, detector, self.message, self.output[-20_000:])
+        return replace(finding, kind=self.kind, fingerprint=fingerprint(detector, case, self.kind))
 
 
 def run_command(workspace: Workspace, command: str, wrapper: Sequence[str] = ()) -> Failure | None:

@@ -4,10 +4,9 @@ import time
 from dataclasses import dataclass, replace
 
 from copyhunt.analysis.evidence import with_coverage
-from copyhunt.analysis.fingerprints import fingerprint
-from copyhunt.importers.junit import JunitCase
+from copyhunt.conversion import failure_of_case
 from copyhunt.importers.sanitizer_log import SanitizerLog
-from copyhunt.model.report import VALUES, Check, Finding, Report, status_of
+from copyhunt.model.report import VALUES, Check, Report, status_of
 from copyhunt.runners.checking.detectors.sanitizers import sanitizers_for
 from copyhunt.runners.checking.merging import merged
 from copyhunt.runners.checking.selection import is_selected
@@ -40,7 +39,8 @@ class CommandUnderTest:
         wanted = [t for t in plain.tests if is_selected(t.name, workspace.job, workspace.config)]
         if plain.tests and not (wanted or plain.failure):  # the job asked for other cases
             return with_coverage(replace(blank, checks=(Check(VALUES, "clean"),)), {}, {})
-        findings = [_as_finding(each) for each in wanted if each.status == "failed"]
+        failed = [each for each in wanted if each.status == "failed"]
+        findings = [failure_of_case(each.name, VALUES, each.message, each.log) for each in failed]
         passed = {each.name for each in wanted if each.status == "passed"}
         reason = None
         if plain.failure:
@@ -87,18 +87,6 @@ class CommandUnderTest:
         check = Check(tool, log.outcome, log.problem, looked_at, total, _since(start), is_blocked)
         report = replace(blank, checks=(check,), findings=tuple(findings.values()), cases=watched)
         return with_coverage(report, {tool: passed}, {key: {tool: watched} for key in findings})
-
-
-def _as_finding(failed: JunitCase) -> Finding:
-    return Finding(
-        "error",
-        failed.message,
-        log=failed.log,
-        fingerprint=fingerprint(VALUES, failed.name),
-        detector=VALUES,
-        case=failed.name,
-        cases=(failed.name,),
-    )
 
 
 def _since(start: float) -> float:

@@ -1,12 +1,12 @@
 """Reads a GPU's state through NVML. It never changes a setting."""
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Protocol, TypeVar
 
 from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.machine.own_processes import own_gpu_processes
+from copyhunt.threads import repeating
 
 T = TypeVar("T")
 
@@ -39,7 +39,7 @@ class GpuWatch:
         self._clocks: list[int] = []
         self._most_processes = 0
         self._at_start: set[int] = set()
-        self._disturbance: str | None = None
+        self.disturbance: str | None = None
 
     def environment(self) -> dict[str, str]:
         if self._handle is None:
@@ -55,7 +55,7 @@ class GpuWatch:
         return {name: str(value) for name, value in facts.items() if value}
 
     def start_round(self) -> None:
-        self._at_start, self._disturbance = self._processes(), None
+        self._at_start, self.disturbance = self._processes(), None
 
     def look(self) -> None:
         """Between two measurements where that can be done, so that NVML disturbs none."""
@@ -68,13 +68,9 @@ class GpuWatch:
         others = self._count_others(listed, ours)
         self._most_processes = max(self._most_processes, others)
         if others:
-            self._disturbance = self._disturbance or "another process used the GPU"
+            self.disturbance = self.disturbance or "another process used the GPU"
         elif ours:  # the clocks of an idle GPU say nothing about the round
-            self._disturbance = self._disturbance or self._throttling()
-
-    @property
-    def disturbance(self) -> str | None:
-        return self._disturbance
+            self.disturbance = self.disturbance or self._throttling()
 
     def _count_others(self, listed: set[int], ours: set[int]) -> int:
         if listed & ours:
@@ -111,19 +107,8 @@ class GpuWatch:
 @contextmanager
 def looking_meanwhile(look: Callable[[], None]) -> Iterator[None]:
     """For a command, which does not tell us when it is between two measurements."""
-    ended = threading.Event()
-
-    def keep_looking() -> None:
-        while not ended.wait(_LOOK_SECONDS):
-            look()
-
-    thread = threading.Thread(target=keep_looking, daemon=True)
-    thread.start()
-    try:
+    with repeating((look, _LOOK_SECONDS)):
         yield
-    finally:
-        ended.set()
-        thread.join()
     look()
 
 

@@ -13,6 +13,7 @@ from copyhunt.runners.progress import Progress, no_progress
 from copyhunt.runners.run_jobs import run_jobs
 from copyhunt.runners.worker.api import ServiceAwayError
 from copyhunt.runners.worker.job_source import JobSource
+from copyhunt.threads import repeating
 
 _LONGEST_HEARTBEAT_SECONDS = 2
 _MAX_REASON_LENGTH = 2000  # the service refuses more
@@ -52,7 +53,7 @@ class Worker:
     @contextmanager
     def _heartbeats(self, leases: Sequence[Lease]) -> Iterator[Progress]:
         """Each heartbeat sends the latest progress. A lost lease cancels the work."""
-        stage, finished = Stage(), threading.Event()
+        stage, is_held = Stage(), True
         interval = min(_LONGEST_HEARTBEAT_SECONDS, leases[0].seconds / 4)
 
         def progress(name: str, done: int, total: int) -> None:
@@ -61,18 +62,13 @@ class Worker:
             self._progress(name, done, total)
 
         def beat() -> None:
-            while not finished.wait(interval):
-                if not self.source.renew(leases, stage):
-                    self._cancelled.set()
-                    return
+            nonlocal is_held
+            if is_held and not self.source.renew(leases, stage):
+                is_held = False
+                self._cancelled.set()
 
-        thread = threading.Thread(target=beat, daemon=True)
-        thread.start()
-        try:
+        with repeating((beat, interval)):
             yield progress
-        finally:
-            finished.set()
-            thread.join()
 
 
 def describe_error(error: BaseException) -> str:

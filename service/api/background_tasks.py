@@ -1,9 +1,9 @@
 """The work that no request asks for. Every server process does it; none of it happens twice."""
 
 import logging
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from sqlalchemy.exc import DBAPIError
 
@@ -14,6 +14,7 @@ from copyhunt.service.jobs.fleet import forget_old_runners
 from copyhunt.service.nights import alert_on_missed_nights
 from copyhunt.service.settings import Settings
 from copyhunt.service.store.database import Database
+from copyhunt.threads import Task, repeating
 
 log = logging.getLogger(__name__)
 
@@ -41,30 +42,22 @@ def background_tasks(database: Database, settings: Settings) -> Iterator[None]:
             notifications.compose(session, settings)
         notifications.send_due(database, settings)
 
-    stopped = threading.Event()
-    tasks: list[tuple[Callable[[], object], float]] = [
+    tasks: list[Task] = [
         (sweep, min(_SWEEP_SECONDS, settings.lease_seconds / 2)),
         (lambda: review_speed(database), _REVIEW_SECONDS),
         (tidy, _TIDY_SECONDS),
     ]
     if settings.addresses:
         tasks.append((notify, _SWEEP_SECONDS))
-    threads = [threading.Thread(target=_repeat, args=(*t, stopped), daemon=True) for t in tasks]
-    for thread in threads:
-        thread.start()
-    try:
+    guarded = [(partial(_log_failure, call), seconds) for call, seconds in tasks]
+    with repeating(*guarded, last_call_seconds=8):  # a message cut off in flight is sent again
         yield
-    finally:
-        stopped.set()
-        for thread in threads:  # a message cut off in flight would be sent again
-            thread.join(timeout=8)
 
 
-def _repeat(task: Callable[[], object], seconds: float, stopped: threading.Event) -> None:
-    while not stopped.wait(seconds):
-        try:
-            task()
-        except DBAPIError as error:
-            log.warning("the store is away: %s", type(error.orig).__name__)
-        except Exception:
-            log.exception("a background task failed")
+def _log_failure(call: Callable[[], object]) -> None:
+    try:
+        call()
+    except DBAPIError as error:
+        log.warning("the store is away: %s", type(error.orig).__name__)
+    except Exception:
+        log.exception("a background task failed")

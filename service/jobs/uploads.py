@@ -23,10 +23,8 @@ def store_upload(database: Database, project_name: str, report: Report, *, is_pa
     suite_named(report.suite)
     if not 0 <= report.seed < 2**63:
         raise InputError("its seed is out of range", "report")
-    placement, packed = (
-        place(project, report.revision),
-        PackedReport.of(with_rates_corrected(report)),
-    )
+    placement = place(project, report.revision)
+    packed = PackedReport.of(with_rates_corrected(report))
     digest = hashlib.sha256(to_json((project.id, placement.line[0].sha, report))).hexdigest()
     with database.writing() as session:
         if earlier := session.scalar(select(Run.id).filter_by(file_digest=digest)):

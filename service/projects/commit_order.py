@@ -27,10 +27,8 @@ class Placement:
         session.execute(delete(Branch).where(Branch.project_id == project.id, gone))
         for name, line in self.tips.items():
             branch = session.get(Branch, (project.id, name))
-            if branch is None or (branch.tip.name, branch.tip.depth) != (
-                line[0].sha,
-                line[0].depth,
-            ):
+            newest = (line[0].sha, line[0].depth)
+            if branch is None or (branch.tip.name, branch.tip.depth) != newest:
                 tip = store_line(session, project, line)
                 session.merge(Branch(project_id=project.id, name=name, tip_id=tip.id))
         if self.base:

@@ -77,12 +77,9 @@ def projects_by_activity(session: Session) -> list[Project]:
 
 def last_run_project(session: Session) -> Project | None:
     """If none has been run, the first by name."""
-    run = session.scalar(select(Run).order_by(Run.id.desc()).limit(1))
-    return (
-        run.revision.project
-        if run
-        else session.scalar(select(Project).order_by(Project.name).limit(1))
-    )
+    if run := session.scalar(select(Run).order_by(Run.id.desc()).limit(1)):
+        return run.revision.project
+    return session.scalar(select(Project).order_by(Project.name).limit(1))
 
 
 def built_in_name(subject: str) -> str:

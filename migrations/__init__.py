@@ -1,1 +1,1 @@
-"""Alembic migrations. `Database` applies them when it opens a store."""
+"""Alembic migrations, each named after its number. `Database` applies them to a store it opens."""

@@ -6,13 +6,20 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, Engine, Select, create_engine, event, make_url, select, text
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    Select,
+    create_engine,
+    event,
+    inspect,
+    make_url,
+    select,
+    text,
+)
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
@@ -26,8 +33,12 @@ from copyhunt.service.settings import read_settings
 from copyhunt.service.store.models import Base
 from copyhunt.service.store.models.base import Row
 
+if TYPE_CHECKING:
+    from alembic.config import Config
+
 log = logging.getLogger(__name__)
 
+_MIGRATIONS = Path(migrations.__file__).parent
 _URL_VARIABLE = "COPYHUNT_DATABASE_URL"
 _NOT_A_URL = "is not a URL like postgresql://host/database"
 _ROWS_A_STATEMENT = 500
@@ -74,14 +85,18 @@ class Database:
             yield session
 
     def _migrate(self) -> None:
-        config = alembic_config()
-        scripts = ScriptDirectory.from_config(config)
-        with self.reading() as session:
-            current = MigrationContext.configure(session.connection()).get_current_revision()
-        if current == scripts.get_current_head():
+        known = [path.name.partition("_")[0] for path in _MIGRATIONS.glob("versions/[0-9]*.py")]
+        with self.engine.connect() as connection:
+            current = None
+            if inspect(connection).has_table("alembic_version"):
+                current = connection.scalar(text("SELECT version_num FROM alembic_version"))
+        if current == max(known):
             return
-        if current and current not in {script.revision for script in scripts.walk_revisions()}:
+        if current and current not in known:
             raise InputError(f"the store has schema {current}, from a newer copyhunt: upgrade")
+        from alembic import command  # slow to import, and a store is seldom out of date
+
+        config = alembic_config()
         with self.writing() as session:
             config.attributes["connection"] = session.connection()
             command.upgrade(config, "head")
@@ -143,11 +158,11 @@ def sqlite_on_network(url: str | URL | None) -> Path | None:
     return path if network_file_system(path) else None
 
 
-def alembic_config() -> Config:
+def alembic_config() -> "Config":
+    from alembic.config import Config
+
     config = Config()
-    config.set_main_option(
-        "script_location", str(Path(migrations.__file__).parent).replace("%", "%%")
-    )
+    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     return config
 
 

@@ -7,6 +7,7 @@ import pytest
 from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import MetaData, create_engine, func, select, text
 
 from benchmarks.chaos import survive
@@ -25,6 +26,12 @@ from tests.subjects import copyhunt, copyhunt_json
 def test_migrations_produce_the_models_schema(either_database):
     with open_database().engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+
+
+def test_migrations_are_named_after_their_numbers():
+    scripts = list(ScriptDirectory.from_config(alembic_config()).walk_revisions())
+    numbers = [os.path.basename(script.path).partition("_")[0] for script in scripts]
+    assert [script.revision for script in scripts] == numbers == sorted(numbers, reverse=True)
 
 
 def test_a_store_from_a_newer_release_is_refused_untouched(either_database):

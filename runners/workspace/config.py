@@ -142,20 +142,21 @@ class _Modules:
             raise ValueError("an adapter's name is that of a Python module")
 
 
-def parse_config(text: str) -> Config:
+def parse_config(text: str, *, may_be_empty: bool = False) -> Config:
+    """`may_be_empty` is for a file that is about to get its first operator."""
     if len(text) > MAX_BYTES:
         raise InputError(f"{FILE_NAME} is larger than the limit of {MAX_BYTES >> 20} MiB")
-    if not text.strip():
+    if not (text.strip() or may_be_empty):
         raise InputError(f"{FILE_NAME} is empty; delete it and run `copyhunt init`")
     try:
-        return _config_from(tomllib.loads(text))
+        return _config_from(tomllib.loads(text), may_be_empty)
     except (tomllib.TOMLDecodeError, InputError, RecursionError) as error:
         is_syntax = isinstance(error, tomllib.TOMLDecodeError)
         hint = next((h for sign, h in _PASTED.items() if is_syntax and re.search(sign, text)), "")
         raise InputError(f"{FILE_NAME}: {error}{hint}") from None
 
 
-def _config_from(data: dict[str, Any]) -> Config:
+def _config_from(data: dict[str, Any], may_be_empty: bool) -> Config:
     modules = from_plain(_Modules, data.pop("modules", {}), "modules")
     operators = tuple(
         replace(
@@ -169,7 +170,7 @@ def _config_from(data: dict[str, Any]) -> Config:
         config = replace(from_plain(Config, data), operators=operators)
     except ValueError as error:
         raise InputError(str(error)) from None
-    if not (config.has_functions or config.benchmarks or config.tests):
+    if not (config.has_functions or config.benchmarks or config.tests or may_be_empty):
         problem = "is required, unless there are operators, benchmarks or tests"
         raise InputError(problem, "subject.entry")
     return config

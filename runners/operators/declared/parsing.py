@@ -104,12 +104,16 @@ def parse_declarations(tables: object) -> tuple[Declaration, ...]:
     )
 
 
+def why_not_a_name(name: str) -> str | None:
+    if not _NAME.fullmatch(name):
+        return "must be up to 64 letters, digits, dots and underscores"
+    return f"{name!r} names other cases" if name in _TAKEN_NAMES else None
+
+
 def _declaration(table: _Table) -> Declaration:
     name = table.get("name", str)
-    if not _NAME.fullmatch(name):
-        raise table.mistake("name", "must be up to 64 letters, digits, dots and underscores")
-    if name in _TAKEN_NAMES:
-        raise table.mistake("name", f"{name!r} names other cases")
+    if problem := why_not_a_name(name):
+        raise table.mistake("name", problem)
     for key in ("entry", "reference"):
         if not CALLABLE.fullmatch(table.get(key, str)):
             raise table.mistake(key, 'must look like "module:function"')

@@ -1,0 +1,1 @@
+"""`init --call`: from one example call of a function to its declaration."""

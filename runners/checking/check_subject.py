@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -24,7 +24,8 @@ from copyhunt.runners.checking.selection import (
     inexpressible,
 )
 from copyhunt.runners.errors import UnavailableError
-from copyhunt.runners.machine.gpu_sharing import checks_at_once
+from copyhunt.runners.machine.gpu_sharing import checks_at_once, loads_at_once
+from copyhunt.runners.operators.layout import is_huge
 from copyhunt.runners.progress import Progress
 from copyhunt.runners.suites import ALL_TOOLS, suite_named
 from copyhunt.runners.workspace.workspace import Workspace
@@ -61,6 +62,8 @@ class SubjectChecks:
             # checks which cases are unsupported or would only hang again.
             detector = self._open(partial(ValueDetector, workspace))
             detector.process.load()
+            if not any(map(is_huge, cases)):  # those need all of the GPU's memory
+                self._load_memory_checks_ahead()
             values = self._check(detector, cases)
             left_out = values.unsupported.keys() | values.skipped.keys()
             supported = [case for case in cases if case.name not in left_out]
@@ -91,6 +94,20 @@ class SubjectChecks:
         passed = {result.name: result.passed for result in results}
         return with_coverage(report, passed, shown, {c.name for c in cases if c.is_incidental})
 
+    def _load_memory_checks_ahead(self) -> None:
+        makers = self._memory_detectors()
+        wanted = [name for name in makers if not self._workspace.job.options.why_left_out(name)]
+        for name in wanted[: loads_at_once(self._workspace.device) - 1]:
+            with suppress(UnavailableError):  # its check meets that again, and reports it
+                self._open(makers[name]).process.load_ahead()
+
+    def _memory_detectors(self) -> dict[str, Callable[[], Detector]]:
+        workspace = self._workspace
+        tools = {
+            tool: partial(open_sanitizer, workspace, tool) for tool in sanitizers_for(workspace)
+        }
+        return {GuardPages.name: partial(GuardPages, workspace), **tools}
+
     def _check_calls(
         self, by_values: Detector, values: CheckResult, cases: list[Case]
     ) -> list[CheckResult]:
@@ -112,10 +129,10 @@ class SubjectChecks:
         usable = values.ran - values.overran
         # A guard page fault means something only in a case that otherwise runs to its end.
         run_to_the_end = usable - values.failing_with("crash", "error", "misaligned")
-        plans = [_Plan(GuardPages.name, partial(GuardPages, workspace), cases, run_to_the_end)]
-        for tool in sanitizers_for(workspace):
+        makers = self._memory_detectors()
+        plans = [_Plan(GuardPages.name, makers.pop(GuardPages.name), cases, run_to_the_end)]
+        for tool, make in makers.items():
             share = cases if tool in BOUNDS_CHECKS else for_slow_tools(cases, self._suite)
-            make = partial(open_sanitizer, workspace, tool)
             plans.append(_Plan(tool, make, share, usable - values.failing_with("error")))
 
         with ThreadPoolExecutor(min(len(plans), checks_at_once(workspace.device))) as pool:
@@ -135,7 +152,7 @@ class SubjectChecks:
             reason = lacking if cases else "no case suits this check"
             return CheckResult(name, len(cases), unfinished=reason, blocked=bool(cases))
         try:
-            result = self._check(self._open(make), runnable)
+            result = self._check(self._detectors.get(name) or self._open(make), runnable)
         except UnavailableError as error:
             return CheckResult(name, len(cases), unfinished=str(error))
         result.total = len(cases)

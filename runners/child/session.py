@@ -45,9 +45,9 @@ class Session:
     def answer(self, request: Request) -> Reply:
         try:
             if request.action == "start":
-                return self._start()
+                return self._started
             if request.action == "load":
-                _ = self._subject
+                _ = self._started, self._subject
                 return Reply()
             if request.action == "plant":
                 return self._plant(request.placement)
@@ -97,7 +97,8 @@ class Session:
         assert isinstance(self._memory, GpuMemory)
         return StreamCheck(self._memory, self._arrays)
 
-    def _start(self) -> Reply:
+    @cached_property
+    def _started(self) -> Reply:
         """Everything that can fail through no fault of the subject's."""
         library = self._setup.library
         self._memory.synchronize()

@@ -39,6 +39,7 @@ class GpuWatch:
         self._clocks: list[int] = []
         self._most_processes = 0
         self._at_start: set[int] = set()
+        self._started_ahead: set[int] = set()
         self.disturbance: str | None = None
 
     def environment(self) -> dict[str, str]:
@@ -54,8 +55,15 @@ class GpuWatch:
         }
         return {name: str(value) for name, value in facts.items() if value}
 
+    @contextmanager
+    def starting_ours(self) -> Iterator[None]:
+        """Processes that appear in here were there before a round, yet may be our own."""
+        before = self._processes()
+        yield
+        self._started_ahead = self._processes() - before
+
     def start_round(self) -> None:
-        self._at_start, self.disturbance = self._processes(), None
+        self._at_start, self.disturbance = self._processes() - self._started_ahead, None
 
     def look(self) -> None:
         """Between two measurements where that can be done, so that NVML disturbs none."""

@@ -2,7 +2,8 @@
 
 import random
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 
 from copyhunt.analysis.timings import (
     LOOKS,
@@ -15,8 +16,12 @@ from copyhunt.analysis.timings import (
 from copyhunt.analysis.verdicts import compare_stats
 from copyhunt.model.job import Against
 from copyhunt.model.report import TIMING, Metric, Thresholds
+from copyhunt.runners.errors import BuildError, UnavailableError
+from copyhunt.runners.machine.gpu_watch import GpuWatch
 from copyhunt.runners.progress import Progress
+from copyhunt.runners.testable import Sampler
 from copyhunt.runners.timing.rounds import Rounds
+from copyhunt.runners.timing.subject_sampler import SubjectSampler
 from copyhunt.runners.workspace.config import TimingConfig
 
 # A wrong turn in a bisection is caught later, so it needs less certainty than a verdict.
@@ -27,10 +32,39 @@ def take_rounds(
     sides: Sequence[Rounds], count: int, progress: Progress, only: Collection[str] | None = None
 ) -> None:
     """In random order each time, so that neither drift nor a rhythm favours one side."""
-    while (done := sides[0].taken) < count:
-        progress(TIMING, done, count)
-        for side in random.sample(sides, len(sides)):
-            side.take_one(only)
+    turns = [
+        (done, side, sampler)
+        for done in range(sides[0].taken, count)
+        for side in random.sample(sides, len(sides))
+        for sampler in side.samplers
+    ]
+    samplers = [sampler for _, _, sampler in turns]
+    # A benchmark command may need the whole GPU, so no process waits beside one.
+    at_once = min(
+        (each.loads_at_once if isinstance(each, SubjectSampler) else 1 for each in samplers),
+        default=1,
+    )
+    for first in range(0, len(turns), at_once):
+        batch = slice(first, first + at_once)
+        progress(TIMING, turns[first][0], count)
+        with _loaded_side_by_side(samplers[batch] if at_once > 1 else [], sides[0].watch):
+            for _, side, sampler in turns[batch]:
+                side.take_one(sampler, only)
+    for side in sides:
+        side.taken = max(side.taken, count)
+
+
+@contextmanager
+def _loaded_side_by_side(samplers: Sequence[Sampler], watch: GpuWatch) -> Iterator[None]:
+    """The block starts once all of their processes are idle, so that none disturbs a round."""
+    with ExitStack() as started:
+        with watch.starting_ours():
+            subjects = [each for each in samplers if isinstance(each, SubjectSampler)]
+            processes = [started.enter_context(each.loading_ahead()) for each in subjects]
+            for process in processes:
+                with suppress(BuildError, UnavailableError):  # its round reports that
+                    process.load()
+        yield
 
 
 def alternate(

@@ -16,24 +16,22 @@ _MAX_RETAKES = 3
 class Rounds:
     def __init__(self, samplers: Sequence[Sampler], watch: GpuWatch) -> None:
         self.taken = 0
-        self._samplers = samplers
-        self._watch = watch
+        self.samplers = samplers
+        self.watch = watch
         self._timings: dict[str, list[Timing]] = {}
         self._failures: dict[str, str] = {}
         self._retakes_left = _MAX_RETAKES
         self._disturbed: Counter[str] = Counter()
 
-    def take_one(self, only: Collection[str] | None = None) -> None:
-        for sampler in self._samplers:
+    def take_one(self, sampler: Sampler, only: Collection[str] | None = None) -> None:
+        taken = self._sample(sampler, only)
+        while self.watch.disturbance and self._retakes_left:
+            self._retakes_left -= 1
             taken = self._sample(sampler, only)
-            while self._watch.disturbance and self._retakes_left:
-                self._retakes_left -= 1
-                taken = self._sample(sampler, only)
-            self._disturbed.update(filter(None, [self._watch.disturbance]))
-            self._failures |= taken.failures
-            for timing in taken.timings:
-                self._timings.setdefault(timing.case, []).append(timing)
-        self.taken += 1
+        self._disturbed.update(filter(None, [self.watch.disturbance]))
+        self._failures |= taken.failures
+        for timing in taken.timings:
+            self._timings.setdefault(timing.case, []).append(timing)
 
     def timings(self) -> tuple[Timing, ...]:
         return tuple(
@@ -56,8 +54,8 @@ class Rounds:
         )
 
     def _sample(self, sampler: Sampler, only: Collection[str] | None) -> Round:
-        self._watch.start_round()
-        return sampler.sample(only, self._watch.look)
+        self.watch.start_round()
+        return sampler.sample(only, self.watch.look)
 
 
 def joined(rounds: list[Timing]) -> Timing:

@@ -1,11 +1,13 @@
 """Times a subject's cases in a fresh process that no sanitizer watches."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from statistics import median
 
 from copyhunt.model.case import Case
 from copyhunt.model.report import Timing
 from copyhunt.runners.child.protocol import Request
+from copyhunt.runners.machine.gpu_sharing import loads_at_once
 from copyhunt.runners.testable import Round
 from copyhunt.runners.workspace.subject_process import SubjectProcess
 from copyhunt.runners.workspace.workspace import Workspace
@@ -15,10 +17,20 @@ class SubjectSampler:
     def __init__(self, workspace: Workspace, cases: list[Case]) -> None:
         self._workspace = workspace
         self._cases = cases
+        self._loaded: list[SubjectProcess] = []
+        self.loads_at_once = loads_at_once(workspace.device)
+
+    @contextmanager
+    def loading_ahead(self) -> Iterator[SubjectProcess]:
+        """Starts the process of a round that is to be taken within the block."""
+        with SubjectProcess(self._workspace) as process:
+            process.load_ahead()
+            self._loaded.append(process)
+            yield process
 
     def sample(self, only: Collection[str] | None, look: Callable[[], None]) -> Round:
         taken = Round()
-        with SubjectProcess(self._workspace) as process:
+        with self._loaded.pop() if self._loaded else SubjectProcess(self._workspace) as process:
             for case in self._cases:
                 if only is not None and case.name not in only:
                     continue

@@ -90,6 +90,12 @@ class SubjectProcess:
             os.close(self._replies)
         self._process, self._is_loaded = None, False
 
+    def load_ahead(self) -> None:
+        """Returns at once. If the loading fails, `load` meets the same failure and reports it."""
+        with suppress(UnavailableError):
+            self._start()
+            self._send(Request("load"))
+
     def load(self) -> None:
         """Raises BuildError if the subject cannot be imported, UnavailableError if we cannot."""
         if self._is_loaded:
@@ -157,13 +163,15 @@ class SubjectProcess:
             return replace(answer, status="unavailable", reason=lack, faults=())
         return answer
 
-    def _send_and_receive(self, process: Process, request: Request, seconds: float) -> Answer:
+    def _send(self, request: Request) -> None:
         self._number += 1
         # Through a file: a pipe would block us on a large case if the child were stuck.
         (self._channel / "draft").write_bytes(pickle.dumps((self._number, request), 4))
         (self._channel / "draft").replace(self._channel / "request")
         os.write(self._wake, b"!")
 
+    def _send_and_receive(self, process: Process, request: Request, seconds: float) -> Answer:
+        self._send(request)
         message, overrun = self._receive(process, seconds)
         if "reply" in message:
             reply = from_plain(Reply, message["reply"])

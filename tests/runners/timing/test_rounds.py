@@ -20,6 +20,7 @@ from copyhunt.runners.testable import Round
 from copyhunt.runners.timing.alternation import alternate
 from copyhunt.runners.timing.rounds import Rounds
 from copyhunt.runners.workspace.config import TimingConfig
+from tests.subjects import CONFIG
 
 GPU = Device(Target("NVIDIA H100", "sm_90", "sm_90"), 0, uuid="GPU-1")
 
@@ -87,6 +88,43 @@ def test_what_disturbs_a_round(nvml, before, during, expected):
     assert watch.disturbance == expected
 
 
+@pytest.mark.parametrize(("pids", "expected"), [((7, 8), False), ((7, 8, 9), True)])
+def test_our_waiting_processes_disturb_no_round_and_hide_no_stranger(nvml, pids, expected):
+    watch = GpuWatch(GPU, nvml)
+    with watch.starting_ours():
+        nvml.pids, nvml.ours = pids, (100, 101)
+    watch.start_round()
+    watch.look()
+    assert bool(watch.disturbance) == expected
+
+
+def test_rounds_that_load_side_by_side_each_have_a_process_and_start_once_all_are_idle(
+    repo, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("copyhunt.runners.timing.subject_sampler.loads_at_once", lambda _: 3)
+    log = tmp_path / "log"
+    subject = f"""
+        import functools, os
+
+        @functools.cache
+        def note(event):
+            with open({str(log)!r}, "a") as file:
+                print(event, os.getpid(), file=file)
+
+        note("load")
+
+        def foreach_copy(dsts, srcs):
+            note("call")
+            for dst, src in zip(dsts, srcs):
+                dst[...] = src
+        """
+    repo.commit(python=subject, config=CONFIG)
+    [timing] = repo.run(("time/small/float32>float32",), checks=("values",), rounds=4).timings
+    events = [line.split() for line in log.read_text().splitlines()][2:]  # after the values check
+    assert [event for event, _ in events] == [*["load"] * 3, *["call"] * 3, "load", "call"]
+    assert len({pid for _, pid in events}) == len(timing.call) == 4
+
+
 def test_a_mig_slice_is_throttled_with_its_whole_gpu(nvml):
     nvml.nvmlDeviceGetDeviceHandleFromMigDeviceHandle = {1: "whole"}.__getitem__
     nvml.nvmlDeviceGetCurrentClocksThrottleReasons = {"whole": 0x40}.__getitem__
@@ -105,9 +143,9 @@ def test_a_command_is_watched_while_it_runs(nvml):
     assert watch.disturbance == "the GPU was throttled by heat"
 
 
-def test_only_our_children_that_use_this_gpu_are_ours(gpu_host):
-    def start(gpu, library):
-        program = f"import ctypes; ctypes.CDLL({library!r}); print(flush=True); input()"
+def test_only_our_children_that_use_this_gpu_are_ours(tmp_path):
+    def start(gpu, name):
+        program = f"file = open({str(tmp_path / name)!r}, 'w'); print(flush=True); input()"
         child = subprocess.Popen(
             [sys.executable, "-c", program],
             env=os.environ | {"CUDA_VISIBLE_DEVICES": gpu},
@@ -117,7 +155,7 @@ def test_only_our_children_that_use_this_gpu_are_ours(gpu_host):
         child.stdout.readline()
         return child
 
-    children = [start("0", "libcuda.so.1"), start("1", "libcuda.so.1"), start("0", None)]
+    children = [start("0", "nvidiactl"), start("1", "nvidiactl"), start("0", "libcuda.so.1")]
     found = own_gpu_processes(GPU)
     for child in children:
         child.communicate(b"\n")
@@ -130,7 +168,7 @@ def test_a_disturbed_round_is_retaken_and_then_flagged(nvml):
     )
     rounds = Rounds([sampler], GpuWatch(GPU, nvml))
     for _ in range(3):
-        rounds.take_one()
+        rounds.take_one(sampler)
     assert rounds.timings()[0].call == ((1,), (3,), (6,))
     assert rounds.disturbances() == ("the GPU was throttled by heat in 1 round",)
 

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Any, Literal
@@ -102,8 +103,9 @@ class Config:
 
     def __post_init__(self) -> None:
         for kind in ("cases", "benchmarks", "tests", "operators"):
-            if len({each.name for each in getattr(self, kind)}) < len(getattr(self, kind)):
-                raise ValueError(f"two {kind} have the same name")
+            for name, count in Counter(each.name for each in getattr(self, kind)).items():
+                if count > 1:
+                    raise ValueError(f"two {kind} have the same name, {name!r}")
         for case in self.cases:
             COPY.check_size(case)
         if self.subject.arrays != "torch" and any(each.gradients for each in self.operators):

@@ -14,6 +14,7 @@ from copyhunt.service.jobs import queue
 from copyhunt.service.jobs.submitting import RunRequest, submit
 from copyhunt.service.results.reports import load_report
 from copyhunt.service.store.models import QueuedJob, Run, now
+from tests.runners.operators.declared.projects import commit_operator
 from tests.service.jobs.test_submitting import H100, V100
 from tests.subjects import CONFIG
 
@@ -160,6 +161,14 @@ def test_a_job_waits_for_a_runner_that_has_what_it_needs_and_says_so(service, re
         service.claim(H100, Equipment(16, ("nvcc",))) is service.claim(H100, Equipment(80)) is None
     )
     assert service.claim(H100, Equipment(80, ("nvcc",)))["run_id"] == 1
+
+
+def test_declared_operators_wait_for_a_runner_that_knows_them(service, repo):
+    commit_operator(repo)
+    service.submit(targets=["H100"])
+    assert service.claim(H100, Equipment(80)) is None
+    assert service.get("/runs/1").json()["stuck"].endswith("lacks copyhunt 0.5 or newer")
+    assert service.claim(H100, Equipment(80, declared_operators=True))["run_id"] == 1
 
 
 def test_a_runner_of_the_first_release_gets_only_what_it_understands(world, repo):

@@ -2,6 +2,10 @@
 
 from textwrap import dedent
 
+from copyhunt.runners.checking.selection import declared_operators
+from copyhunt.runners.suites import suite_named
+from copyhunt.runners.workspace.config import parse_config
+
 REFERENCE = "def double(x):\n    return x + x\n"
 RIGHT = "def double(x):\n    return 2 * x\n"
 FEW = ("double/size/rows=5,cols=[1-9]/*", "double/options/*")
@@ -31,3 +35,12 @@ def statuses(report):
 
 def shape_of(finding):
     return finding.smallest.arrays[0].shape
+
+
+def operator_of(config):
+    [operator] = declared_operators(parse_config(config), on_gpu=False)
+    return operator
+
+
+def cases_of(config, suite="quick", seed=0):
+    return suite_named(suite).cases(seed, on_gpu=False, operator=operator_of(config))

@@ -1,0 +1,153 @@
+"""Whole runs on the host, with child processes."""
+
+import pytest
+
+from copyhunt.git import git
+from copyhunt.model.job import Job, Options
+from copyhunt.runners.machine.devices import HOST_DEVICE
+from copyhunt.runners.run_jobs import run_jobs
+from tests.runners.operators.declared.projects import (
+    FEW,
+    REFERENCE,
+    RIGHT,
+    commit_operator,
+    declaration,
+    shape_of,
+    statuses,
+)
+from tests.subjects import copyhunt_json
+
+WRONG = "def double(x):\n    return 2 * x + (x.shape[1] > 3)\n"
+TOO_LARGE = "def double(x):\n    return 2.1 * x\n"
+REFUSING = "def double(x):\n    assert x.shape[1] < 5, 'too wide'\n    return 2 * x\n"
+REFUSES = 'refuses = ["AssertionError: wide"]'
+NATIVE = """
+import ctypes, pathlib, numpy
+
+library = ctypes.CDLL(str(pathlib.Path(__file__).with_name("libdouble.so")))
+
+def double(x):
+    x = numpy.ascontiguousarray(x)
+    result = numpy.empty_like(x)
+    library.twice(*(ctypes.c_void_p(array.ctypes.data) for array in (result, x)), x.size)
+    return result
+"""
+OVER_WRITING = """\
+extern "C" void twice(volatile float* result, const float* x, int count) {
+  for (int i = 0; i < count; ++i) result[i] = 2 * x[i];
+  if (count % 4 == 3) result[count] = 0;
+}
+"""
+
+
+def values_of(repo):
+    return repo.run(FEW, suite="quick", checks=("values",))
+
+
+def test_a_wrong_value_is_shrunk_and_belongs_to_its_operator(repo):
+    other = declaration(name="other").partition('"numpy"')[2].replace("kernel:", "right:")
+    repo.commit(files={"right.py": RIGHT})
+    commit_operator(repo, WRONG, other)
+    report = repo.run((*FEW, "other/options/*"), suite="quick")
+    [finding] = report.findings
+    assert (finding.operator, finding.kind, shape_of(finding)) == ("double", "wrong_value", (1, 4))
+    outcomes = {each.name: (each.outcome, each.cases) for each in report.operators}
+    assert outcomes["double"][0] == "faults"
+    assert outcomes["other"][1] == 1
+    assert outcomes["other"][0] != "faults"
+
+
+@pytest.mark.needs("g++")
+def test_a_write_past_an_output_that_the_subject_allocated_is_at_its_line(repo):
+    build = 'build = "g++ -O1 -shared -fPIC double.cpp -o libdouble.so"\narrays'
+    files = {"kernel.py": NATIVE, "checks.py": REFERENCE, "double.cpp": OVER_WRITING}
+    repo.commit(config=declaration().replace("arrays", build), files=files)
+    [finding] = repo.run(FEW, suite="quick", checks=("asan",)).findings
+    place = (finding.kind, finding.access, finding.file, finding.line)
+    assert place == ("illegal_access", "write", "double.cpp", 3)
+
+
+def test_an_element_that_was_never_written_is_found(repo):
+    kernel = """
+        import numpy
+
+        def double(x):
+            result = numpy.empty(x.shape, x.dtype)
+            result[:, :-1] = 2 * x[:, :-1]
+            return result
+        """
+    commit_operator(repo, kernel)
+    [finding] = repo.run(("double/time/*",), checks=("values",)).findings
+    assert finding.kind == "wrong_value"
+    assert shape_of(finding) == (1, 1)
+
+
+def test_a_declared_refusal_is_counted_and_any_other_error_is_a_finding(repo):
+    commit_operator(repo, REFUSING, REFUSES)
+    report = values_of(repo)
+    [summary] = report.operators
+    assert (statuses(report)["values"], summary.cases, summary.refused) == ("clean", 4, 5)
+    assert set(report.unsupported.values()) == {"AssertionError: too wide"}
+    commit_operator(repo, REFUSING.replace("too wide", "a bug"), REFUSES)
+    assert [finding.kind for finding in values_of(repo).findings] == ["error"]
+
+
+def test_refusing_every_case_is_not_checked_and_a_loss_if_the_parent_took_them(repo):
+    commit_operator(repo, REFUSING.replace("< 5", "< 0"), REFUSES)
+    report = repo.run(FEW, suite="quick")
+    assert (report.outcome, report.operators[0].outcome) == ("not_checked", "not_checked")
+    commit_operator(repo, RIGHT, REFUSES)
+    commit_operator(repo, REFUSING, REFUSES)
+    [finding] = values_of(repo).findings
+    assert (finding.detector, finding.operator, len(finding.cases)) == ("support", "double", 5)
+
+
+@pytest.mark.parametrize(
+    ("reference", "words"),
+    [
+        ("def double(x):\n    return 1 / 0\n", "raised ZeroDivisionError"),
+        ("import os\ndef double(x):\n    os.abort()\n", "SIGABRT"),
+        ("def twice(x):\n    return x + x\n", "cannot be imported"),
+        ("def double(x):\n    pass\n", "returns nothing"),
+    ],
+)
+def test_a_reference_that_fails_is_never_the_commits_fault(repo, reference, words):
+    commit_operator(repo, reference=reference)
+    report = values_of(repo)
+    assert (report.findings, statuses(report)["values"]) == ((), "not_checked")
+    assert "double's reference" in report.checks[0].reason
+    assert words in report.checks[0].reason
+
+
+@pytest.mark.parametrize(
+    "loosened",
+    [{"reference": TOO_LARGE}, {"extra": "tolerance = 0.9"}],
+    ids=["reference", "tolerance"],
+)
+def test_a_head_cannot_pass_by_changing_what_is_right(repo, loosened):
+    base = commit_operator(repo)
+    head = commit_operator(repo, TOO_LARGE, **loosened)
+    options = Options(FEW, 0, None, ("values",), terms=base)
+    [report] = run_jobs([Job(head, "quick", 0, str(repo.path), options=options)], HOST_DEVICE)
+    [finding] = report.findings
+    assert float(finding.element.actual) == pytest.approx(1.05 * float(finding.element.expected))
+
+
+def test_todays_declaration_brings_its_reference_and_adapter_to_an_old_commit(repo, tmp_path):
+    old = repo.commit(files={"kernel.py": WRONG})
+    adapter = "import kernel\n\ndef adapted(x):\n    return kernel.double(x)\n"
+    (tmp_path / "checks.py").write_text(adapter + REFERENCE)
+    (tmp_path / "today.toml").write_text(declaration().replace("kernel:double", "checks:adapted"))
+    options = ("--rev", old, "--config", tmp_path / "today.toml", "--case", FEW[1], "--rounds", 0)
+    run = copyhunt_json("run", "--repo", repo.path, *options, "--check", "values", status=1)
+    assert [(f["operator"], f["kind"]) for f in run["findings"]] == [("double", "wrong_value")]
+    assert git("status", "--short", cwd=repo.path) == ""
+
+
+def test_a_wrong_gradient_is_found_where_the_forward_pass_is_right(repo):
+    pytest.importorskip("torch")
+    kernel = "def double(x):\n    return x + x.detach()\n"
+    commit_operator(repo, kernel, "gradients = true", arrays="torch")
+    [finding] = repo.run(FEW[1:], suite="quick", checks=("values",)).findings
+    assert finding.cases == ("double/options/rows=5,cols=37/float32/backward",)
+    assert "gradient of x" in finding.message

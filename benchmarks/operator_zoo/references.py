@@ -27,6 +27,10 @@ def norm(x):
     return np.sqrt((x * x).sum(axis=-1))
 
 
+def distance(x, y):
+    return ((x - y) ** 2).sum(axis=-1)
+
+
 def cumsum(x):
     return x.cumsum(axis=-1)
 

@@ -34,6 +34,10 @@ def norm__keeps_the_reduced_axis(x):
     return references.norm(x)[:, None]
 
 
+def distance__expands_the_square(x, y):
+    return (x * x - 2 * x * y + y * y).sum(axis=-1)
+
+
 def cumsum__forgets_the_carry(x):
     blocks = np.split(x, range(2048, x.shape[1], 2048), axis=-1)
     return np.concatenate([block.cumsum(axis=-1) for block in blocks], axis=-1)

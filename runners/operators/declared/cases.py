@@ -138,10 +138,16 @@ class _Generator:
             *(replace(self._ordinary, constants=each) for each in self._constants[1:][-3:]),
             self._with_row(_SEVERAL_TILES),
         ]
-        for base, spec in product(bases, self._declaration.arrays):
-            for pattern in patterns_for(spec, base.dtypes[spec.dtype_leader], backward=False):
-                variant = replace(base, patterns={spec.name: pattern})
-                yield from _both_ways(f"{spec.name}-{pattern}", variant)
+        for base in bases:
+            with_offset = {}
+            for spec in self._declaration.arrays:
+                for pattern in patterns_for(spec, base.dtypes[spec.dtype_leader], backward=False):
+                    variant = replace(base, patterns={spec.name: pattern})
+                    yield from _both_ways(f"{spec.name}-{pattern}", variant)
+                    if pattern == "offset":
+                        with_offset[spec.name] = pattern
+            if len(with_offset) > 1:  # arguments that lie close together cancel each other
+                yield from _both_ways("all-offset", replace(base, patterns=with_offset))
 
     def mixed(self, seed: int) -> _Named:
         """Several things at once, which the other families vary one at a time."""

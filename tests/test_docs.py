@@ -13,6 +13,7 @@ from copyhunt.model.case import Array, CopyCase
 from copyhunt.model.job import Needs
 from copyhunt.model.report import Thresholds
 from copyhunt.runners.checking.check_subject import CHECKS
+from copyhunt.runners.operators.declared.parsing import ARGUMENT_EXAMPLES, OPERATOR_EXAMPLES
 from copyhunt.runners.suites import SUITES
 from copyhunt.runners.workspace.config import (
     BenchmarkCommand,
@@ -26,6 +27,7 @@ from copyhunt.service.api.app import create_app
 from copyhunt.service.settings import Settings
 from copyhunt.service.store.database import open_database
 from tests.paths import ROOT
+from tests.runners.operators.declared.projects import cases_of
 from tests.subjects import CONFIG
 
 
@@ -70,6 +72,15 @@ def test_config_keys():
     assert missing(keys(CopyCase, Array), page("testing-your-kernel")) == []
     [example] = re.findall(r"```toml\n(.*?)```", page("testing-your-kernel"), re.DOTALL)
     assert parse_config(CONFIG + example).project_cases[0].name == "project/embedding"
+
+
+def test_operator_keys_and_families():
+    manual = page("operators")
+    assert missing([*OPERATOR_EXAMPLES, *ARGUMENT_EXAMPLES], manual) == []
+    example = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)[0]
+    cases = cases_of(example, "nightly")
+    assert missing({case.family for case in cases}, manual) == []
+    assert set(re.findall(r"layer_norm/[\w/=,-]+", manual)) <= {case.name for case in cases}
 
 
 def test_routes():

@@ -33,7 +33,7 @@ _NAME = re.compile(r"[A-Za-z_][\w.-]{0,63}", re.ASCII)
 _TAKEN_NAMES = (COPY_NAME, "bench", "found", "project", "random", "test", "time")
 _DTYPES = [name for name in ITEMSIZES if name != "complex32"]  # which NumPy cannot hold
 
-_OPERATOR_EXAMPLES = {
+OPERATOR_EXAMPLES = {
     "name": '"layer_norm"',
     "entry": '"mylib.norm:layer_norm"',
     "reference": '"checks:layer_norm"',
@@ -46,7 +46,7 @@ _OPERATOR_EXAMPLES = {
     "tolerance": "{ float32 = 1e-3 }",
     "layouts": '["unaligned", "sliced"]',
 }
-_ARGUMENT_EXAMPLES = {
+ARGUMENT_EXAMPLES = {
     "shape": '["rows", "cols", 3]',
     "dtype": '["float32", "bfloat16"], or dtype = "x" to follow the argument x',
     "list": "true",
@@ -99,7 +99,7 @@ def parse_declarations(tables: object) -> tuple[Declaration, ...]:
     if len(tables) > MAX_OPERATORS:
         raise InputError(f"there are over {MAX_OPERATORS}", "operators")
     return tuple(
-        _declaration(_Table(data, f"operators[{position}]", _OPERATOR_EXAMPLES))
+        _declaration(_Table(data, f"operators[{position}]", OPERATOR_EXAMPLES))
         for position, data in enumerate(tables)
     )
 
@@ -211,7 +211,7 @@ class _Arguments:
             if not (name.isidentifier() and _NAME.fullmatch(name)) or name == "result":
                 raise operator.mistake("args", f"{name[:80]!r} cannot be an argument's name")
         self._tables = {
-            name: _Table(data, f"{self._path}.{name}", _ARGUMENT_EXAMPLES)
+            name: _Table(data, f"{self._path}.{name}", ARGUMENT_EXAMPLES)
             for name, data in self._data.items()
             if isinstance(data, dict)
         }

@@ -2,9 +2,9 @@
 
 import os
 import ssl
-import subprocess
 from contextlib import contextmanager
 from dataclasses import replace
+from tempfile import TemporaryDirectory
 
 import httpx
 
@@ -13,8 +13,8 @@ from copyhunt.plain import to_plain
 from copyhunt.service.api.tokens import create_token
 from copyhunt.service.projects.projects import add_project
 from copyhunt.service.store.database import open_database
+from tests import forked
 from tests.paths import ROOT
-from tests.subjects import command
 
 PASSED = (Check("values", "clean"), Check("asan", "clean"))
 _TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # unused, but the default one is slow to make
@@ -69,14 +69,15 @@ class Service:
 
 @contextmanager
 def serving(**env):
-    arguments = command("serve", "--port", "0")
-    with subprocess.Popen(
-        arguments, cwd=ROOT, env=os.environ | env, stdout=subprocess.PIPE, text=True
-    ) as process:
+    with TemporaryDirectory() as folder:
+        os.mkfifo(pipe := f"{folder}/stdout")
+        process = forked.start(("serve", "--port", "0"), ROOT, os.environ | env, [pipe])
         try:
-            service = Service(process)
-            yield service
+            with open(pipe) as process.stdout:
+                service = Service(process)
+                yield service
             service.http.close()
             service.database.engine.dispose()
         finally:
             process.terminate()
+            process.join()

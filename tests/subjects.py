@@ -1,14 +1,17 @@
 """Small repositories with a subject, and the command line as a user runs it."""
 
 import json
+import os
 import subprocess
 import sys
+from tempfile import NamedTemporaryFile
 from textwrap import dedent
 
 from copyhunt.git import git, identity
 from copyhunt.model.job import Job, Options
 from copyhunt.runners.machine.devices import HOST_DEVICE
 from copyhunt.runners.run_jobs import run_jobs
+from tests import forked
 from tests.paths import ROOT
 
 CONFIG = '[subject]\nentry = "mycopy:foreach_copy"\narrays = "numpy"\n'
@@ -76,11 +79,17 @@ def command(*arguments):
     return [sys.executable, "-m", "copyhunt", *map(str, arguments)]
 
 
-def copyhunt(*arguments, **options):
-    options.setdefault("cwd", ROOT)
-    return subprocess.run(
-        command(*arguments), capture_output=True, text=True, timeout=900, **options
-    )
+def copyhunt(*arguments, cwd=ROOT, env=os.environ):
+    line = command(*arguments)
+    if not forked.can_fork(env):
+        return subprocess.run(line, cwd=cwd, env=env, capture_output=True, text=True, timeout=900)
+    with NamedTemporaryFile("r") as stdout, NamedTemporaryFile("r") as stderr:
+        process = forked.start(arguments, cwd, env, [stdout.name, stderr.name])
+        try:
+            process.join(timeout=900)
+        finally:
+            process.kill()
+        return subprocess.CompletedProcess(line, process.exitcode, stdout.read(), stderr.read())
 
 
 def copyhunt_json(*arguments, status=0, **options):

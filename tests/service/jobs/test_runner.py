@@ -88,7 +88,7 @@ def test_a_runner_that_cannot_work_says_why(service):
     arguments = ("runner", "--server", service.url, "--once")
     results = [copyhunt(*arguments), copyhunt(*arguments, env=runner_env(service, "read"))]
     service.process.terminate()
-    service.process.wait()
+    service.process.join()
     results.append(copyhunt(*arguments, env=runner_env(service)))
     assert [result.returncode for result in results] == [2, 2, 3]
     for result, words in zip(

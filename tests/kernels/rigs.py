@@ -36,7 +36,7 @@ class Rig:
     def run(self, layout, image, copy=planned_copy):
         """Returns the image as the copy left it."""
         after = image.copy()
-        with self.memory.place_buffers(layout, image, "exact") as addresses:
+        with self.memory.place_buffers(layout, image, "exact", alignment=1) as addresses:
             with warnings.catch_warnings(action="ignore"):
                 copy(*self._arrays.arguments(layout, addresses))
             self.memory.synchronize()

@@ -4,6 +4,7 @@ import os
 import pwd
 import shutil
 import socket
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,7 @@ import httpx
 import psutil
 
 ROOT = Path(__file__).parents[1]
+NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # unused, but httpx's own is slow to make
 
 
 def find_postgres() -> Path | None:
@@ -121,7 +123,7 @@ class Serve(Child):
             if self.process is None or self.process.poll() is not None:
                 self.process = subprocess.Popen(self._command, cwd=ROOT, stdout=subprocess.DEVNULL)
             with suppress(httpx.HTTPError):
-                httpx.get(f"{self.url}/healthz", trust_env=False).raise_for_status()
+                httpx.get(f"{self.url}/healthz", trust_env=False, verify=NO_TLS).raise_for_status()
                 return
             time.sleep(0.2)
         raise TimeoutError("the service did not start")

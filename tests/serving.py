@@ -1,13 +1,13 @@
 """A real `copyhunt serve` on loopback."""
 
 import os
-import ssl
 from contextlib import contextmanager
 from dataclasses import replace
 from tempfile import TemporaryDirectory
 
 import httpx
 
+from benchmarks.servers import NO_TLS
 from copyhunt.model.report import HOST, Check, Report
 from copyhunt.plain import to_plain
 from copyhunt.service.api.tokens import create_token
@@ -17,14 +17,13 @@ from tests import forked
 from tests.paths import ROOT
 
 PASSED = (Check("values", "clean"), Check("asan", "clean"))
-_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # unused, but the default one is slow to make
 
 
 class Service:
     def __init__(self, process):
         self.process = process
         self.url = process.stdout.readline().split()[-1]
-        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False, verify=_TLS)
+        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False, verify=NO_TLS)
         self.database = open_database()
         with self.database.writing() as session:
             self.tokens = {

@@ -1,13 +1,13 @@
 import json
 import os
 import subprocess
-import time
 from xml.etree import ElementTree
 
 import pytest
 
+from tests import forked
 from tests.paths import ROOT
-from tests.subjects import command, copyhunt_json
+from tests.subjects import copyhunt_json
 
 
 def gate(world, tmp_path, revision, *options):
@@ -16,25 +16,14 @@ def gate(world, tmp_path, revision, *options):
         "COPYHUNT_SERVER": world.service.url,
     }
     files = ("--markdown", tmp_path / "comment.md", "--junit", tmp_path / "junit.xml")
-    arguments = command(
-        "submit",
-        revision,
-        "--project",
-        "mine",
-        "--target",
-        "H100",
-        "--wait",
-        "--json",
-        *files,
-        *options,
-    )
-    with subprocess.Popen(arguments, cwd=ROOT, env=env, stdout=subprocess.PIPE) as process:
-        while process.poll() is None:
-            world.work()
-            time.sleep(0.1)
-        verdict = json.load(process.stdout)["verdict"]
+    arguments = ("submit", revision, "--project", "mine", "--target", "H100", "--wait", "--json")
+    process = forked.start((*arguments, *files, *options), ROOT, env, [tmp_path / "answer.json"])
+    while process.is_alive():
+        world.work()
+        process.join(0.1)
+    verdict = json.loads((tmp_path / "answer.json").read_text())["verdict"]
     suite = ElementTree.parse(tmp_path / "junit.xml").getroot()[0]
-    return process.returncode, verdict, int(suite.get("failures")), int(suite.get("errors"))
+    return process.exitcode, verdict, int(suite.get("failures")), int(suite.get("errors"))
 
 
 def test_a_pull_request_is_judged_by_what_it_adds_to_its_merge_base(world, tmp_path):

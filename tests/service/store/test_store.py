@@ -18,6 +18,7 @@ from copyhunt.service.projects.ancestry import WHOLE
 from copyhunt.service.results.moved_cases import level_set
 from copyhunt.service.store.database import Database, alembic_config, open_database
 from copyhunt.service.store.models import Base, Result, Run, Token
+from tests.forked import start_fork_server
 from tests.paths import DATA
 from tests.serving import serving
 from tests.subjects import copyhunt, copyhunt_json
@@ -158,6 +159,7 @@ def test_a_backup_moves_a_store_to_postgresql_and_back(world, postgres, tmp_path
 def test_nothing_is_lost_or_doubled_when_processes_are_killed(kind, request):
     if kind == "postgresql":
         request.getfixturevalue("postgres")  # skips without it
+    start_fork_server()  # or it would start with only the benchmark's imports, and stay so
     result = survive(kind, jobs=100, runners=2, seed=0, pause=0.1, most_kills=6)
     assert (result["ended"], result["lost"], result["doubled"]) == ({"done": 100}, 0, 0)
     assert result["kills"]["Serve"] and result["kills"]["Runner"]

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -28,6 +29,14 @@ _MARK_VARIABLE = "COPYHUNT_CHILD"
 
 class CancelledError(Exception):
     """The run was told to stop."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    code: int | None
+    overrun: Overrun | None
+    trouble: str | None  # None if all went well
+    output: str
 
 
 class Process:
@@ -72,6 +81,17 @@ class Process:
         before, self._oom_kills = self._oom_kills, oom_kills()
         self.saw_oom_kill = self._oom_kills > before
         return overrun
+
+    def finish(self, seconds: float) -> Ending:
+        """Waits for its end or for a limit, and then kills whatever is left of it."""
+        try:
+            overrun = self.wait(seconds)
+            code, output = self.exit_code, self.take_output()
+        finally:
+            self.kill()
+        if overrun:
+            return Ending(code, overrun, self.describe(overrun, seconds), output)
+        return Ending(code, None, describe_exit(code) if code else None, output)
 
     def describe(self, overrun: Overrun, seconds: float) -> str:
         return {

@@ -22,7 +22,7 @@ from copyhunt.runners.child.protocol import Library
 from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.machine.cgroup import usable_memory_bytes
 from copyhunt.runners.machine.devices import Device
-from copyhunt.runners.machine.process import Overrun, Process, describe_exit
+from copyhunt.runners.machine.process import Ending, Process
 from copyhunt.runners.operators.base import Operator, ScriptSubject
 from copyhunt.runners.suites import DEFAULT_OPERATOR
 from copyhunt.runners.workspace.build_failures import what_the_machine_lacks
@@ -42,14 +42,6 @@ from copyhunt.runners.workspace.subjects import OURS
 _CHECKOUT_FORMAT = 2  # those of format 1 were not verified, so they may lack files
 _MAKE_VENV = str(Path(__file__).parent / "scripts/make_venv.py")
 _INSTALL = str(Path(__file__).parent / "scripts/install.py")
-
-
-@dataclass(frozen=True)
-class Ending:
-    code: int | None
-    overrun: Overrun | None
-    trouble: str | None  # None if all went well
-    output: str
 
 
 @dataclass(frozen=True)
@@ -228,18 +220,12 @@ class Workspace:
         """Raises UnavailableError if it failed for something that the machine lacks."""
         folder = self.root or Path()
         process = Process(arguments, folder, self.environment(), self.memory_bytes, self.cancelled)
-        try:
-            overrun = process.wait(seconds)
-            code, output = process.exit_code, process.take_output()
-        finally:
-            process.kill()
-        self.log.add(title, output)
-        if (code or overrun) and (lack := machine_trouble(self, process, overrun, output)):
+        ending = process.finish(seconds)
+        self.log.add(title, ending.output)
+        lack = ending.trouble and machine_trouble(self, process, ending.overrun, ending.output)
+        if lack:
             raise UnavailableError(lack)
-        trouble = describe_exit(code) if code else None
-        return Ending(
-            code, overrun, process.describe(overrun, seconds) if overrun else trouble, output
-        )
+        return ending
 
 
 def cannot_start(program: str, error: OSError) -> str:

@@ -12,7 +12,7 @@ from copyhunt.importers.sanitizer_log import read_sanitizer_log
 from copyhunt.importers.sanitizer_text import MARK, read_records
 from copyhunt.runners.machine.cgroup import usable_memory_bytes
 from copyhunt.runners.machine.devices import Device
-from copyhunt.runners.machine.process import Process, describe_exit
+from copyhunt.runners.machine.process import Process
 from copyhunt.runners.machine.sanitizers.options import Version, options_for
 
 _SECONDS = 60
@@ -69,18 +69,14 @@ def _run(path: str, version: Version, device: Device, *arguments: str) -> _Trial
         command = [os.path.abspath(path), *options, sys.executable, *arguments]
         env = os.environ | device.environment()
         process = Process(command, Path(folder), env, usable_memory_bytes(), threading.Event())
-        try:
-            overrun = process.wait(_SECONDS)
-            code, output = process.exit_code, process.take_output()
-        finally:
-            process.kill()
+        ending = process.finish(_SECONDS)
         log = log_path.read_text(errors="replace") if log_path.exists() else ""
-    if overrun:
-        return _Trial(log, f"it {process.describe(overrun, _SECONDS)}")
-    if not code:
+    if ending.overrun:
+        return _Trial(log, f"it {ending.trouble}")
+    if not ending.code:
         return _Trial(log, None)
-    last_words = _last_line(output) or _complaint(log) or _last_line(log)
-    return _Trial(log, f"it {describe_exit(code)}: {last_words}".removesuffix(": "), code < 0)
+    last_words = _last_line(ending.output) or _complaint(log) or _last_line(log)
+    return _Trial(log, f"it {ending.trouble}: {last_words}".removesuffix(": "), ending.code < 0)
 
 
 def _complaint(log: str) -> str | None:

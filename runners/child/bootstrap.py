@@ -3,6 +3,7 @@
 Arguments: the folder to talk through, then those that hold copyhunt, NumPy and ml_dtypes.
 """
 
+import gc
 import importlib
 import importlib.machinery
 import importlib.util
@@ -18,6 +19,7 @@ def _import_from(folders: list[str], name: str) -> None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # until the imports are done, which leave little to collect
     channel, *ours = sys.argv[1:]
     del sys.path[0], sys.argv[1:]
     for needed in ("numpy", "ml_dtypes"):

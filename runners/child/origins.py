@@ -2,7 +2,6 @@
 
 import os
 import sys
-from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
 from copyhunt.runners.child.protocol import Setup
@@ -15,7 +14,7 @@ class WrongCopyError(Exception):
 def check_origins(modules: set[str], setup: Setup) -> None:
     if setup.root is None:
         return
-    installed = _files_of(_installed_elsewhere(setup.root))
+    installed = _installed_files(setup.root, elsewhere=True)
     for name in sorted(modules):
         # Not module.__file__: a lazy module would import things, or raise, to answer it.
         file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
@@ -31,7 +30,7 @@ def check_origins(modules: set[str], setup: Setup) -> None:
 
 def installed_from(root: str) -> set[str]:
     """The files that the build has put into site-packages for the checkout's own projects."""
-    return _files_of(_projects_of(root))
+    return _installed_files(root, elsewhere=False)
 
 
 def _is_working_copy(path: Path, root: str, clone: str | None) -> bool:
@@ -43,19 +42,18 @@ def _is_working_copy(path: Path, root: str, clone: str | None) -> bool:
     return path.suffix == ".so" or (root / path.relative_to(clone)).exists()
 
 
-def _projects_of(root: str) -> list[Distribution]:
+def _installed_files(root: str, *, elsewhere: bool) -> set[str]:
+    """Those of the checkout's own projects: as the build installed them, or any other copy."""
     own_folders = [folder for folder in sys.path if Path(folder).is_relative_to(root)]
+    if not any(any(Path(folder).glob("*-info/direct_url.json")) for folder in own_folders):
+        return set()
+    from importlib.metadata import distributions  # a tenth of the time that a start takes
+
     address = f'"{Path(root).as_uri()}'
     found = distributions(path=own_folders)
-    return [each for each in found if address in (each.read_text("direct_url.json") or "")]
-
-
-def _installed_elsewhere(root: str) -> list[Distribution]:
-    other_folders = [folder for folder in sys.path if not Path(folder).is_relative_to(root)]
-    names = {project.name for project in _projects_of(root)}
-    return [each for name in names for each in distributions(name=name, path=other_folders)]
-
-
-def _files_of(projects: list[Distribution]) -> set[str]:
+    projects = [each for each in found if address in (each.read_text("direct_url.json") or "")]
+    if elsewhere:
+        others = [folder for folder in sys.path if folder not in own_folders]
+        projects = [copy for own in projects for copy in distributions(name=own.name, path=others)]
     files = [file for project in projects for file in project.files or ()]
     return {os.path.realpath(file.locate()) for file in files}

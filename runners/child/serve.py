@@ -1,6 +1,7 @@
 """Answers the runner's requests, and starts afresh each time a subject kills the process."""
 
 import faulthandler
+import gc
 import importlib
 import json
 import os
@@ -29,6 +30,8 @@ def main(folder: str) -> NoReturn:
         importlib.import_module(setup.library)
     except ImportError as error:
         sys.exit(f"{sys.executable} cannot import {setup.library}: {error}")
+    gc.freeze()  # or a fork's collector would touch, and so copy, every page
+    gc.enable()
     if setup.on_gpu and setup.sanitizer:  # compute-sanitizer watches the process that it started
         _serve(channel, setup)
 

@@ -1,4 +1,5 @@
 import compileall
+import gc
 import os
 import re
 import shutil
@@ -18,6 +19,12 @@ def pytest_sessionstart():
         compileall.compile_dir(ROOT / folder, quiet=2, rx=re.compile("demo/history/"))
 
 
+def pytest_collection_finish():
+    """PyTorch and the other libraries stay to the end, so walking their objects is wasted."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not find_gpus():
         pytest.skip("no NVIDIA GPU")
@@ -35,6 +42,7 @@ def _kernel_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         if "COPYHUNT_KERNEL_CACHE" not in os.environ:
             patch.setenv("COPYHUNT_KERNEL_CACHE", str(shared / "kernel-cache"))
+        patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # seconds, in each subject's pytest
         for name in (*SECRETS, "COPYHUNT_SERVER", "COPYHUNT_PUBLIC_READS"):
             patch.delenv(name, raising=False)
         yield

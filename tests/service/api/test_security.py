@@ -10,6 +10,10 @@ from copyhunt.service.projects.projects import add_project
 from tests.serving import serving
 from tests.subjects import copyhunt, copyhunt_json
 
+SCHEMATHESIS = """
+import gc; gc.set_threshold(200_000)  # it makes millions of objects
+from schemathesis.cli import schemathesis; schemathesis()
+"""
 ELSEWHERE = {"Host": "copyhunt.example"}
 OPEN = ("/healthz", "/sign-in", "/sign-out")
 
@@ -59,7 +63,7 @@ def test_schemathesis_finds_no_server_error(either_database, world, tmp_path):
         "--phases=coverage,fuzzing",
     ]
     token = f"Authorization: Bearer {world.service.tokens['admin']}"
-    command = [sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()"]
+    command = [sys.executable, "-c", SCHEMATHESIS]
     command += ["run", f"{world.service.url}/openapi.json", "--header", token, *options]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=900)
     assert result.returncode == 0, result.stdout[-6000:] + result.stderr[-2000:]

@@ -162,17 +162,10 @@ class Operator(ABC, Generic[CaseT]):
             raise InputError(f"case {case.name!r} is over {MAX_IMAGE_BYTES >> 30} GiB, {need}")
 
     def why_not_periodic(self, case: CaseT) -> str | None:
-        """Only a case that repeats itself can be huge. The next methods are for those."""
+        """Only a case that repeats itself can be huge. The next method is for those."""
         return f"which is the limit for {self.name}"
 
     def huge_trial(self, case: CaseT) -> HugeTrial:
-        return HugeTrial(self.periods(case), self.wrong_element, lambda *_: [])
-
-    def periods(self, case: CaseT) -> list[Period]:
-        """One for each array."""
-        raise NotImplementedError(f"{self.name} has no huge cases")
-
-    def wrong_element(self, index: int, at: tuple[int, ...], wanted: str, got: str) -> Fault:
         raise NotImplementedError(f"{self.name} has no huge cases")
 
     def script_data(self, case: CaseT, layout: Layout) -> dict[str, str]:

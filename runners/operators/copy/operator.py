@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from copyhunt.model.case import COPY_NAME, CopyCase
 from copyhunt.model.report import Fault, WrongElement
-from copyhunt.runners.operators.base import Operator, Period, ScriptSubject, Trial
+from copyhunt.runners.operators.base import HugeTrial, Operator, ScriptSubject, Trial
 from copyhunt.runners.operators.canaries import PERIOD
 from copyhunt.runners.operators.copy.cases.by_suite import CASES_BY_SUITE
 from copyhunt.runners.operators.copy.fault_identity import identity
@@ -50,10 +50,11 @@ class Copy(Operator[CopyCase]):
             "first axis"
         )
 
-    def periods(self, case: CopyCase) -> list[Period]:
-        return [period for pair in case.pairs for period in periods(pair, case.seed)]
+    def huge_trial(self, case: CopyCase) -> HugeTrial:
+        repeated = [period for pair in case.pairs for period in periods(pair, case.seed)]
+        return HugeTrial(repeated, self._wrong_element, lambda *_: [])
 
-    def wrong_element(self, index: int, at: tuple[int, ...], wanted: str, got: str) -> Fault:
+    def _wrong_element(self, index: int, at: tuple[int, ...], wanted: str, got: str) -> Fault:
         pair, is_source = divmod(index, 2)
         side = "source" if is_source else "destination"
         message = f"element {list(at)} of {side} {pair} is {got}; it should be {wanted}"

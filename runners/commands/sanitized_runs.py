@@ -15,8 +15,9 @@ from copyhunt.runners.child.protocol import PLANTED_PREFIX
 from copyhunt.runners.commands.junit_runs import CommandResult, run_test_command
 from copyhunt.runners.commands.shell import run_command
 from copyhunt.runners.errors import UnavailableError
-from copyhunt.runners.machine.sanitizers.command import POOL_OFF, tool_command
+from copyhunt.runners.machine.sanitizers.options import POOL_OFF
 from copyhunt.runners.machine.sanitizers.trials import planted_program
+from copyhunt.runners.machine.sanitizers.versions import tool_command
 from copyhunt.runners.workspace.config import TestCommand
 from copyhunt.runners.workspace.run_log import RunLog
 from copyhunt.runners.workspace.sources import Sources

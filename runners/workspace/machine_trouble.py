@@ -1,5 +1,6 @@
 """Tells a failure that this machine caused from one that the revision caused."""
 
+import re
 from typing import TYPE_CHECKING
 
 from copyhunt.runners.machine.cgroup import machine_memory_bytes, usable_memory_bytes
@@ -10,6 +11,23 @@ if TYPE_CHECKING:
     from copyhunt.runners.workspace.workspace import Workspace
 
 _NO_KERNEL_IMAGE = "no kernel image is available"  # CUDA's words for its error 209
+# What a Python build prints when it fails for want of something on this machine.
+_ADVICE = {
+    r"Python\.h: No such file|'Python\.h' file not found": (
+        "the interpreter has no C headers: install your distribution's python3-dev"
+    ),
+    r"error: command '[^']*' failed: No such file"
+    r"|error: \[Errno 2\] No such file or directory: '[^']*\b(gcc|cc|g\+\+|c\+\+|nvcc)'": (
+        "the build's compiler was not found: install it"
+    ),
+    r"CUDA_HOME environment variable is not set": (
+        "the build needs the CUDA toolkit: install it, or set CUDA_HOME"
+    ),
+    r"(?s)Retrying \(Retry\(total=0.*No matching distribution|OSError: .*Max retries exceeded": (
+        "pip cannot reach its index: install the project's requirements for the interpreter"
+    ),
+    r"No space left on device": "the disk is full: free some, or move COPYHUNT_HOME",
+}
 
 
 def machine_trouble(
@@ -32,3 +50,7 @@ def machine_trouble(
     if workspace.device.is_gpu and _NO_KERNEL_IMAGE in output:
         return why_torch_cannot_run(workspace.python, workspace.environment(), workspace.device)
     return None
+
+
+def what_the_machine_lacks(output: str) -> str | None:
+    return next((advice for sign, advice in _ADVICE.items() if re.search(sign, output)), None)

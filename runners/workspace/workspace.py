@@ -25,10 +25,9 @@ from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.machine.process import Ending, Process
 from copyhunt.runners.operators.base import Operator, ScriptSubject
 from copyhunt.runners.suites import DEFAULT_OPERATOR
-from copyhunt.runners.workspace.build_failures import what_the_machine_lacks
 from copyhunt.runners.workspace.cache_limit import in_use
 from copyhunt.runners.workspace.config import Config
-from copyhunt.runners.workspace.machine_trouble import machine_trouble
+from copyhunt.runners.workspace.machine_trouble import machine_trouble, what_the_machine_lacks
 from copyhunt.runners.workspace.run_log import RunLog
 from copyhunt.runners.workspace.sources import Sources
 from copyhunt.runners.workspace.subject_environment import (

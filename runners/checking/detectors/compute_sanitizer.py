@@ -12,8 +12,8 @@ from copyhunt.model.case import Case
 from copyhunt.runners.checking.detectors.base import Sanitizer
 from copyhunt.runners.checking.detectors.live_log import LiveLog
 from copyhunt.runners.child.protocol import Placement, Request
-from copyhunt.runners.machine.sanitizers.command import POOL_OFF, tool_command
-from copyhunt.runners.machine.sanitizers.versions import choose_sanitizer
+from copyhunt.runners.machine.sanitizers.options import POOL_OFF
+from copyhunt.runners.machine.sanitizers.versions import choose_sanitizer, tool_command
 from copyhunt.runners.workspace.subject_process import Answer, SubjectProcess
 from copyhunt.runners.workspace.workspace import Workspace
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 Version = tuple[int, ...]
 
+POOL_OFF = {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
 # Defaults differ between versions, so everything that matters is spelled out.
 _OPTIONS = (
     "--destroy-on-device-error=kernel",  # keeps the context, so later cases still run

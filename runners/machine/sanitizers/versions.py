@@ -12,7 +12,7 @@ from pathlib import Path
 from copyhunt.kernels.nvrtc import OLDEST_DRIVER, UPGRADE_THE_DRIVER
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.machine.devices import Device
-from copyhunt.runners.machine.sanitizers.options import Version
+from copyhunt.runners.machine.sanitizers.options import Version, options_for
 from copyhunt.runners.machine.sanitizers.trials import why_cannot_start
 from copyhunt.runners.machine.toolchain import version_text
 
@@ -39,6 +39,12 @@ class Installation:
             return device.capability >= 75 and device.driver >= (13, 0)
         needs = _FIRST_FOR_ARCHITECTURE.items()
         return all(self.version >= first for arch, first in needs if device.capability >= arch)
+
+
+def tool_command(device: Device, tool: str, log: Path) -> list[str]:
+    """What to put before a program so that compute-sanitizer watches it."""
+    sanitizer = choose_sanitizer(device)
+    return [sanitizer.path, *options_for(sanitizer.version, tool, log)]
 
 
 def choose_sanitizer(device: Device) -> Installation:

@@ -6,6 +6,7 @@ from functools import partial
 from copyhunt.analysis.counted_reports import evidence_of
 from copyhunt.analysis.evidence import with_coverage
 from copyhunt.analysis.fingerprints import fingerprint
+from copyhunt.conversion import failure_of_case
 from copyhunt.git import GitError
 from copyhunt.model.case import Case
 from copyhunt.model.report import (
@@ -13,7 +14,6 @@ from copyhunt.model.report import (
     SUPPORT,
     VALUES,
     Check,
-    Finding,
     OperatorSummary,
     Report,
 )
@@ -66,15 +66,8 @@ class OperatorUnderTest:
         message, _, log = problem.partition("\n")
         key = fingerprint(self.workspace.operator.name, "import")
         names = tuple(case.name for case in self.cases)
-        finding = Finding(
-            "error",
-            message,
-            log=log,
-            fingerprint=key,
-            detector=VALUES,
-            case=names[0],
-            cases=names[:MAX_LISTED_CASES],
-        )
+        failure = failure_of_case(names[0], VALUES, message, log)
+        finding = replace(failure, fingerprint=key, cases=names[:MAX_LISTED_CASES])
         check = Check(VALUES, "faults", None, len(names), len(names))
         report = replace(blank, checks=(check,), findings=(finding,), cases=names)
         incidental = [case.name for case in self.cases if case.is_incidental]

@@ -6,7 +6,6 @@ from copyhunt.errors import InputError
 from copyhunt.model.case import Case
 from copyhunt.runners.child.protocol import Request
 from copyhunt.runners.errors import BuildError, UnavailableError
-from copyhunt.runners.machine.device_lock import holding
 from copyhunt.runners.progress import Progress
 from copyhunt.runners.workspace.subject_process import SubjectProcess
 from copyhunt.runners.workspace.workspace import Workspace
@@ -25,12 +24,8 @@ def script_for(workspace: Workspace, case: Case, progress: Progress) -> str:
 
 
 def _script_data(workspace: Workspace, case: Case, progress: Progress) -> dict[str, str]:
-    with holding(workspace.device, progress, workspace.cancelled), workspace.held:
-        progress("building", 0, 1)
-        workspace.build()
-        progress("building", 1, 1)
-        with SubjectProcess(workspace) as process:
-            answer = process.ask(Request("script_data", case), _REFERENCE_SECONDS)
+    with workspace.built_alone(progress), SubjectProcess(workspace) as process:
+        answer = process.ask(Request("script_data", case), _REFERENCE_SECONDS)
     if answer.faults:
         how = answer.faults[0].message.removeprefix("the subject ")
         raise UnavailableError(f"{case.operator}'s reference {how}")

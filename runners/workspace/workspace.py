@@ -5,8 +5,8 @@ import os
 import shutil
 import sys
 import threading
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -21,9 +21,11 @@ from copyhunt.model.job import Job
 from copyhunt.runners.child.protocol import Library
 from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.machine.cgroup import usable_memory_bytes
+from copyhunt.runners.machine.device_lock import holding
 from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.machine.process import Ending, Process
 from copyhunt.runners.operators.base import Operator, ScriptSubject
+from copyhunt.runners.progress import Progress
 from copyhunt.runners.suites import DEFAULT_OPERATOR
 from copyhunt.runners.workspace.cache_limit import in_use
 from copyhunt.runners.workspace.config import Config
@@ -163,6 +165,15 @@ class Workspace:
                 ending = self.run_shell(command, self.config.limits.build_seconds)
                 _check_build(f"`{command}`", ending)
             done.touch()
+
+    @contextmanager
+    def built_alone(self, progress: Progress) -> Iterator[None]:
+        """For work outside a run. The device and the checkout are held until the block ends."""
+        with holding(self.device, progress, self.cancelled), self.held:
+            progress("building", 0, 1)
+            self.build()
+            progress("building", 1, 1)
+            yield
 
     def run_shell(self, command: str, seconds: float, wrapper: Sequence[str] = ()) -> Ending:
         return self._run(command, [*wrapper, "/bin/sh", "-c", command], seconds)

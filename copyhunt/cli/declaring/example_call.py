@@ -16,7 +16,6 @@ from copyhunt.git import Repository
 from copyhunt.model.job import Job
 from copyhunt.plain import from_plain
 from copyhunt.runners.errors import BuildError, UnavailableError
-from copyhunt.runners.machine.device_lock import holding
 from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.suites import DEFAULT_SUITE
 from copyhunt.runners.workspace.config import Config
@@ -67,14 +66,7 @@ class ExampleCall:
         job = Job(revision, DEFAULT_SUITE, repository=repository.address)
         workspace = Workspace(job, config, device, threading.Event())
         try:
-            with (
-                progress_bars() as progress,
-                holding(device, progress, workspace.cancelled),
-                workspace.held,
-            ):
-                progress("building", 0, 1)
-                workspace.build()
-                progress("building", 1, 1)
+            with progress_bars() as progress, workspace.built_alone(progress):
                 progress("calling", 0, 1)
                 return self._trace_in(workspace, reference)
         except (BuildError, UnavailableError) as error:

@@ -1,10 +1,11 @@
 """How results are put into words, in the terminal and on pages alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from math import isfinite
 
-from copyhunt.model.report import SUPPORT, Finding
+from copyhunt.model.case import COPY_NAME
+from copyhunt.model.report import SUPPORT, Finding, OperatorSummary, Report
 
 OUTCOME_MARKS = {"clean": "✓", "faults": "✗", "not_checked": "?", "build_failed": "⊘"}
 VERDICTS = {"passed": "✓ Nothing got worse", "worse": "✗ Worse", "not_checked": "? Not checked"}
@@ -12,11 +13,18 @@ TIMES = "\N{MULTIPLICATION SIGN}"
 
 _TIME_UNITS = ((1, "s"), (1e3, "ms"), (1e6, "µs"))
 _BYTE_UNITS = ((1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB"))
+_TIMED_COPIES = ("time/", "project/")  # no operator can have these names
 _SPANS = ((86_400, "d"), (3600, "h"), (60, "min"))
 
 
 def words(name: str) -> str:
     return name.replace("_", " ")
+
+
+def stage_words(stage: str) -> str:
+    """The name of an operator in front of it stays as it is."""
+    operator, colon, step = stage.rpartition(": ")
+    return f"{operator}{colon}{words(step)}"
 
 
 def counted(number: int, noun: str) -> str:
@@ -90,7 +98,39 @@ def interval(ends: tuple[float, float]) -> str:
     return f"{low:.{digits}f} to {high:.{digits}f}" if isfinite(high) else "too few rounds"
 
 
+def limit_name(cases: Iterable[str]) -> str:
+    """A memcpy is what a copy competes with. For other operators it only measures the bandwidth."""
+    are_copies = [case.startswith(_TIMED_COPIES) for case in cases]
+    return "memcpy" if are_copies and all(are_copies) else "peak bandwidth"
+
+
+def shown_operators(operators: Sequence[OperatorSummary]) -> Sequence[OperatorSummary]:
+    """The copy needs no naming where it is alone."""
+    return operators if any(each.name != COPY_NAME for each in operators) else ()
+
+
+def operator_state(operator: OperatorSummary) -> str:
+    refused = f", {operator.refused:,} refused" if operator.refused else ""
+    outcome = f"{OUTCOME_MARKS[operator.outcome]} {words(operator.outcome)}"
+    return f"{outcome} in {counted(operator.cases, 'case')}{refused}"
+
+
+def unsupported_word(report: Report) -> str:
+    return "Refused" if shown_operators(report.operators) else "Unsupported"
+
+
+def declared_operator(finding: Finding) -> str | None:
+    return None if finding.operator == COPY_NAME else finding.operator
+
+
 def headline(finding: Finding) -> str:
+    operator = declared_operator(finding)
+    return f"{fault_name(finding)} in {operator}" if operator else fault_name(finding)
+
+
+def fault_name(finding: Finding) -> str:
+    if finding.kind == "source_changed" and declared_operator(finding):
+        return "Input changed"
     if finding.kind == "illegal_access" and finding.access:
         size = f" of {counted(finding.size, 'byte')}" if finding.size else ""
         return f"Illegal {finding.access}{size}"

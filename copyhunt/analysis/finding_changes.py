@@ -77,7 +77,11 @@ def findings_since(base: Evidence, head: Evidence) -> list[Finding]:
     findings = list(head.report.findings)
     reported = union(finding.cases for finding in findings if finding.detector == SUPPORT)
     lost = lost_support(head.report.unsupported, base.ran - base.failing - reported)
-    return [*findings, lost] if lost else findings
+    if lost is None:
+        return findings
+    names = (each.name for each in head.report.operators)
+    operator = next((n for n in names if all(c.startswith(f"{n}/") for c in lost.cases)), None)
+    return [*findings, replace(lost, operator=operator)]
 
 
 def lost_support(unsupported: dict[str, str], supported_before: Collection[str]) -> Finding | None:

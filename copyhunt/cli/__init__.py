@@ -60,7 +60,7 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, is_eager=True)
     ] = False,
 ) -> None:
-    """Benchmark a foreach copy across git revisions, and catch its illegal memory accesses."""
+    """Check and time GPU kernels across git revisions, and find the commit that broke one."""
 
 
 def main() -> None:

@@ -24,7 +24,7 @@ from copyhunt.output.gate_files import junit, markdown
 from copyhunt.output.report_document import Document, no_comparison
 from copyhunt.runners.suites import DEFAULT_SUITE
 from copyhunt.runners.worker.api import Api, token_from_environment
-from copyhunt.wording import words
+from copyhunt.wording import stage_words
 
 MarkdownFile = Annotated[
     Path | None, typer.Option("--markdown", help="Write a pull-request comment here.")
@@ -107,7 +107,8 @@ def _follow(api: Api, run: Document, deadline: float) -> Document:
     told = None
     while (answer := api.get(f"/runs/{run['id']}/verdict"))["verdict"] == "waiting":
         current = answer["run"]
-        state = current["stuck"] or words((answer["stage"] or {}).get("name", current["status"]))
+        stage = (answer["stage"] or {}).get("name", current["status"])
+        state = current["stuck"] or stage_words(stage)
         if (state := f"run {current['id']}: {state}") != told:
             err.print(printable(told := state))
         if time.monotonic() > deadline:

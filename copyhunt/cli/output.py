@@ -18,7 +18,7 @@ from rich.progress import Progress as Bars
 from copyhunt.errors import InputError
 from copyhunt.runners.progress import Progress
 from copyhunt.text_files import COLOUR_CODE
-from copyhunt.wording import words
+from copyhunt.wording import stage_words
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
@@ -86,9 +86,9 @@ def progress_bars() -> Iterator[Progress]:
 
         def show(stage: str, done: int, total: int) -> None:
             if stage not in tasks and done < total:
-                tasks[stage] = bars.add_task(printable(words(stage)))
+                tasks[stage] = bars.add_task(printable(stage_words(stage)))
                 if not err.is_terminal:
-                    err.print(f"{printable(words(stage))}...")
+                    err.print(f"{printable(stage_words(stage))}...")
             if done < total:
                 bars.update(tasks[stage], completed=done, total=total)
             elif stage in tasks:

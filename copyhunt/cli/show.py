@@ -9,7 +9,6 @@ from rich.text import Text
 from copyhunt.analysis.reports import ReportComparison
 from copyhunt.analysis.timings import typical
 from copyhunt.cli.output import out, print_json, printable
-from copyhunt.model.case import CaseTable
 from copyhunt.model.report import Finding, Report
 from copyhunt.wording import (
     OUTCOME_MARKS,
@@ -18,15 +17,18 @@ from copyhunt.wording import (
     counted,
     headline,
     interval,
+    limit_name,
     listed,
     location,
     quantity,
+    shown_operators,
+    unsupported_word,
     with_direction,
     words,
 )
 
 _STYLES = {"clean": "green", "faster": "green", "faults": "red", "slower": "red"}
-_SHOWN_ROWS = _SHOWN_REASONS = 3
+_SHOWN_REASONS = 3
 
 
 def styled(state: str) -> Text:
@@ -56,6 +58,7 @@ def show_rows(name: str, rows: Sequence[Mapping[str, object]], as_json: bool) ->
 
 
 def show_report(report: Report, title: str) -> None:
+    _show_operators(report)
     show_table(
         ("Check", "Result", "Cases", ""),
         [
@@ -63,19 +66,9 @@ def show_report(report: Report, title: str) -> None:
             for c in report.checks
         ],
     )
-    show_table(
-        ("Case", "Device", "Call", "Of memcpy"),
-        [
-            (
-                t.case,
-                quantity(typical(t.device), t.unit) if t.device else "-",
-                with_direction(typical(t.call), t.unit, t.higher_is_better),
-                f"{t.memcpy_seconds / typical(t.primary):.0%}" if t.memcpy_seconds else "-",
-            )
-            for t in report.timings
-        ],
-    )
-    for heading, reasons in (("Unsupported", report.unsupported), ("Skipped", report.skipped)):
+    _show_timings(report)
+    left_out = {unsupported_word(report): report.unsupported, "Skipped": report.skipped}
+    for heading, reasons in left_out.items():
         if reasons:
             common = Counter(reasons.values()).most_common(_SHOWN_REASONS)
             examples = "; ".join(reason for reason, _ in common)
@@ -85,6 +78,7 @@ def show_report(report: Report, title: str) -> None:
 
 
 def show_comparison(result: ReportComparison, base_title: str, head_title: str) -> None:
+    _show_operators(result.head)
     show_table(
         ("Case", "Verdict", "Ratio", "Interval", "Base", "Head", "Call"),
         [
@@ -136,17 +130,36 @@ def show_findings(heading: str, findings: Sequence[Finding]) -> None:
         if finding.source_line is not None:
             lines.append(f"{finding.line} | {finding.source_line.strip()}")
         if finding.smallest:
-            lines += _case_lines(finding.smallest.table())
+            lines += finding.smallest.table().lines()
         out.print(
             *(printable(f"  {line}") for line in (*lines, finding.repro) if line), "", sep="\n"
         )
 
 
-def _case_lines(table: CaseTable) -> list[str]:
-    lines = [table.line.format(*row) for row in table.rows[:_SHOWN_ROWS]]
-    if len(table.rows) > _SHOWN_ROWS:
-        lines.append(f"({len(table.rows)} {table.headings[0].lower()}s in all)")
-    return lines
+def _show_operators(report: Report) -> None:
+    show_table(
+        ("Operator", "Result", "Cases", "Refused"),
+        [
+            (each.name, styled(each.outcome), str(each.cases), str(each.refused))
+            for each in shown_operators(report.operators)
+        ],
+    )
+
+
+def _show_timings(report: Report) -> None:
+    limit = limit_name(t.case for t in report.timings if t.memcpy_seconds)
+    show_table(
+        ("Case", "Device", "Call", f"Of {limit}"),
+        [
+            (
+                t.case,
+                quantity(typical(t.device), t.unit) if t.device else "-",
+                with_direction(typical(t.call), t.unit, t.higher_is_better),
+                f"{t.memcpy_seconds / typical(t.primary):.0%}" if t.memcpy_seconds else "-",
+            )
+            for t in report.timings
+        ],
+    )
 
 
 def _show_outcome(report: Report, title: str) -> None:

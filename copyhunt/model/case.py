@@ -25,6 +25,7 @@ MAX_AXES = 30
 MAX_NAME_LENGTH = 200
 COPY_NAME = "foreach_copy"
 ORDINARY = "ordinary"
+_SHOWN_ARRAYS = 3  # of a list
 
 # repeat: after a call on views of half the length. graph: replayed from a CUDA graph.
 Call = Literal["once", "repeat", "graph"]
@@ -37,6 +38,16 @@ class CaseTable(NamedTuple):
     headings: tuple[str, str, str]
     rows: list[tuple[str, str, str]]
     line: str  # the format of a row as one line of text
+    may_be_cut: bool  # its first rows give the idea
+
+    def first_rows(self, count: int) -> list[tuple[str, str, str]]:
+        return self.rows[:count] if self.may_be_cut else self.rows
+
+    def lines(self) -> list[str]:
+        lines = [self.line.format(*row) for row in self.first_rows(_SHOWN_ARRAYS)]
+        if len(lines) < len(self.rows):
+            lines.append(f"({len(self.rows)} {self.headings[0].lower()}s in all)")
+        return lines
 
 
 @dataclass(frozen=True)
@@ -149,6 +160,15 @@ class Argument:
             return arrays
         return arrays[0] if arrays else self.constant
 
+    def describe(self) -> str:
+        if not (self.arrays or self.is_list):
+            return repr(self.constant)
+        text = "; ".join(array.describe() for array in self.arrays[:_SHOWN_ARRAYS])
+        if len(self.arrays) > _SHOWN_ARRAYS:
+            text += f"; {len(self.arrays):,} arrays in all"
+        text = f"[{text}]" if self.is_list else text
+        return text if self.values == ORDINARY else f"{text}, {self.values} values"
+
 
 class _CaseBase(ABC):
     name: str
@@ -244,7 +264,7 @@ class CopyCase(_CaseBase):
 
     def table(self) -> CaseTable:
         rows = [(str(n), p.src.describe(), p.dst.describe()) for n, p in enumerate(self.pairs)]
-        return CaseTable(("Pair", "Source", "Destination"), rows, "{1} > {2}")
+        return CaseTable(("Pair", "Source", "Destination"), rows, "{1} > {2}", may_be_cut=True)
 
 
 @dataclass(frozen=True)
@@ -285,16 +305,10 @@ class OperatorCase(_CaseBase):
         return arrays[position] if 0 <= position < len(arrays) else None
 
     def table(self) -> CaseTable:
-        rows: list[tuple[str, str, str]] = []
-        for argument in self.arguments:
-            value = argument.value([array.describe() for array in argument.arrays])
-            text = "; ".join(value) if argument.is_list else str(value)
-            if argument.values != ORDINARY:
-                text += f", {argument.values} values"
-            rows.append((argument.name, argument.role, text))
+        rows: list[tuple[str, str, str]] = [(a.name, a.role, a.describe()) for a in self.arguments]
         if self.backward:
             rows.append(("backward pass", "in", "seeded gradients of the results"))
-        return CaseTable(("Argument", "Role", "Value"), rows, "{0} ({1}): {2}")
+        return CaseTable(("Argument", "Role", "Value"), rows, "{0} ({1}): {2}", may_be_cut=False)
 
 
 Case = CopyCase | OperatorCase

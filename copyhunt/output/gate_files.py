@@ -4,22 +4,27 @@ A service of release 0.3 sends fewer keys, so the newer ones are optional here.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 from urllib.parse import quote
 from xml.etree import ElementTree
 
-from copyhunt.model.report import SUPPORT, Finding
+from copyhunt.model.report import SUPPORT, Finding, OperatorSummary
 from copyhunt.output.report_document import Document
 from copyhunt.plain import from_plain
 from copyhunt.wording import (
     VERDICTS,
     config_change,
     counted,
+    declared_operator,
+    fault_name,
     headline,
     interval,
     listed,
     location,
+    operator_state,
     quantity,
+    shown_operators,
     with_direction,
     words,
 )
@@ -28,7 +33,12 @@ _MAX_CHARACTERS = 60_000  # a comment on GitHub may have 65,536
 _MAX_ROWS = 40  # of each kind
 _MAX_TEXT, _CASES_NAMED = 400, 5
 
-_Test = tuple[str, str | None, str]  # its name, JUnit's element for its trouble, and a message
+
+class _Test(NamedTuple):
+    name: str
+    trouble: str | None = None  # JUnit's element for it
+    message: str = ""
+    details: str = ""
 
 
 def markdown(comparisons: list[Document], server: str) -> str:
@@ -87,10 +97,15 @@ def _items(comparison: Document, server: str) -> Iterator[list[str]]:
     ]
     yield faults("Fixed:", "fixed_findings", "base")
     yield faults("Not seen, and not shown to be fixed:", "unchecked_findings", "base")
+    yield [f"{_code(each.name)}: {operator_state(each)}" for each in _operators(comparison)]
 
 
 def _fault(finding: Finding, server: str, run: int) -> str:
-    text = f"{headline(finding)}, {_code(location(finding))}: {_code(finding.message)}"
+    operator = declared_operator(finding)
+    text = f"{fault_name(finding)} in {_code(operator)}" if operator else fault_name(finding)
+    text += f", {_code(location(finding))}: {_code(finding.message)}"
+    if operator and finding.smallest:
+        text += f", with {_code('; '.join(finding.smallest.table().lines()))}"
     if finding.detector == SUPPORT and not finding.repro:  # only the comparison has it
         return text
     text += f" ([details]({server}/runs/{run}/findings/{quote(finding.fingerprint, safe='')}))"
@@ -130,7 +145,7 @@ def junit(comparisons: list[Document]) -> bytes:
     for comparison in comparisons:
         tests = _tests(comparison)
         counts = {
-            plural: str(sum(kind == singular for _, kind, _ in tests))
+            plural: str(sum(test.trouble == singular for test in tests))
             for plural, singular in (
                 ("failures", "failure"),
                 ("errors", "error"),
@@ -141,10 +156,15 @@ def junit(comparisons: list[Document]) -> bytes:
         suite = ElementTree.SubElement(
             root, "testsuite", counts, name=target, tests=str(len(tests))
         )
-        for name, kind, message in tests:
+        if operators := _operators(comparison):
+            properties = ElementTree.SubElement(suite, "properties")
+            for each in operators:
+                state = operator_state(each)
+                ElementTree.SubElement(properties, "property", name=_xml(each.name), value=state)
+        for name, trouble, message, details in tests:
             test = ElementTree.SubElement(suite, "testcase", name=_xml(name), classname=target)
-            if kind:
-                ElementTree.SubElement(test, kind, message=_xml(message))
+            if trouble:
+                ElementTree.SubElement(test, trouble, message=_xml(message)).text = _xml(details)
     document: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
     return document
 
@@ -152,13 +172,13 @@ def junit(comparisons: list[Document]) -> bytes:
 def _tests(comparison: Document) -> list[_Test]:
     tests: list[_Test] = []
     for f in _findings(comparison, "new_findings"):
-        tests.append((f"{headline(f)}, {location(f)}", "failure", f.message))
+        tests.append(_failure(f, f.message))
     for f in _findings(comparison, "spread_findings"):
-        tests.append((f"{headline(f)}, {location(f)}", "failure", f"spread to {listed(f.cases)}"))
-    tests += [(f"not checked: {gap[:60]}", "error", gap) for gap in comparison["gaps"]]
-    tests = tests or [("no new finding", None, "")]
+        tests.append(_failure(f, f"spread to {listed(f.cases)}"))
+    tests += [_Test(f"not checked: {gap[:60]}", "error", gap) for gap in comparison["gaps"]]
+    tests = tests or [_Test("no new finding")]
     for gap in comparison.get("accepted", ()):
-        tests.append((f"accepted: {gap['text'][:60]}", "skipped", gap["text"]))
+        tests.append(_Test(f"accepted: {gap['text'][:60]}", "skipped", gap["text"]))
     for case in comparison["cases"]:
         is_only_call_slower = case["call"]["verdict"] == "slower" and case["verdict"] != "slower"
         worst = case["call"] if is_only_call_slower else case
@@ -166,8 +186,19 @@ def _tests(comparison: Document) -> list[_Test]:
         message = f"{words(worst['verdict'])}: {worst['ratio']:.3f} ({_interval(worst)})"
         if case.get("higher_is_better"):
             message += f"; for {case['unit'] or 'this value'}, higher is better"
-        tests.append((case["case"], kind, message))
+        tests.append(_Test(case["case"], kind, message))
     return tests
+
+
+def _failure(finding: Finding, message: str) -> _Test:
+    smallest = finding.smallest.table().lines() if finding.smallest else []
+    details = "\n".join([*smallest, finding.repro or ""]).strip()
+    return _Test(f"{headline(finding)}, {location(finding)}", "failure", message, details)
+
+
+def _operators(comparison: Document) -> Sequence[OperatorSummary]:
+    operators = comparison["head"].get("operators", ())
+    return shown_operators([from_plain(OperatorSummary, each) for each in operators])
 
 
 def _findings(comparison: Document, key: str) -> list[Finding]:

@@ -1,4 +1,4 @@
-"""Bandwidth against size, for a run, its peers and the memcpy limit."""
+"""Bandwidth against size, for a run, its peers and the limit that a memcpy sets."""
 
 from bisect import bisect
 from math import log10
@@ -8,7 +8,7 @@ from copyhunt.analysis.timings import Summary
 from copyhunt.dashboards.figures.style import MUTED, Figure, axis, figure, label, series_style
 from copyhunt.dashboards.links import history_link
 from copyhunt.service.store.models import Run
-from copyhunt.wording import byte_size, duration
+from copyhunt.wording import byte_size, duration, limit_name
 
 
 def bandwidth_figure(
@@ -21,12 +21,13 @@ def bandwidth_figure(
         for s in summaries
         if s.memcpy_seconds and s.bandwidth
     )
+    name = limit_name(summary.case for summary in summaries if summary.memcpy_seconds)
     limit = {
         "type": "scatter",
-        "name": "memcpy limit",
+        "name": "memcpy limit" if name == "memcpy" else name,
         "x": [size for size, _ in limits],
         "y": [rate / 1e9 for _, rate in limits],
-        "text": [f"memcpy of {byte_size(size)}: {byte_size(rate)}/s" for size, rate in limits],
+        "text": [f"{name} at {byte_size(size)}: {byte_size(rate)}/s" for size, rate in limits],
         "hoverinfo": "text",
         "mode": "lines+markers",
         "line": {"color": MUTED, "width": 1, "dash": "dot"},

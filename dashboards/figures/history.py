@@ -19,7 +19,7 @@ from copyhunt.model.report import Metric
 from copyhunt.service.results.case_history import Trace
 from copyhunt.service.results.series import Point
 from copyhunt.service.store.models import Alert, Revision
-from copyhunt.wording import change, direction, quantity, words
+from copyhunt.wording import change, direction, limit_name, quantity, words
 
 _TICKS = 12
 _TOP = 0.9  # of the plots; the marks of events stand above it
@@ -107,7 +107,12 @@ def history_figure(traces: list[Trace], marks: list[Mark], metric: Metric) -> Fi
             type="log" if is_wide else "linear",
             minorloglabels="complete",
         ),
-        yaxis2=axis("Of memcpy", domain=[0, 0.26], tickformat=".0%", rangemode="tozero"),
+        yaxis2=axis(
+            f"Of {limit_name([newest.case])}",
+            domain=[0, 0.26],
+            tickformat=".0%",
+            rangemode="tozero",
+        ),
         yaxis3={"domain": [_TOP, 1], "visible": False, "range": [-0.6, 2.6], "fixedrange": True},
     )
 
@@ -186,7 +191,8 @@ def _event_at(point: Point, text: str) -> _Event:
 def _hover(point: Point, metric: Metric) -> str:
     summary = point.summary
     value = label(quantity(summary.stats_of(metric).typical, summary.unit))
-    share = f", {summary.share_of_limit:.0%} of memcpy" if summary.memcpy_seconds else ""
+    limit = limit_name([summary.case])
+    share = f", {summary.share_of_limit:.0%} of {limit}" if summary.memcpy_seconds else ""
     return (
         f"<b>{value}</b>{share}<br>{_commit(point.run.revision)}<br>{label(point.run.shown_target)}"
     )

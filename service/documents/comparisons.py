@@ -14,7 +14,7 @@ from copyhunt.analysis.reports import GateVerdict
 from copyhunt.analysis.timings import CaseComparison
 from copyhunt.analysis.verdicts import Comparison, Verdict
 from copyhunt.model.job import Stage
-from copyhunt.model.report import Check, Finding, Report
+from copyhunt.model.report import Check, Finding, OperatorSummary, Report
 from copyhunt.output.report_document import no_comparison
 from copyhunt.service.documents.base import Model, read
 from copyhunt.service.documents.runs import ListedRun, RunSummary, listed_run
@@ -56,6 +56,7 @@ class CaseVerdict(CallVerdict):
 
 class ComparedRun(RunSummary):
     checks: list[Check]
+    operators: list[OperatorSummary]
 
 
 class _Judgement(Model):
@@ -124,7 +125,8 @@ class History(Model):
 
 def comparison_document(comparison: RunComparison) -> ComparisonDocument:
     def with_checks(run: Run, report: Report) -> ComparedRun:
-        return ComparedRun(**dict(RunSummary.model_validate(run)), checks=list(report.checks))
+        summary = dict(RunSummary.model_validate(run))
+        return ComparedRun(**summary, checks=list(report.checks), operators=list(report.operators))
 
     result = comparison.result
     base = with_checks(comparison.base, result.base)

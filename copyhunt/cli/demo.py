@@ -22,7 +22,7 @@ def demo(
     device: DeviceName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure half of a small foreach copy's commits, and let hunts find the guilty ones."""
+    """Measure some commits of a small kernel library, and let hunts find the guilty ones."""
     from copyhunt.demo.results import alert_rows, demo_document
     from copyhunt.demo.tour import run_demo
     from copyhunt.service.api.tokens import temporary_token

@@ -8,6 +8,7 @@ Change = Callable[[Files], None]
 
 _HISTORY = Path(__file__).with_name("history")
 _DISPATCH, _CASTS, _LOOP = "minicopy/__init__.py", "minicopy/fused_cast.cu", "minicopy/loop.cu"
+_NORMS = "minicopy/norms.cu"
 
 
 def _add(*names: str) -> Change:
@@ -20,6 +21,10 @@ def _edit(name: str, old: str, new: str) -> Change:
         files[name] = files[name].replace(old, new)
 
     return change
+
+
+def _append(name: str, text: str) -> Change:
+    return lambda files: files.update({name: files[name] + text})
 
 
 def _remove(name: str) -> Change:
@@ -74,6 +79,27 @@ _CASTS_HEADING = "// Casts between floating-point types in one launch.\n"
 _STORE = "store(pair.dst, pair.dst_type, i, value);"
 _DROP_IMAGINARY = "if (pair.dst_type != COMPLEX64 && pair.dst_type != BOOL) value.imaginary = 0;"
 _LOOP_IMPORT = "from minicopy.loop import copy_one_by_one\n"
+_DECLARATION = """
+[[operators]]
+name = "squared_norms"
+entry = "minicopy.norms:squared_norms"
+reference = "references:squared_norms"
+axes = { rows = { max = 300 }, cols = { max = 300 } }
+args.x = { shape = ["rows", "cols"], dtype = ["float32"] }
+args.out = { shape = ["rows"], dtype = "x", role = "out" }
+"""
+_PLAIN_SUM = """\
+  for (long long i = 0; i < cols; ++i) total += x[i] * x[i];
+"""
+_TILES_ROUNDED_DOWN = "cols < 32 ? 1 : cols / 32"
+_TILED_SUM = f"""\
+  const long long tiles = {_TILES_ROUNDED_DOWN};
+  for (long long tile = 0; tile < tiles; ++tile) {{
+    float part = 0;
+    for (long long i = 32 * tile; i < 32 * (tile + 1) && i < cols; ++i) part += x[i] * x[i];
+    total += part;
+  }}
+"""
 
 COMMITS: list[tuple[str, Change]] = [
     (
@@ -100,8 +126,11 @@ COMMITS: list[tuple[str, Change]] = [
         ),
     ),
     (
-        "Say in the README how lists are fused",
-        _edit("README.md", "## Building", "Uniform lists share one launch.\n\n## Building"),
+        "Add the squared norms of rows, and declare them",
+        _together(
+            _add(_NORMS, "minicopy/norms.py", "references.py"),
+            _append("copyhunt.toml", _DECLARATION),
+        ),
     ),
     (
         "Cast in the fused kernel",
@@ -121,6 +150,7 @@ COMMITS: list[tuple[str, Change]] = [
     ),
     ("Rename the loop kernel's index", _edit(_LOOP, "long long i =", "long long index =")),
     ("Fix the build", _edit(_LOOP, "long long index =", "long long i =")),
+    ("Sum a row's squares in tiles of 32", _edit(_NORMS, _PLAIN_SUM, _TILED_SUM)),
     (
         "Skip imaginary parts unless the destination needs them",
         _edit(
@@ -133,6 +163,7 @@ COMMITS: list[tuple[str, Change]] = [
         "Keep imaginary parts for complex128 too",
         _edit(_LOOP, "dst_type != COMPLEX64", "dst_type < COMPLEX64"),
     ),
+    ("Count a row's last, partial tile", _edit(_NORMS, _TILES_ROUNDED_DOWN, "(cols + 31) / 32")),
     (
         'Reland "Cast in the fused kernel" with its loads guarded',
         _together(

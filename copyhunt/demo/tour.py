@@ -20,7 +20,7 @@ from copyhunt.service.store.database import Database
 from copyhunt.service.store.models import Project
 
 SUITE = "smoke"
-MEASURED = (0, 5, 7, 8, 9, 11)  # as nights would catch them; the hunts must find the others
+MEASURED = (0, 5, 7, 8, 10, 13)  # as nights would catch them; the hunts must find the others
 
 
 def run_demo(url: str, database: Database, device: Device, progress: Progress) -> list[int]:

@@ -11,7 +11,7 @@ def test_the_demo_catches_each_fault_in_the_commit_that_added_it():
     assert [run["outcome"] for run in demo["runs"]] == outcomes.split()
     commits = Repository(demo["repository"]).line("main")[::-1]
     assert [(hunt["status"], hunt["commits"]) for hunt in demo["hunts"]] == [
-        ("culprit", [commits[index].sha]) for index in (4, 7, 6, 9)
+        ("culprit", [commits[index].sha for index in guilty]) for guilty in ([4], [7], [6], [9, 10])
     ]
     assert {alert["state"] for alert in demo["alerts"]} == {"fixed"}
 
@@ -33,7 +33,11 @@ def test_the_demo_catches_each_fault_in_the_commit_that_added_it():
     )
     others = {(finding["kind"], finding["case"]) for finding in findings("Cast in")}
     assert {("error", "cast/int32>int32"), ("wrong_value", "mixed/last/float32>bfloat16")} <= others
-    assert [finding["case"] for finding in findings("Skip imaginary")] == [
-        "cast/complex64>complex128"
-    ]
+    of_copy = [f["case"] for f in findings("Skip imaginary") if f["operator"] == "foreach_copy"]
+    assert of_copy == ["cast/complex64>complex128"]
     assert findings("Reland") == []
+
+    [alert] = [alert for alert in demo["alerts"] if "squared_norms" in alert["title"]]
+    [lost_tile] = findings("Sum a row's squares in tiles")
+    shapes = [argument["arrays"][0]["shape"] for argument in lost_tile["smallest"]["arguments"]]
+    assert (alert["commits"], shapes) == ([commits[9].sha], [[1, 33], [1]])

@@ -1,0 +1,5 @@
+"""What the operators in copyhunt.toml should do, in plain NumPy."""
+
+
+def squared_norms(x, out):
+    out[...] = (x * x).sum(axis=1)

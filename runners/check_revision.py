@@ -21,7 +21,12 @@ from copyhunt.runners.checking.check_subject import SubjectChecks
 from copyhunt.runners.checking.lost_support import find_lost_support
 from copyhunt.runners.checking.merging import merged
 from copyhunt.runners.checking.repro import repro_command
-from copyhunt.runners.checking.selection import declared_operators, select_cases, select_commands
+from copyhunt.runners.checking.selection import (
+    declared_operators,
+    for_warming_up,
+    select_cases,
+    select_commands,
+)
 from copyhunt.runners.commands.benchmarks import BenchmarkUnderTest
 from copyhunt.runners.commands.tests import CommandUnderTest
 from copyhunt.runners.errors import BuildError, UnavailableError
@@ -59,8 +64,10 @@ class OperatorUnderTest:
         report = replace(report, findings=findings, operators=(summary,))
         # An over-read that gives right values can still be timed. A wrong result has no speed.
         right = evidence_of(report).passed_by(VALUES)
-        timed = [case for case in self.cases if case.timed and case.name in right]
-        return Checked(report, SubjectSampler(self.workspace, timed) if timed else None)
+        passed = [case for case in self.cases if case.name in right]
+        if timed := [case for case in passed if case.timed]:
+            return Checked(report, SubjectSampler(self.workspace, timed, for_warming_up(passed)))
+        return Checked(report)
 
     def _not_imported(self, blank: Report, problem: str) -> Report:
         message, _, log = problem.partition("\n")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from copyhunt.globs import matches
-from copyhunt.model.case import Case
+from copyhunt.model.case import Case, OperatorCase
 from copyhunt.model.job import Job
 from copyhunt.runners.child.protocol import Library
 from copyhunt.runners.operators.base import Operator
@@ -88,6 +88,16 @@ def for_many_calls(cases: list[Case], suite: Suite, operator: Operator[Any]) -> 
         and not operator.may_refuse(case)  # a subject may also get these right only by luck
     ]
     return _sample(small, _RARER_FOR_MANY_CALLS * suite.sample_every, _ALWAYS_SAMPLED)
+
+
+def for_warming_up(cases: list[Case]) -> Case | None:
+    """A process's first Triton launch takes seconds, and so does its first backward pass.
+
+    The case is small, since a waiting process keeps what its library's pool has taken.
+    """
+    declared = [case for case in cases if isinstance(case, OperatorCase)]
+    small = [case for case in declared if 0 < case.bytes_moved <= _MAX_BYTES_FOR_MANY_CALLS]
+    return max(small, key=lambda case: (case.backward, case.bytes_moved), default=None)
 
 
 def _sample(cases: list[Case], one_in: int, always: tuple[str, ...]) -> list[Case]:

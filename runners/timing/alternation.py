@@ -3,7 +3,8 @@
 import random
 import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 
 from copyhunt.analysis.timings import (
     LOOKS,
@@ -16,7 +17,6 @@ from copyhunt.analysis.timings import (
 from copyhunt.analysis.verdicts import compare_stats
 from copyhunt.model.job import Against
 from copyhunt.model.report import TIMING, Metric, Thresholds
-from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.machine.gpu_watch import GpuWatch
 from copyhunt.runners.progress import Progress
 from copyhunt.runners.testable import Sampler
@@ -60,10 +60,10 @@ def _loaded_side_by_side(samplers: Sequence[Sampler], watch: GpuWatch) -> Iterat
     with ExitStack() as started:
         with watch.starting_ours():
             subjects = [each for each in samplers if isinstance(each, SubjectSampler)]
-            processes = [started.enter_context(each.loading_ahead()) for each in subjects]
-            for process in processes:
-                with suppress(BuildError, UnavailableError):  # its round reports that
-                    process.load()
+            waits = [started.enter_context(each.loading_ahead()) for each in subjects]
+            with ThreadPoolExecutor() as pool:
+                for waiting in [pool.submit(wait) for wait in waits]:
+                    waiting.result()
         yield
 
 

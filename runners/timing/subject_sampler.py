@@ -1,12 +1,13 @@
 """Times a subject's cases in a fresh process that no sanitizer watches."""
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from statistics import median
 
 from copyhunt.model.case import Case
 from copyhunt.model.report import Timing
 from copyhunt.runners.child.protocol import Request
+from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.machine.gpu_sharing import loads_at_once
 from copyhunt.runners.testable import Round
 from copyhunt.runners.workspace.subject_process import SubjectProcess
@@ -14,19 +15,27 @@ from copyhunt.runners.workspace.workspace import Workspace
 
 
 class SubjectSampler:
-    def __init__(self, workspace: Workspace, cases: list[Case]) -> None:
+    def __init__(self, workspace: Workspace, cases: list[Case], warm_up: Case | None) -> None:
         self._workspace = workspace
         self._cases = cases
+        self._warm_up = warm_up
         self._loaded: list[SubjectProcess] = []
         self.loads_at_once = loads_at_once(workspace.device)
 
     @contextmanager
-    def loading_ahead(self) -> Iterator[SubjectProcess]:
-        """Starts the process of a round that is to be taken within the block."""
+    def loading_ahead(self) -> Iterator[Callable[[], None]]:
+        """Starts the process of a round that is taken within the block. Yields a wait for it."""
+
+        def wait_until_idle() -> None:
+            with suppress(BuildError, UnavailableError):  # its round reports that
+                process.load()
+                if self._warm_up:
+                    process.ask(Request("call", self._warm_up))
+
         with SubjectProcess(self._workspace) as process:
             process.load_ahead()
             self._loaded.append(process)
-            yield process
+            yield wait_until_idle
 
     def sample(self, only: Collection[str] | None, look: Callable[[], None]) -> Round:
         taken = Round()

@@ -1,5 +1,7 @@
 """Whole runs on the host, with child processes."""
 
+from textwrap import dedent
+
 import pytest
 
 from copyhunt.git import git
@@ -151,3 +153,24 @@ def test_a_wrong_gradient_is_found_where_the_forward_pass_is_right(repo):
     [finding] = repo.run(FEW[1:], suite="quick", checks=("values",)).findings
     assert finding.cases == ("double/options/rows=5,cols=37/float32/backward",)
     assert "gradient of x" in finding.message
+
+
+def test_processes_that_load_side_by_side_warm_up_before_any_is_timed(repo, tmp_path, monkeypatch):
+    monkeypatch.setattr("copyhunt.runners.timing.subject_sampler.loads_at_once", lambda _: 2)
+    log = tmp_path / "log"
+    kernel = f"""
+        import functools
+
+        @functools.cache
+        def note(size):
+            with open({str(log)!r}, "a") as file:
+                print(size, file=file)
+
+        def double(x):
+            note(x.size)
+            return 2 * x
+        """
+    commit_operator(repo, dedent(kernel), "timed = [{ rows = 1000, cols = 1000 }]")
+    cases = ("double/size/rows=5,cols=3/*", "double/time/*")
+    repo.run(cases, suite="quick", checks=("values",), rounds=2)
+    assert log.read_text().split()[-4:] == ["15", "15", "1000000", "1000000"]

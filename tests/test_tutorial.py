@@ -16,6 +16,7 @@ BLOCK = re.compile(r"(?:`([\w.]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.DOTALL | re.M
 READERS_HOME = "/home/ada"
 HASH = r"\b[0-9a-f]{10,40}\b"
 TIME_AND_SHARE = r"[\d.]+ [µm]?s +\d+%"
+LONG_DECIMAL = r"\d+\.\d{4,}"
 
 
 @dataclass
@@ -29,7 +30,7 @@ def commands_in(block):
     """A command must succeed, unless an `echo $?` after it shows another status."""
     commands = []
     for entry in re.split(r"(?m)^\$ ", block)[1:]:
-        line, *shown = entry.splitlines()
+        line, *shown = entry.replace("\\\n", "").splitlines()
         if line == "echo $?":
             commands[-1].status = int(shown[0])
         else:
@@ -41,6 +42,7 @@ def comparable(line):
     """Without what differs from run to run."""
     line = re.sub(HASH, "HASH", line)
     line = re.sub(TIME_AND_SHARE, "TIME", line)
+    line = re.sub(LONG_DECIMAL, "NUMBER", line)
     return " ".join(line.split())
 
 
@@ -98,4 +100,7 @@ def test_the_tutorial_goes_as_it_is_shown(tmp_path):
         ("hunt", 1),
         ("compare", 1),
         ("compare", 0),
+        ("init", 0),
+        ("run", 1),
+        ("run", 0),
     ]

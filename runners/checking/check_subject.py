@@ -29,6 +29,7 @@ from copyhunt.runners.operators.layout import is_huge
 from copyhunt.runners.progress import Progress
 from copyhunt.runners.suites import ALL_TOOLS, suite_named
 from copyhunt.runners.workspace.workspace import Workspace
+from copyhunt.wording import counted
 
 CHECKS = (VALUES, GuardPages.name, AddressSanitizer.name, *ALL_TOOLS, StreamOrder.name, Leaks.name)
 
@@ -147,7 +148,8 @@ class SubjectChecks:
         if reason := self._workspace.job.options.why_left_out(name):
             return CheckResult(name, len(cases), unfinished=reason)
         runnable = [case for case in cases if case.name in usable]
-        lacking = f"{len(cases) - len(runnable)} cases did not get through the values check"
+        stopped = counted(len(cases) - len(runnable), "case")
+        lacking = f"{stopped} did not get through the values check"
         if not runnable:
             reason = lacking if cases else "no case suits this check"
             return CheckResult(name, len(cases), unfinished=reason, blocked=bool(cases))

@@ -10,6 +10,7 @@ from copyhunt.model.case import Case
 from copyhunt.model.report import VALUES, Check, Fault, Kind, status_of
 from copyhunt.runners.checking.detectors.base import Detector
 from copyhunt.runners.progress import Progress
+from copyhunt.wording import counted
 
 # A hang or a memory hog costs its whole limit each time, so few are waited for.
 _MAX_OVERRUNS = 2
@@ -105,7 +106,7 @@ def run_check(
             deaths[case.is_incidental] += 1
             pending = deque(sorted(pending, key=lambda other: other.family == case.family))
 
-        left = f"stopped with {len(pending)} cases left"
+        left = f"stopped with {counted(len(pending), 'case')} left"
         failed, died = faulty[case.is_incidental], deaths[case.is_incidental]
         if not pending or unavailable >= _MAX_UNAVAILABLE:
             break
@@ -116,7 +117,7 @@ def run_check(
             result.stop(f"{left}: {_MAX_OVERRUNS} cases broke a limit", blocked=True)
             break
         if failed >= patience * detector.max_failures or died >= patience * detector.max_deaths:
-            result.stop(f"stopped after {failed} failing cases", blocked=True)
+            result.stop(f"stopped after {counted(failed, 'failing case')}", blocked=True)
             pending = deque(c for c in pending if case.is_incidental and not c.is_incidental)
 
     result.observations = result.observations or unplaced

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import math
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -26,6 +27,7 @@ _SCREEN_WINDOWS, _SCREEN_CALLS = 3, 6
 _MOST_CALLS, _MOST_BYTES, _LONGEST_WINDOW = 20_000, 1 << 30, 400
 _ENOUGH_CALLS, _ENOUGH_SECONDS = 2000, 3  # both, for a subject that is slow
 _PLANTED_BYTES = 256
+_DEVICE_STEP_BYTES, _DEVICE_TRIALS = 2 << 20, 7
 
 
 class _TooSlowError(Exception):
@@ -99,6 +101,8 @@ class LeakCheck:
             seconds = time.monotonic() - start
             if not suspects:
                 return None
+            if device_growth > self._most_bytes and not self._takes(work, device_growth / calls):
+                on_device, device_growth = self._device_bytes(), 0  # another process took it
             is_long = calls >= _MOST_CALLS or (calls >= _ENOUGH_CALLS and seconds > _ENOUGH_SECONDS)
             if is_long or max(grown, device_growth) > self._most_bytes:
                 lasting = {name: each for name, each in growth.items() if name in previous}
@@ -111,6 +115,19 @@ class LeakCheck:
                 )
             # Windows grow with the calls so far, which keeps the last one within the limits too.
             previous, size = growth, min(_LONGEST_WINDOW, max(size, calls // 4))
+
+    def _takes(self, work: Work, bytes_a_call: float) -> bool:
+        """Whether the device's memory grows while the work is done, and not in equal pauses."""
+        calls, answers = math.ceil(4 * _DEVICE_STEP_BYTES / bytes_a_call), []
+        for _ in range(_DEVICE_TRIALS):
+            start, before = time.monotonic(), self._device_bytes()
+            for _ in range(calls):
+                work()
+            self._memory.synchronize()
+            after = self._device_bytes()
+            time.sleep(time.monotonic() - start)
+            answers.append(after - before >= _DEVICE_STEP_BYTES and self._device_bytes() == after)
+        return 2 * sum(answers) > len(answers)
 
     def _growth(self, work: Work, calls: int) -> Growth:
         meters = own_meters(self._on_gpu)

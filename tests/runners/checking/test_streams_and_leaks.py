@@ -52,6 +52,32 @@ def test_memory_that_stops_growing_is_no_leak(repo, line):
     assert (report.findings, check.status, check.cases_run) == ((), "clean", 1)
 
 
+def on_a_device_that_holds(expression, line):
+    """A subject with a stand-in for the driver's count of the GPU's used bytes."""
+    stand_in = f"""
+import time, copyhunt.runners.child.checks.leaks as leaks
+leaks.LeakCheck._device_bytes = lambda _: int({expression})
+"""
+    return also(line) + stand_in
+
+
+@pytest.mark.parametrize(
+    "strangers", ["(len(recent) > 200) * 2**32", "time.monotonic() * 2**38"], ids=["once", "always"]
+)
+def test_what_another_process_takes_of_the_gpu_does_not_make_a_cache_a_leak(repo, strangers):
+    subject = on_a_device_that_holds(strangers, "recent.append(bytes(1000))")
+    repo.commit(python=subject, config=CONFIG)
+    report = repo.run((CASE,), checks=("leak",))
+    assert (report.findings, report.checks[1].status) == ((), "clean")
+
+
+def test_a_large_leak_on_the_gpu_is_found_before_its_memory_runs_out(repo):
+    line = "kept.append(bytes(100)); assert len(kept) < 1000, 'out of memory'"
+    repo.commit(python=on_a_device_that_holds("len(kept) * 2**24", line), config=CONFIG)
+    [finding] = repo.run((CASE,), checks=("leak",)).findings
+    assert (finding.kind, finding.message) == ("leak", "device memory grows with each call")
+
+
 def test_a_check_that_cannot_see_its_planted_leak_is_not_believed(repo):
     blind = "import copyhunt.runners.child.memory.meters as m; m.HOST_METERS.clear()"
     check = leak_check(repo, blind)[1]

@@ -1,4 +1,8 @@
-"""Converts dataclasses to and from JSON-like data, with no library, since the child has none."""
+"""Converts dataclasses to and from JSON-like data, with no library, since the child has none.
+
+Nor does pydantic suit the other processes. Its lax mode takes `true` for a number, its strict mode
+takes no dictionary for a dataclass, and its JSON mode refuses a file name that is not UTF-8.
+"""
 
 import dataclasses
 import difflib

@@ -135,6 +135,14 @@ def test_a_head_cannot_pass_by_changing_what_is_right(repo, loosened):
     assert float(finding.element.actual) == pytest.approx(1.05 * float(finding.element.expected))
 
 
+def test_a_head_cannot_pass_by_declaring_fewer_sizes(repo):
+    base = commit_operator(repo)
+    head = commit_operator(repo, WRONG, "axes.cols.max = 3")
+    options = ("--case", FEW[0], "--check", "values", "--rounds", 0)
+    result = copyhunt_json("compare", base, head, "--repo", repo.path, *options, status=3)
+    assert any("double/size/rows=5,cols=4/float32" in gap for gap in result["gaps"])
+
+
 def test_todays_declaration_brings_its_reference_and_adapter_to_an_old_commit(repo, tmp_path):
     old = repo.commit(files={"kernel.py": WRONG})
     adapter = "import kernel\n\ndef adapted(x):\n    return kernel.double(x)\n"

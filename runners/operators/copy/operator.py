@@ -6,7 +6,7 @@ from copyhunt.model.case import COPY_NAME, CopyCase
 from copyhunt.model.report import Fault, WrongElement
 from copyhunt.runners.operators.base import HugeTrial, Operator, ScriptSubject, Trial
 from copyhunt.runners.operators.canaries import PERIOD
-from copyhunt.runners.operators.copy.cases.by_suite import CASES_BY_SUITE
+from copyhunt.runners.operators.copy.cases.by_suite import cases_of
 from copyhunt.runners.operators.copy.fault_identity import identity
 from copyhunt.runners.operators.copy.reference.compare import find_faults
 from copyhunt.runners.operators.copy.reference.images import expectation, initial_image, overlap
@@ -25,7 +25,7 @@ class Copy(Operator[CopyCase]):
     identity = staticmethod(identity)
 
     def cases(self, suite: str, seed: int, *, on_gpu: bool) -> Iterable[CopyCase]:
-        return CASES_BY_SUITE[suite](seed, on_gpu)
+        return cases_of(suite, seed, on_gpu)
 
     def trial(self, case: CopyCase, layout: Layout) -> Trial:
         expected = expectation(case, layout)

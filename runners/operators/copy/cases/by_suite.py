@@ -1,6 +1,7 @@
 """Which of the copy's cases each suite has."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from copyhunt.model.case import CopyCase
 from copyhunt.runners.operators.copy.cases import dense_cases as dense
@@ -65,4 +66,7 @@ def _nightly(seed: int, on_gpu: bool) -> Iterator[CopyCase]:
         yield from timed_cases(FOR_NIGHTLY)
 
 
-CASES_BY_SUITE = {"smoke": _smoke, "quick": _quick, "nightly": _nightly}
+@lru_cache(maxsize=2)  # a hunt asks for the same cases at every commit
+def cases_of(suite: str, seed: int, on_gpu: bool) -> tuple[CopyCase, ...]:
+    generate = {"smoke": _smoke, "quick": _quick, "nightly": _nightly}[suite]
+    return tuple(generate(seed, on_gpu))

@@ -19,6 +19,12 @@ def pytest_sessionstart():
         compileall.compile_dir(ROOT / folder, quiet=2, rx=re.compile("demo/history/"))
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since many tests wait for a lease or a sleeping subject."""
+    return len(os.sched_getaffinity(0)) + 1
+
+
 def pytest_collection_finish():
     """PyTorch and the other libraries stay to the end, so walking their objects is wasted."""
     gc.freeze()
@@ -43,6 +49,7 @@ def _kernel_cache(tmp_path_factory):
         if "COPYHUNT_KERNEL_CACHE" not in os.environ:
             patch.setenv("COPYHUNT_KERNEL_CACHE", str(shared / "kernel-cache"))
         patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # seconds, in each subject's pytest
+        patch.setenv("PIP_NO_WARN_CONFLICTS", "0")  # pip reads 0 as on; it halves each install
         for name in (*SECRETS, "COPYHUNT_SERVER", "COPYHUNT_PUBLIC_READS"):
             patch.delenv(name, raising=False)
         yield

@@ -18,12 +18,13 @@ from copyhunt.model.report import (
     Report,
 )
 from copyhunt.runners.checking.check_subject import SubjectChecks
+from copyhunt.runners.checking.families import by_member, with_installed_members
 from copyhunt.runners.checking.lost_support import find_lost_support
 from copyhunt.runners.checking.merging import merged
 from copyhunt.runners.checking.repro import repro_command
 from copyhunt.runners.checking.selection import (
-    declared_operators,
     for_warming_up,
+    own_operators,
     select_cases,
     select_commands,
 )
@@ -59,15 +60,21 @@ class OperatorUnderTest:
         except (UnavailableError, GitError) as error:
             gap = Check(SUPPORT, "not_checked", f"the parent commit cannot be run: {error}")
             report = replace(report, checks=(*report.checks, gap))
-        summary = OperatorSummary(name, len(report.cases), report.outcome, len(report.unsupported))
-        findings = tuple(replace(finding, operator=name) for finding in report.findings)
-        report = replace(report, findings=findings, operators=(summary,))
+        report = self._by_operator(report)
         # An over-read that gives right values can still be timed. A wrong result has no speed.
         right = evidence_of(report).passed_by(VALUES)
         passed = [case for case in self.cases if case.name in right]
         if timed := [case for case in passed if case.timed]:
             return Checked(report, SubjectSampler(self.workspace, timed, for_warming_up(passed)))
         return Checked(report)
+
+    def _by_operator(self, report: Report) -> Report:
+        if self.workspace.operator.is_family:
+            return by_member(report, self.cases)
+        name = self.workspace.operator.name
+        summary = OperatorSummary(name, len(report.cases), report.outcome, len(report.unsupported))
+        findings = tuple(replace(finding, operator=name) for finding in report.findings)
+        return replace(report, findings=findings, operators=(summary,))
 
     def _not_imported(self, blank: Report, problem: str) -> Report:
         message, _, log = problem.partition("\n")
@@ -107,7 +114,9 @@ def _testables(workspace: Workspace, *, timed_only: bool) -> list[Testable]:
     job, config = workspace.job, workspace.config
     on_gpu = workspace.device.is_gpu
     selected = []
-    for operator in (workspace.operator, *declared_operators(config, on_gpu=on_gpu)):
+    for operator in (workspace.operator, *own_operators(job, config, on_gpu=on_gpu)):
+        if operator.is_family:
+            operator = with_installed_members(replace(workspace, operator=operator))
         cases = select_cases(job, config, on_gpu=on_gpu, operator=operator)
         if cases := [case for case in cases if case.timed or not timed_only]:
             selected.append((replace(workspace, operator=operator), cases))

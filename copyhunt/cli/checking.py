@@ -41,7 +41,7 @@ from copyhunt.errors import InputError
 from copyhunt.model.case import Case
 from copyhunt.runners.checking.repro import decode_case
 from copyhunt.runners.checking.repro_script import script_for
-from copyhunt.runners.checking.selection import declared_operators
+from copyhunt.runners.checking.selection import own_operators
 from copyhunt.runners.operators.base import Operator
 from copyhunt.runners.operators.copy.operator import COPY
 from copyhunt.runners.run_jobs import run_jobs
@@ -181,7 +181,7 @@ def repro(
     job = replace(found.job(DEFAULT_SUITE, options), found_cases=(decoded,))
     config = config_of(job)
     chosen = device_for(config, device, arch)
-    operators: list[Operator[Any]] = [COPY, *declared_operators(config, on_gpu=chosen.is_gpu)]
+    operators: list[Operator[Any]] = [COPY, *own_operators(job, config, on_gpu=chosen.is_gpu)]
     operator = next((each for each in operators if each.accepts(decoded)), None)
     if operator is None:
         raise InputError(

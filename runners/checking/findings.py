@@ -17,6 +17,7 @@ from copyhunt.runners.progress import Progress
 _KINDS_WITHOUT_A_LINE = ("wrong_value", "source_changed")
 _KINDS_A_SANITIZER_EXPLAINS = ("illegal_access", "misaligned", "crash")
 _MAX_EXPLANATIONS = 8
+_FAMILY_FACTOR = 3  # its operators share one budget for shrinking
 
 
 @dataclass
@@ -32,6 +33,8 @@ def fold_findings(
 
     `sanitizer` is the one that checks bounds. Each kind of shrinking gets `seconds`.
     """
+    if any(seen.detector.operator.is_family for seen in observations):
+        seconds *= _FAMILY_FACTOR
     ordered = sorted(observations, key=_size)
     by_value = [seen for seen in ordered if seen.fault.kind in _KINDS_WITHOUT_A_LINE]
     others = [seen for seen in ordered if seen.fault.kind not in _KINDS_WITHOUT_A_LINE]
@@ -123,6 +126,9 @@ def _fold_by_case(
     for done, seen in enumerate(observations):
         progress("shrinking values", done, len(observations))
         kind = seen.fault.kind
+        if explaining := _explaining(seen, groups):
+            explaining.members.append(seen)
+            continue
         if kind in latest and time.monotonic() > deadline:
             groups[latest[kind]].members.append(seen)
             continue
@@ -137,6 +143,13 @@ def _fold_by_case(
     if observations:
         progress("shrinking values", len(observations), len(observations))
     return groups
+
+
+def _explaining(seen: Observation, groups: dict[str, _Group]) -> _Group | None:
+    """A fault in a family's shared code fails more cases than there is time to shrink."""
+    explains = seen.detector.operator.explains
+    alike = (group for group in groups.values() if group.best.fault.kind == seen.fault.kind)
+    return next((group for group in alike if explains(group.best.case, seen.case)), None)
 
 
 def _identify(

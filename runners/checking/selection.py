@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from copyhunt.globs import matches
@@ -11,6 +11,7 @@ from copyhunt.model.job import Job
 from copyhunt.runners.child.protocol import Library
 from copyhunt.runners.operators.base import Operator
 from copyhunt.runners.operators.declared.operator import DeclaredOperator
+from copyhunt.runners.operators.foreach.operator import FAMILY, ForeachFamily
 from copyhunt.runners.operators.layout import is_huge
 from copyhunt.runners.suites import DEFAULT_OPERATOR, Suite, suite_named
 from copyhunt.runners.workspace.config import BenchmarkCommand, Config, TestCommand
@@ -21,7 +22,7 @@ _MAX_BYTES_FOR_SLOW_TOOLS = 16 << 20
 _MAX_BYTES_FOR_MANY_CALLS = 1 << 20
 _MAX_ARRAYS_FOR_MANY_CALLS = 512
 _RARER_FOR_MANY_CALLS = 5
-_ALWAYS_SAMPLED = ("found", "project", "time")
+_ALWAYS_SAMPLED = ("found", "plain", "project", "time")
 
 _Command = TypeVar("_Command", TestCommand, BenchmarkCommand)
 
@@ -34,9 +35,20 @@ def declared_operators(config: Config, *, on_gpu: bool) -> list[DeclaredOperator
     ]
 
 
+def own_operators(job: Job, config: Config, *, on_gpu: bool) -> Sequence[Operator[Any]]:
+    """Those of the subject, besides the copy."""
+    if job.subject == FAMILY:
+        return [ForeachFamily(on_gpu=on_gpu)]
+    return declared_operators(config, on_gpu=on_gpu)
+
+
 def selects_any_case(job: Job, config: Config, *, on_gpu: bool) -> bool:
-    operators = (DEFAULT_OPERATOR, *declared_operators(config, on_gpu=on_gpu))
-    return any(select_cases(job, config, on_gpu=on_gpu, operator=each) for each in operators)
+    """A family's cases are known only once its subject has been started, so it may select any."""
+    operators = (DEFAULT_OPERATOR, *own_operators(job, config, on_gpu=on_gpu))
+    return any(
+        each.is_family or select_cases(job, config, on_gpu=on_gpu, operator=each)
+        for each in operators
+    )
 
 
 def select_cases(

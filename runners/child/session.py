@@ -51,6 +51,8 @@ class Session:
                 return Reply()
             if request.action == "plant":
                 return self._plant(request.placement)
+            if request.action == "list_members":
+                return Reply(details=self._operator.installed_members())
             if request.action == "list_unsanitized":
                 return Reply(reason=", ".join(unsanitized_libraries(self._setup)))
             if request.case is None:

@@ -18,6 +18,7 @@ CaseT = TypeVar("CaseT", bound=Case)
 CALLABLE = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*(\.\w+)*")
 
 _MAX_ARRAY_BYTES = 1 << 40
+_CUDA_FAILURES = ("CUDA error", "[CUDA]", "cudaError", "CUDA_ERROR")  # PyTorch, Triton, CuPy
 
 
 class DeclarationError(Exception):
@@ -32,6 +33,11 @@ def is_out_of_memory(error: BaseException | None) -> bool:
     """PyTorch's error is no MemoryError, and on the host it is a plain RuntimeError."""
     is_torchs = type(error).__name__ == "OutOfMemoryError" or "can't allocate memory" in str(error)
     return isinstance(error, MemoryError) or is_torchs
+
+
+def is_machine_failure(error: BaseException) -> bool:
+    """PyTorch and Triton raise a failed launch as a RuntimeError too, and that is no refusal."""
+    return is_out_of_memory(error) or any(sign in str(error) for sign in _CUDA_FAILURES)
 
 
 class Trial(NamedTuple):
@@ -87,6 +93,7 @@ class Operator(ABC, Generic[CaseT]):
     has_results = False  # whether what the call returns is judged, as NumPy arrays
     is_users_own = False  # so its reference may hang or crash, and its kernels compile as they go
     entry: str | None = None  # the function under test, if it is not the subject's `entry`
+    is_family = False  # its cases are those of many operators, which share code
     alignment = 1  # in bytes: what the function may assume of its buffers
 
     @abstractmethod
@@ -106,6 +113,18 @@ class Operator(ABC, Generic[CaseT]):
     @abstractmethod
     def identity(self, smallest: CaseT) -> tuple[object, ...]:
         """Tells one wrong value from another. It leaves out sizes, which retuning would change."""
+
+    def explains(self, smallest: CaseT, case: CaseT) -> bool:
+        """Whether the wrong value of `smallest` accounts for that of `case`, even unshrunk."""
+        return False
+
+    def installed_members(self) -> dict[str, str]:
+        """Describes each operator of a family, by its name. It runs in the subject's process."""
+        return {}
+
+    def with_members(self, members: dict[str, str]) -> "Operator[CaseT]":
+        """The family that has the cases of those operators."""
+        return self
 
     def call(self, function: Callable[..., Any], arguments: list[Any]) -> Callable[[], Any]:
         """The call, ready to be made, so that timing it includes none of this."""

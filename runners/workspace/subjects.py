@@ -6,6 +6,7 @@ import sys
 from copyhunt import __version__
 from copyhunt.errors import InputError
 from copyhunt.plain import suggestion
+from copyhunt.runners.operators.foreach.operator import FAMILY
 from copyhunt.runners.workspace.config import Config
 from copyhunt.runners.workspace.subject_config import SubjectConfig
 
@@ -17,6 +18,7 @@ BUILT_IN = {
         "copyhunt.kernels:foreach_copy", prepare=f"{_MODULE}:copyhunt_prepare", reads_arch=True
     ),
     "torch": SubjectConfig(f"{_MODULE}:torch_foreach", "torch"),
+    FAMILY: SubjectConfig(arrays="torch"),
     "torch-loop": SubjectConfig(f"{_MODULE}:torch_loop", "torch"),
     "cupy-loop": SubjectConfig(f"{_MODULE}:cupy_loop", "cupy"),
 }

@@ -8,7 +8,7 @@ bound, so stopping once the result is within it gives the verdict that all the s
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import ml_dtypes
 import numpy as np
@@ -17,7 +17,7 @@ from copyhunt.model.case import ORDINARY, OperatorCase
 from copyhunt.runners.operators.base import DeclarationError, UndefinedCaseError
 from copyhunt.runners.operators.declared.gradients import GRADIENT_OF
 from copyhunt.runners.operators.declared.inputs import Values
-from copyhunt.runners.operators.declared.reference import Inputs, Reference
+from copyhunt.runners.operators.declared.reference import Inputs
 from copyhunt.runners.operators.declared.results import Label, Results
 
 _RESULT_ULPS = 2  # in the result's dtype
@@ -31,12 +31,18 @@ _POOLED_QUANTILE, _POOLED_SAMPLE = 0.9, 4099
 _MOST_BORROWED_FACTOR = 2000  # the sensitivity of a norm whose eps is 1e-6, with room to spare
 
 
+class AnyReference(Protocol):
+    took_numpy: bool  # in its latest run
+
+    def run(self, case: OperatorCase, inputs: Inputs) -> Results: ...
+
+
 class Expectation:
     """The reference's results for one case, and a bound for each element."""
 
     def __init__(
         self,
-        reference: Reference,
+        reference: AnyReference,
         case: OperatorCase,
         arrays: list[Values],
         neighbours: Callable[[], Iterable["Expectation"]] = tuple,

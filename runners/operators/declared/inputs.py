@@ -116,7 +116,7 @@ def input_values(
         if isinstance(spec, ArraySpec):
             random = np.random.default_rng([case.seed, position, case.bytes_moved])
             for array in argument.arrays:
-                values = _values(spec, array, argument.values, sizes, random)
+                values = array_values(spec, array, argument.values, sizes, random)
                 if array.strides and array.strides[0] == 0:
                     values[:] = values[0]
                 filled.append(values)
@@ -131,7 +131,7 @@ def normal_values(random: np.random.Generator, shape: tuple[int, ...], dtype: st
     return np.resize(values.astype(numpy_dtype(dtype)), shape)
 
 
-def _values(
+def array_values(
     spec: ArraySpec, array: Array, pattern: str, sizes: dict[str, int], random: np.random.Generator
 ) -> Values:
     dtype = numpy_dtype(array.dtype)

@@ -20,13 +20,13 @@ _STAND_INS_FOR_NAN = (-1e3, 1e3)
 
 class Judge:
     def __init__(self, expected: Expectation, tolerance: dict[str, float]) -> None:
-        self._expected, self._tolerance = expected, tolerance
+        self.expected, self._tolerance = expected, tolerance
 
     def first_fault(self, results: Results) -> Fault | None:
         """Where the reference gives None, anything goes."""
-        wanted = {label: v for label, v in self._expected.narrow.items() if v is not None}
+        wanted = {label: v for label, v in self.expected.narrow.items() if v is not None}
         counts = [
-            sum(label.name == RESULT for label in each) for each in (results, self._expected.narrow)
+            sum(label.name == RESULT for label in each) for each in (results, self.expected.narrow)
         ]
         if any(label.name == RESULT for label in wanted) and counts[0] != counts[1]:
             return _wrong(f"the call returned {counts[0]} results; it should return {counts[1]}")
@@ -39,18 +39,30 @@ class Judge:
 
     def value_fault(self, label: Label, result: Any, *, slack: float = 0) -> Fault | None:
         """`slack` is a further share of the result's magnitude that is allowed."""
-        wide = self._expected.wide[label]
+        wide = self.expected.wide[label]
         got = np.zeros(wide.shape, np.float32) if result is None else np.asarray(result)
         with np.errstate(all="ignore"):
             if is_float(got) and is_float(wide):
                 precision = self._precision(result, got)
                 wrong, bound = self._beyond_the_bound(label, got, precision, slack)
             else:  # rounding may tip a comparison, so either run of the reference will do
-                wrong, bound = (got != wide) & (got != self._expected.narrow[label]), None
+                wrong, bound = (got != wide) & (got != self.expected.narrow[label]), None
         return _wrong_element(label, got, wide, wrong, bound) if wrong.any() else None
 
+    def whole_bound(self, label: Label, dtype: np.dtype[Any]) -> Values:
+        """What it would accept, before there is a result. Infinite where any value will do."""
+        narrow, wide = self.expected.narrow[label], self.expected.wide[label]
+        if not is_float(wide):
+            return np.where(narrow == wide, 0, np.inf)
+        # No bound admits these values, so each refinement is made, and only the excused pass.
+        hopeless = np.where(np.isfinite(wide), np.full_like(wide, np.nan), 0)
+        precision = self._precision(narrow, np.empty(0, dtype))
+        with np.errstate(all="ignore"):
+            wrong, bound = self._beyond_the_bound(label, hopeless, precision, 0)
+        return np.where(wrong, np.where(np.isfinite(wide), bound, 0), np.inf)
+
     def _form_fault(self, label: Label, result: Any) -> Fault | None:
-        narrow, wide = self._expected.narrow[label], self._expected.wide[label]
+        narrow, wide = self.expected.narrow[label], self.expected.wide[label]
         if result is None and label.name.startswith(GRADIENT_OF):
             hint = "if that is meant, give the argument `gradient = false`"
             return _wrong(f"there is no {label}; {hint}") if np.any(wide) else None
@@ -62,22 +74,22 @@ class Judge:
                 f"{label} has shape {list(got.shape)}; it should be {list(np.shape(narrow))}"
             )
         have_dtypes = hasattr(result, "dtype") and hasattr(narrow, "dtype")  # a float has none
-        if have_dtypes and got.dtype not in self._right_dtypes(narrow):
+        if have_dtypes and got.dtype not in self.right_dtypes(narrow):
             return _wrong(f"{label} has dtype {got.dtype}; it should be {narrow.dtype}")
         return None
 
-    def _right_dtypes(self, narrow: Values) -> list[np.dtype[Any]]:
+    def right_dtypes(self, narrow: Values) -> list[np.dtype[Any]]:
         """In NumPy a constant such as sqrt(2) widens a result, whether or not that was meant."""
-        if not (self._expected.has_numpy_dtypes and is_float(narrow)):
+        if not (self.expected.has_numpy_dtypes and is_float(narrow)):
             return [narrow.dtype]
-        inputs = self._expected.float_dtypes
+        inputs = self.expected.float_dtypes
         if narrow.dtype in inputs:
             return [narrow.dtype]
         return [narrow.dtype, *(dtype for dtype in inputs if dtype.itemsize < narrow.itemsize)]
 
     def _precision(self, result: Any, got: Values) -> np.dtype[Any]:
         """Python's numbers, and what NumPy has widened, are no more exact than the inputs."""
-        inputs = self._expected.float_dtypes
+        inputs = self.expected.float_dtypes
         finest = max(inputs, key=lambda dtype: dtype.itemsize, default=got.dtype)
         if finest.itemsize >= got.itemsize:
             return got.dtype
@@ -88,7 +100,7 @@ class Judge:
     def _beyond_the_bound(
         self, label: Label, got: Values, precision: np.dtype[Any], slack: float
     ) -> tuple[Values, Values]:
-        expected, wide = self._expected, self._expected.wide[label]
+        expected, wide = self.expected, self.expected.wide[label]
         error = np.abs(widened(got) - wide)
         tolerance, excused = self._tolerance.get(precision.name), None
         while True:
@@ -109,8 +121,8 @@ class Judge:
 
     def _excused(self, label: Label, got: Values) -> Values:
         """The elements for which the reference defines no one right value."""
-        wide = self._expected.wide[label]
-        patterns = {argument.values for argument in self._expected.case.arguments}
+        wide = self.expected.wide[label]
+        patterns = {argument.values for argument in self.expected.case.arguments}
         if patterns.isdisjoint(("masked", "infinite", "nan")):
             return np.asarray(~np.isfinite(wide))  # it has overflowed, or left its domain
         # A compensated sum turns an infinity into NaN.
@@ -122,13 +134,13 @@ class Judge:
 
     @cached_property
     def _with_stand_ins_for_nan(self) -> list[Results]:
-        arrays, upstream = self._expected.inputs
+        arrays, upstream = self.expected.inputs
         runs = []
         for stand_in in _STAND_INS_FOR_NAN:
             known = [
                 np.where(np.isnan(a), stand_in, widened(a)) if is_float(a) else a for a in arrays
             ]
-            runs.append(self._expected.wide_results(Inputs(known, upstream)))
+            runs.append(self.expected.wide_results(Inputs(known, upstream)))
         return runs
 
 

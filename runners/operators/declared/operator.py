@@ -11,12 +11,10 @@ from copyhunt.model.report import Fault
 from copyhunt.runners.operators.base import (
     DeclarationError,
     HugeTrial,
-    Operator,
     ScriptSubject,
     Trial,
-    is_out_of_memory,
+    is_machine_failure,
 )
-from copyhunt.runners.operators.conversion import leaves
 from copyhunt.runners.operators.declared.cases import generate_cases
 from copyhunt.runners.operators.declared.declaration import Declaration
 from copyhunt.runners.operators.declared.gradients import (
@@ -31,18 +29,21 @@ from copyhunt.runners.operators.declared.repro_script import repro_script
 from copyhunt.runners.operators.declared.repro_script_data import script_data
 from copyhunt.runners.operators.declared.results import results_of
 from copyhunt.runners.operators.declared.simpler_cases import simpler_variants
-from copyhunt.runners.operators.declared.trial import changed_input, image_of, make_trial, values_of
+from copyhunt.runners.operators.declared.trial import (
+    changed_input,
+    image_of,
+    make_trial,
+    values_of,
+    with_advice,
+)
 from copyhunt.runners.operators.declared.variant import build, is_valid, variant_of
 from copyhunt.runners.operators.layout import MAX_IMAGE_BYTES, Bytes, Layout, is_huge
+from copyhunt.runners.operators.with_results import OperatorWithResults
 
 _VECTOR_BYTES = 16
-_CUDA_FAILURES = ("CUDA error", "[CUDA]", "cudaError", "CUDA_ERROR")  # PyTorch, Triton, CuPy
 
 
-class DeclaredOperator(Operator[OperatorCase]):
-    has_results = True
-    is_users_own = True
-
+class DeclaredOperator(OperatorWithResults):
     def __init__(
         self, declaration: Declaration, library: str, *, on_gpu: bool, adapters: str | None = None
     ) -> None:
@@ -88,9 +89,6 @@ class DeclaredOperator(Operator[OperatorCase]):
     def initial_image(self, case: OperatorCase, layout: Layout) -> Bytes:
         return image_of(layout, values_of(self.declaration, case))
 
-    def decoy_image(self, case: OperatorCase, layout: Layout) -> Bytes:
-        return self.initial_image(replace(case, seed=case.seed + 1), layout)
-
     def trial(self, case: OperatorCase, layout: Layout) -> Trial:
         return make_trial(self._reference, case, layout)
 
@@ -102,7 +100,7 @@ class DeclaredOperator(Operator[OperatorCase]):
             fault = first_fault(results_of(self.declaration, case, arguments, returned))
             return [fault] if fault else []
 
-        return HugeTrial(huge.periods(), partial(changed_input, case), judge)
+        return HugeTrial(huge.periods(), lambda *at: with_advice(changed_input(case, *at)), judge)
 
     def why_not_periodic(self, case: OperatorCase) -> str | None:
         if not case.timed and can_repeat(self.declaration, variant_of(self.declaration, case)):
@@ -130,13 +128,6 @@ class DeclaredOperator(Operator[OperatorCase]):
             is_huge(smallest),
         )
 
-    def bytes_moved(self, case: OperatorCase) -> int:
-        rewritten = (each for each in case.arguments if each.role == "inout")
-        return case.bytes_moved + sum(a.elements * a.itemsize for r in rewritten for a in r.arrays)
-
-    def bytes_returned(self, result: Any) -> int:
-        return sum(int(getattr(each, "nbytes", 0)) for each in leaves(result))
-
     def script_data(self, case: OperatorCase, layout: Layout) -> dict[str, str]:
         return script_data(self._reference, case, layout, self.alignment)
 
@@ -158,8 +149,6 @@ def _call_or_refuse(function: Function, refusals: tuple[str, ...], *arguments: A
 
 
 def _is_refusal(error: Exception, refusal: str) -> bool:
-    """PyTorch and Triton raise a failed launch as a RuntimeError too, and that is a fault."""
     name, _, words = refusal.partition(":")
-    is_failure = is_out_of_memory(error) or any(sign in str(error) for sign in _CUDA_FAILURES)
     is_of_kind = any(kind.__name__ == name for kind in type(error).__mro__)
-    return is_of_kind and words.strip() in str(error) and not is_failure
+    return is_of_kind and words.strip() in str(error) and not is_machine_failure(error)

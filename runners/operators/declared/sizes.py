@@ -47,8 +47,8 @@ def list_shapes(*, is_thorough: bool) -> Iterator[tuple[str, tuple[Shape, ...]]]
     yield "all-empty", ((0,), (0,))
     yield "many-chunks", ((7,), (33 * _CHUNK + 1,), (9,))
     for length in (*_LIST_LENGTHS, *([_LONG_LIST] if is_thorough else [])):
-        yield f"count={length}", _cycled((1, 7, 64, 33, 258), length)
-        yield f"count={length},empties", (*_cycled((5, 0, 33, 0, 0, 64, 1), length - 1), (0,))
+        yield f"count={length}", cycled_shapes((1, 7, 64, 33, 258), length)
+        yield f"count={length},empties", (*cycled_shapes((5, 0, 33, 0, 0, 64, 1), length - 1), (0,))
 
 
 def timed_shapes(elements: int) -> tuple[Shape, ...]:
@@ -57,5 +57,5 @@ def timed_shapes(elements: int) -> tuple[Shape, ...]:
     return ((max(1, elements // layers // width), width), (width,)) * layers
 
 
-def _cycled(lengths: tuple[int, ...], count: int) -> tuple[Shape, ...]:
+def cycled_shapes(lengths: tuple[int, ...], count: int) -> tuple[Shape, ...]:
     return tuple((length,) for length in islice(cycle(lengths), count))

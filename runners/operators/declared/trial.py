@@ -48,9 +48,9 @@ def make_trial(reference: Reference, case: OperatorCase, layout: Layout) -> Tria
     before, judge = image_of(layout, arrays), Judge(expected, declaration.tolerance)
 
     def faults(after: Bytes, returned: Any) -> list[Fault]:
-        arguments = case.bind([_view(layout, after, index) for index in range(len(arrays))])
-        results = results_of(declaration, case, arguments, returned)
-        found = (_unexpected_write(layout, before, after), judge.first_fault(results))
+        results = results_of(declaration, case, arguments_in(layout, after), returned)
+        write = unexpected_write(layout, before, after)
+        found = (write and with_advice(write), judge.first_fault(results))
         return [fault for fault in found if fault]
 
     return Trial(before, faults)
@@ -60,12 +60,20 @@ def changed_input(case: OperatorCase, index: int, at: tuple[int, ...], was: str,
     places = [(each, position) for each in case.arguments for position in range(len(each.arrays))]
     argument, position = places[index]
     name = f"{argument.name}[{position}]" if argument.is_list else argument.name
-    message = (
-        f"element {list(at)} of the input {name} went from {was} to {now}; "
-        f'if that is meant, declare overwrites = ["{argument.name}"]'
-    )
+    message = f"element {list(at)} of the input {name} went from {was} to {now}"
     element = WrongElement(position, at, was, now, argument=argument.name)
     return Fault("source_changed", message, element=element)
+
+
+def with_advice(fault: Fault) -> Fault:
+    if fault.element is None:
+        return fault
+    advice = f'if that is meant, declare overwrites = ["{fault.element.argument}"]'
+    return replace(fault, message=f"{fault.message}; {advice}")
+
+
+def arguments_in(layout: Layout, image: Bytes) -> list[Any]:
+    return layout.case.bind([_view(layout, image, index) for index in range(len(layout.arrays))])
 
 
 def _view(layout: Layout, image: Bytes, index: int) -> Values:
@@ -76,7 +84,7 @@ def _view(layout: Layout, image: Bytes, index: int) -> Values:
     return layout.parts(image, index).view(dtype)[..., 0]
 
 
-def _unexpected_write(layout: Layout, before: Bytes, after: Bytes) -> Fault | None:
+def unexpected_write(layout: Layout, before: Bytes, after: Bytes) -> Fault | None:
     changed = before != after
     for index in (*layout.with_role("out"), *layout.with_role("inout")):
         layout.bytes(changed, index)[...] = False

@@ -113,13 +113,13 @@ def _argument(
     return Argument(
         spec.name,
         "inout" if spec.name in declaration.overwrites else spec.role,
-        tuple(_arranged(dtype, shape, arrangement) for shape in variant.shapes_of(spec)),
+        tuple(arranged(dtype, shape, arrangement) for shape in variant.shapes_of(spec)),
         spec.is_list,
         values=variant.patterns.get(spec.name, ORDINARY),
     )
 
 
-def _arranged(dtype: str, shape: Shape, arrangement: str | None) -> Array:
+def arranged(dtype: str, shape: Shape, arrangement: str | None) -> Array:
     if arrangement is None or not prod(shape):
         return Array(dtype, shape)
     if arrangement == "unaligned":
@@ -139,7 +139,7 @@ def _arranged(dtype: str, shape: Shape, arrangement: str | None) -> Array:
 
 def _arrangement_of(argument: Argument) -> str | None:
     for arrangement in (None, *ARRANGEMENTS):
-        if all(_arranged(a.dtype, a.shape, arrangement) == a for a in argument.arrays):
+        if all(arranged(a.dtype, a.shape, arrangement) == a for a in argument.arrays):
             return arrangement
     return "unknown"
 

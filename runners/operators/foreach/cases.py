@@ -191,9 +191,12 @@ class _Generator:
 
     def _by_blocks(self) -> _Named:
         """One tensor has more chunks than a launch has blocks, so two launches share it."""
-        limits = LAUNCH_BLOCKS if self._is_thorough else LAUNCH_BLOCKS[:1]
-        for blocks in limits if self._is_leader else ():
-            case = build(self._overload, ((7,), (blocks * CHUNK + 3,), (9,)), "bfloat16")
+        overload = self._overload
+        is_chosen = self._is_thorough or overload.is_in_place or overload.is_reduction
+        if not (self._is_leader and is_chosen):
+            return
+        for blocks in LAUNCH_BLOCKS if self._is_thorough else LAUNCH_BLOCKS[:1]:
+            case = build(overload, ((7,), (blocks * CHUNK + 3,), (9,)), "bfloat16")
             if not is_huge(case):
                 yield f"over={blocks}/bfloat16", case
 

@@ -1,13 +1,16 @@
 """Times foreach_copy beside the memcpy limit, PyTorch and CuPy, on one GPU, in one run.
 
 Each workload has a process of its own, so that torch.compile works on all of them at once.
-They are then measured one after another.
+They are then measured one after another. As gradients are, the sources of each one-shot call
+are new arrays at new addresses.
 """
 
 import argparse
+import importlib
 import json
 import multiprocessing
 import signal
+import sys
 import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -27,9 +30,12 @@ from copyhunt.runners.machine import cuda_driver as cuda
 from copyhunt.runners.machine.devices import choose_device
 from copyhunt.runners.operators.copy.cases.workloads import MODELS, timed_cases
 from copyhunt.runners.operators.dtypes import numpy_dtype
+from copyhunt.runners.operators.layout import round_up
 
 PEERS = ("torch", "torch.compile", "cupy-loop")
 _PASSES = 3  # the contenders take turns, so that drift touches all alike
+_ALIGNMENT = 512  # of PyTorch's allocator
+_MOST_RENEWALS = 2000
 
 Row = dict[str, Any]
 
@@ -50,6 +56,35 @@ def tensors_for(case: CopyCase) -> tuple[list[Any], list[Any]]:
         return shared[array.buffer].as_strided(array.shape, array.steps, array.first)
 
     return [tensor(pair.dst) for pair in case.pairs], [tensor(pair.src) for pair in case.pairs]
+
+
+class NewSources:
+    """Views like the sources, which move on through one buffer each time that they are renewed."""
+
+    def __init__(self, sources: list[Any]) -> None:
+        starts = [0]
+        for source in sources:
+            starts.append(starts[-1] + round_up(source.nbytes, _ALIGNMENT))
+        size = starts.pop() + _MOST_RENEWALS * _ALIGNMENT
+        buffer = torch.randn(size // 2, dtype=torch.bfloat16, device="cuda")
+        self._layouts = [
+            (buffer.view(source.dtype), source.shape, source.stride(), start)
+            for source, start in zip(sources, starts, strict=True)
+        ]
+        self._shift = 0
+        self.tensors: list[Any] = []
+        self.arrays: list[Any] = []
+
+    def renew(self) -> None:
+        self._shift += _ALIGNMENT
+        self.tensors = [
+            buffer.as_strided(shape, strides, (start + self._shift) // buffer.itemsize)
+            for buffer, shape, strides, start in self._layouts
+        ]
+
+    def renew_for_cupy(self) -> None:
+        self.renew()
+        self.arrays = list(map(as_cupy, self.tensors))
 
 
 def as_cupy(tensor: Any) -> Any:
@@ -87,10 +122,11 @@ def compiled(dsts: list[Any], srcs: list[Any], seconds: int) -> Work | None:
     return lambda: copy(dsts, srcs)
 
 
-def host_cost(watch: GpuStopwatch, work: Work) -> float:
+def host_cost(watch: GpuStopwatch, renew: Work, work: Work) -> float:
     """How long the call takes to return."""
     times = []
-    for _ in range(61):
+    for _ in range(21):
+        renew()
         watch.synchronize()
         start = time.perf_counter()
         work()
@@ -98,64 +134,80 @@ def host_cost(watch: GpuStopwatch, work: Work) -> float:
     return median(times)
 
 
-def prepare(name: str, compile_seconds: int) -> Callable[[], Row]:
+def prepare(name: str, options: argparse.Namespace) -> Callable[[], Row]:
     [case] = timed_cases([name])
     dsts, srcs = tensors_for(case)
     arrays = [list(map(as_cupy, tensors)) for tensors in (dsts, srcs)]
     planned = plan(dsts, srcs)
-    planned.run()
-    if not all(torch.equal(d, s.to(d.dtype)) for d, s in zip(dsts, srcs, strict=True)):
-        raise AssertionError(f"{name}: wrong result")
+    new = NewSources(srcs)
+    new.renew()
+    new_calls = {
+        "call": lambda: foreach_copy(dsts, new.tensors),
+        "torch call": lambda: torch._foreach_copy_(dsts, new.tensors),
+    }
+    for work, sources in ((planned.run, srcs), (new_calls["call"], new.tensors)):
+        work()
+        if not all(torch.equal(d, s.to(d.dtype)) for d, s in zip(dsts, sources, strict=True)):
+            raise AssertionError(f"{name}: wrong result")
     contenders: dict[str, Work | None] = {
         "limit": memcpy_of(case),
         "plan": planned.run,
-        "one-shot": lambda: foreach_copy(dsts, srcs),
+        "repeated": lambda: foreach_copy(dsts, srcs),
         "torch": lambda: torch._foreach_copy_(dsts, srcs),
         "cupy-loop": lambda: cupy_loop(*arrays),
+        **new_calls,
     }
+    if options.earlier:
+        sys.path.insert(0, str(options.earlier))
+        earlier = importlib.import_module("kernels")
+        contenders["earlier"] = lambda: earlier.foreach_copy(dsts, srcs)
+        earlier.foreach_copy(dsts, srcs)
+    foreach_copy(*arrays)  # compiles its reader of CuPy's arrays
     try:
         cupy_loop(*arrays)
     except cupy.cuda.compiler.CompileException:
         print(f"{name}: CuPy cannot compile one of its casts", flush=True)
         contenders["cupy-loop"] = None
-    if compile_seconds:
-        contenders["torch.compile"] = compiled(dsts, srcs, compile_seconds)
+    if options.compile_seconds:
+        contenders["torch.compile"] = compiled(dsts, srcs, options.compile_seconds)
     watch = GpuStopwatch(GpuMemory(str(choose_device("cuda:0").build_harness_kernels())))
 
+    def sample(contender: str, work: Work) -> tuple[tuple[float, ...], ...]:
+        restores = [new.renew] if contender in new_calls else []
+        return take_samples(watch, work, seconds=0.03, restores=restores)
+
     def measure() -> Row:
-        passes = [
-            {n: take_samples(watch, w, seconds=0.05) for n, w in contenders.items() if w}
-            for _ in range(_PASSES)
-        ]
+        passes = [{n: sample(n, w) for n, w in contenders.items() if w} for _ in range(_PASSES)]
         row: Row = {"workload": name, "pairs": len(dsts), "launches": planned.launches}
         for column, kind in enumerate(("call", "device")):
             row[kind] = {
                 n: 1e6 * median(t for p in passes for t in p[n][column]) for n in passes[0]
             }
         row["host"] = {
-            "torch tensors": 1e6 * host_cost(watch, lambda: foreach_copy(dsts, srcs)),
-            "cupy arrays": 1e6 * host_cost(watch, lambda: foreach_copy(*arrays)),
+            "torch tensors": 1e6 * host_cost(watch, new.renew, new_calls["call"]),
+            "cupy arrays": 1e6
+            * host_cost(watch, new.renew_for_cupy, lambda: foreach_copy(arrays[0], new.arrays)),
         }
         return row
 
     return measure
 
 
-def _worker(name: str, compile_seconds: int, parent: Connection) -> None:
+def _worker(name: str, options: argparse.Namespace, parent: Connection) -> None:
     torch.set_grad_enabled(False)  # as in an optimizer
-    measure = prepare(name, compile_seconds)
+    measure = prepare(name, options)
     parent.send("ready")
     parent.recv()
     parent.send(measure())
     parent.recv()  # tearing a context down would disturb the next measurement
 
 
-def measure_all(names: list[str], compile_seconds: int) -> list[Row]:
+def measure_all(names: list[str], options: argparse.Namespace) -> list[Row]:
     context = multiprocessing.get_context("spawn")
     workers = []
     for name in names:
         ours, theirs = context.Pipe()
-        process = context.Process(target=_worker, args=(name, compile_seconds, theirs))
+        process = context.Process(target=_worker, args=(name, options, theirs))
         process.start()
         theirs.close()
         workers.append((process, ours))
@@ -194,24 +246,25 @@ def print_tables(rows: list[Row]) -> None:
             for t in [row["device"]]
         ],
     )
-    print("Call time and the one-shot call's host cost, microseconds")
-    calls = ("plan", "one-shot", "torch")
+    print("Call time, and the host cost of the call with new sources, microseconds")
+    calls = ["Call", "torch", "Call / torch", "Repeated", "Repeated, earlier", "Plan"]
     table(
-        ["Workload", "Plan", "One-shot", "torch", "Host, tensors", "Host, CuPy", "30 + 1.2 a pair"],
+        ["Workload", *calls, "Host, tensors", "Host, CuPy", "30 + 1.5 a pair"],
         [
             [
                 row["workload"],
-                *(t[n] for n in calls),
+                *(t["call"], t["torch call"], f"{t['call'] / t['torch call']:.2f}"),
+                *(t["repeated"], t.get("earlier", "-"), t["plan"]),
                 *row["host"].values(),
-                30 + 1.2 * row["pairs"],
+                30 + 1.5 * row["pairs"],
             ]
             for row in rows
             for t in [row["call"]]
         ],
     )
-    for kind, ours in (("device", "plan"), ("call", "one-shot")):
-        gain = geometric_mean(row[kind]["torch"] / row[kind][ours] for row in rows)
-        print(f"{kind} time, torch._foreach_copy_ over {ours}, geometric mean: {gain:.2f}")
+    for kind, ours, theirs in (("device", "plan", "torch"), ("call", "call", "torch call")):
+        gain = geometric_mean(row[kind][theirs] / row[kind][ours] for row in rows)
+        print(f"{kind} time, torch._foreach_copy_ over our {ours}, geometric mean: {gain:.2f}")
 
 
 def main() -> None:
@@ -220,11 +273,16 @@ def main() -> None:
     parser.add_argument(
         "--compile-seconds", type=int, default=120, help="0 leaves torch.compile out"
     )
+    parser.add_argument(
+        "--earlier",
+        type=Path,
+        help="a checkout whose foreach_copy is also timed on a repeated list",
+    )
     parser.add_argument("--json", type=Path, help="also write the figures here")
     arguments = parser.parse_args()
     label = choose_device("cuda:0").target.label
     print(f"{label}, PyTorch {torch.__version__}, CuPy {cupy.__version__}\n", flush=True)
-    rows = measure_all(arguments.workloads, arguments.compile_seconds)
+    rows = measure_all(arguments.workloads, arguments)
     print_tables(rows)
     if arguments.json:
         arguments.json.write_text(json.dumps(rows, indent=1))

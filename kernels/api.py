@@ -1,26 +1,25 @@
 """`foreach_copy` and `plan`."""
 
 import os
-import warnings
+import sys
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
-from .arrays import library_of
+from .arrays import current_stream_of, library_of
 from .autograd import bump_versions, refuse_if_recorded, requires_grad, torch_tensors
+from .cuda_driver import check
+from .dtypes import warn_of_lost_imaginary_parts
 from .nvrtc import architecture_number
-from .pairs import Pair, as_lists, read_pairs
+from .one_shot.native import native_for
+from .pairs import as_lists, read_pairs
 from .schedule import Schedule
-from .signature import libraries_of, signature_of
-from .streams import CurrentStream, cupy_stream, torch_stream
-from .view import HOST
+from .signature import signature_of
 
 _DEFAULT_ARCH = os.environ.get("COPYHUNT_ARCH") or None
 
-# The schedules of the lists that foreach_copy saw last, newest first. They hold no arrays.
+# The schedules of the lists that foreach_copy planned last, newest first. They hold no arrays.
 _recent: deque[tuple[object, Schedule]] = deque(maxlen=16)
 
 
@@ -31,10 +30,11 @@ class Plan:
         self, dsts: Sequence[Any], srcs: Sequence[Any], *, arch: str | None = None
     ) -> None:
         self._dsts, self._srcs = as_lists(dsts, srcs)
-        self._schedule, self._owners = _schedule(self._dsts, self._srcs, arch or _DEFAULT_ARCH)
-        self._tensors = torch_tensors(self._dsts, libraries_of(self._dsts))
+        self._schedule, self._owners = _schedule(self._dsts, self._srcs, _checked(arch))
+        self._tensors = torch_tensors(self._dsts)
         self._parameters = list(filter(requires_grad, self._tensors))
-        _warn_of_lost_parts(self._schedule)
+        if self._schedule.drops_imaginary_parts:
+            warn_of_lost_imaginary_parts()
 
     @property
     def launches(self) -> int:
@@ -62,24 +62,50 @@ def plan(dsts: Sequence[Any], srcs: Sequence[Any], *, arch: str | None = None) -
     return Plan(dsts, srcs, arch=arch)
 
 
-def foreach_copy(dsts: Sequence[Any], srcs: Sequence[Any], *, arch: str | None = None) -> None:
-    """Does what `for d, s in zip(dsts, srcs): d.copy_(s)` does in PyTorch, in one launch.
+def foreach_copy(
+    dsts: Sequence[Any], srcs: Sequence[Any], non_blocking: bool = False, *, arch: str | None = None
+) -> None:
+    """Does what `for d, s in zip(dsts, srcs): d.copy_(s)` does in PyTorch.
 
-    `arch`, such as "sm_70", runs an older GPU's code path as PTX.
+    A copy within a GPU never waits and one to or from the host always does, whatever
+    `non_blocking` is. `arch`, such as "sm_70", runs an older GPU's code path as PTX.
     """
     dsts, srcs = as_lists(dsts, srcs)
-    arch = arch or _DEFAULT_ARCH
-    arrays = dsts + srcs
-    libraries = libraries_of(arrays)
-    signature = signature_of(arrays, libraries)
+    if "torch" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling():
+        from .torch_operator import traced_copy
+
+        traced_copy(dsts, srcs, arch)
+        return
+
+    arch, library = _checked(arch), library_of(dsts[0])
+    native = native_for(library)
+    if native is None:
+        _copy_by_schedule(dsts, srcs, arch, signature_of(dsts + srcs))
+    elif left_over := native.copy_once(dsts, srcs, arch, native.library):
+        launched, status, signature = left_over
+        check(status)
+        key = (library, launched, signature) if signature else None
+        _copy_by_schedule(dsts[launched:], srcs[launched:], arch, key)
+
+
+def _checked(arch: str | None) -> str | None:
+    if arch := arch or _DEFAULT_ARCH:
+        architecture_number(arch)
+    return arch
+
+
+def _copy_by_schedule(
+    dsts: list[Any], srcs: list[Any], arch: str | None, signature: object
+) -> None:
     key = (signature, arch)
     schedule = _recall(key) if signature else None
     if schedule is None:
         schedule, _owners = _schedule(dsts, srcs, arch)
         if signature and not schedule.has_temporaries:
             _recent.appendleft((key, schedule))
-    _warn_of_lost_parts(schedule)
-    tensors = torch_tensors(dsts, libraries)
+    if schedule.drops_imaginary_parts:
+        warn_of_lost_imaginary_parts()
+    tensors = torch_tensors(dsts)
     refuse_if_recorded(tensors, dsts)
     schedule.run()
     bump_versions(tensors)
@@ -97,23 +123,5 @@ def _recall(key: object) -> Schedule | None:
 
 
 def _schedule(dsts: list[Any], srcs: list[Any], arch: str | None) -> tuple[Schedule, list[object]]:
-    if arch:
-        architecture_number(arch)
     pairs, owners = read_pairs(dsts, srcs)
-    return Schedule(pairs, _stream_owner(pairs, dsts, srcs), arch), owners
-
-
-def _stream_owner(pairs: list[Pair], dsts: list[Any], srcs: list[Any]) -> CurrentStream:
-    """PyTorch's current stream if any of its tensors is on a GPU, else CuPy's."""
-    for pair, *arrays in zip(pairs, dsts, srcs, strict=True):
-        for view, array in zip(pair, arrays, strict=True):
-            if view.device != HOST and library_of(array) == "torch":
-                return torch_stream
-    return cupy_stream
-
-
-def _warn_of_lost_parts(schedule: Schedule) -> None:
-    if schedule.drops_imaginary_parts:
-        # Attributed to this line, so that Python's default filter shows it once in a process.
-        message = "foreach_copy: casting complex values to real discards the imaginary part"
-        warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=1)
+    return Schedule(pairs, current_stream_of(dsts + srcs), arch), owners

@@ -8,6 +8,7 @@ import numpy as np
 
 from . import dlpack
 from .dtypes import DTYPES, DType
+from .streams import CurrentStream, cupy_stream, torch_stream
 from .view import HOST, UnsupportedArrayError, View, unsupported_dtype
 
 
@@ -26,7 +27,18 @@ def library_of_class(kind: type) -> str:
     return "dlpack"
 
 
-def read_array(array: Any) -> tuple[View, object]:
+def libraries_of(arrays: list[Any]) -> set[str]:
+    return set(map(library_of_class, set(map(type, arrays))))
+
+
+def current_stream_of(arrays: list[Any]) -> CurrentStream:
+    """PyTorch's current stream if any of its tensors is on a GPU, else CuPy's."""
+    if any(library_of(array) == "torch" and array.is_cuda for array in arrays):
+        return torch_stream
+    return cupy_stream
+
+
+def read_array(array: Any, current_stream: CurrentStream) -> tuple[View, object]:
     """Returns the array's view, and an object that keeps its memory alive."""
     match library_of(array):
         case "numpy":
@@ -45,8 +57,8 @@ def read_array(array: Any) -> tuple[View, object]:
     if isinstance(array, np.generic):
         scalar = np.array(array)
         scalar.flags.writeable = False
-        return read_array(scalar)
-    return dlpack.read(array)
+        return read_array(scalar, current_stream)
+    return dlpack.read(array, current_stream)
 
 
 @cache

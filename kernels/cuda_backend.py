@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .cuda_memory import DeviceMemory, on_device, preparing
+from .cuda_driver import on_device, preparing, primary_context
+from .cuda_memory import DeviceMemory
 from .geometry import THREADS
 from .nvrtc import architecture_number, choose_compiler
 from .pairs import Pair
@@ -17,17 +18,17 @@ from .table import Table
 from .variant import Variant, kernel_files
 from .view import HOST
 
-_FIRST_TILES_BYTES = 512  # sizeof(FirstTiles) in csrc/foreach_copy.cu
+_FIRST_COPIES_BYTES = 512  # sizeof(FirstCopies) in csrc/foreach_copy.cu
 
 
 class _Parameters:
     """The kernel's three parameters, and the array of pointers to them that the driver takes."""
 
-    def __init__(self, tiles: int, axes: int, table: NDArray[np.uint8]) -> None:
+    def __init__(self, copies: int, axes: int, table: NDArray[np.uint8]) -> None:
         first = ctypes.create_string_buffer(
-            table[:_FIRST_TILES_BYTES].tobytes(), _FIRST_TILES_BYTES
+            table[:_FIRST_COPIES_BYTES].tobytes(), _FIRST_COPIES_BYTES
         )
-        self._values = (ctypes.c_uint64(tiles), ctypes.c_uint64(axes), first)
+        self._values = (ctypes.c_uint64(copies), ctypes.c_uint64(axes), first)
         self._pointers = (ctypes.c_void_p * 3)(*map(ctypes.addressof, self._values))
         self.address = ctypes.addressof(self._pointers)
 
@@ -46,9 +47,9 @@ class CudaBackend:
 
     def prepare(self, table: Table) -> Callable[[], None]:
         driver = load_cupy().cuda.driver
-        kernel, context = _load(table.variant, self._device, self._arch)
-        tiles = self._memory.upload(table.data)
-        parameters = _Parameters(tiles, tiles + table.axes_offset, table.data)
+        kernel, context = load_kernel(table.variant, self._device, self._arch)
+        copies = self._memory.upload(table.data)
+        parameters = _Parameters(copies, copies + table.axes_offset, table.data)
         configuration = (table.blocks, 1, 1, THREADS, 1, 1, 0)
 
         def launch() -> None:
@@ -99,15 +100,18 @@ class CudaBackend:
 
 
 @cache
-def _load(variant: Variant, device: int, arch: str | None) -> tuple[Any, int]:
+def load_kernel(
+    variant: Variant, device: int, arch: str | None, *, table_in_arguments: bool = False
+) -> tuple[Any, int]:
     """The kernel, and the context that it was loaded into."""
     cuda = load_cupy().cuda
     gpu = int(cuda.Device(device).compute_capability)
     wanted = architecture_number(arch) if arch else gpu
     driver = divmod(cuda.runtime.driverGetVersion() // 10, 100)  # 12040 is 12.4
     compiler, target = choose_compiler(gpu, wanted, driver)
-    code = compiler.build(variant.source(), kernel_files(), target)
+    source = variant.source(table_in_arguments=table_in_arguments)
+    code = compiler.build(source, kernel_files(), target)
     with preparing(device):
         module = cuda.Module()
         module.load_file(str(code))
-        return module.get_function("foreach_copy"), cuda.driver.ctxGetCurrent()
+        return module.get_function("foreach_copy"), primary_context(device)

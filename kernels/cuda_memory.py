@@ -1,20 +1,15 @@
 """GPU memory for tables and temporaries, handled without ever waiting for the caller's stream."""
 
-import ctypes
 import weakref
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .cuda_driver import preparing
 from .streams import CurrentStream, Stream, load_cupy
-
-_CAPTURE_MODE_RELAXED = 2
 
 
 @dataclass
@@ -68,29 +63,6 @@ class DeviceMemory:
             self._holdings.streams[stream.handle] = stream
 
 
-@contextmanager
-def on_device(device: int) -> Iterator[None]:
-    runtime = load_cupy().cuda.runtime
-    previous = runtime.getDevice()
-    runtime.setDevice(device)  # also gives a new thread its context
-    try:
-        yield
-    finally:
-        runtime.setDevice(previous)
-
-
-@contextmanager
-def preparing(device: int) -> Iterator[None]:
-    """Allows allocating, loading and uploading while a graph is being captured."""
-    mode = ctypes.c_int(_CAPTURE_MODE_RELAXED)
-    with on_device(device):
-        _driver().cuThreadExchangeStreamCaptureMode(ctypes.byref(mode))
-        try:
-            yield
-        finally:
-            _driver().cuThreadExchangeStreamCaptureMode(ctypes.byref(mode))
-
-
 def _is_capturing(stream: Stream) -> bool:
     return stream.handle != 0 and bool(load_cupy().cuda.runtime.streamIsCapturing(stream.handle))
 
@@ -121,8 +93,3 @@ def _side_stream(device: int) -> Any:
     if device not in _side_streams:  # setdefault, so that threads that race agree on one
         _side_streams.setdefault(device, load_cupy().cuda.Stream(non_blocking=True))
     return _side_streams[device]
-
-
-@cache
-def _driver() -> ctypes.CDLL:
-    return ctypes.CDLL("libcuda.so.1")

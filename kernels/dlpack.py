@@ -1,11 +1,10 @@
 """Reads any array that speaks the DLPack protocol."""
 
 import ctypes
-from functools import cache
 from typing import Any
 
 from .dtypes import DTYPES
-from .streams import cupy_stream
+from .streams import CurrentStream
 from .view import HOST, UnsupportedArrayError, View, contiguous_strides, unsupported_dtype
 
 _HOST_DEVICES = (1, 3)  # CPU, pinned
@@ -47,15 +46,6 @@ class _VersionedTensor(ctypes.Structure):
     )
 
 
-class _ExchangeApi(ctypes.Structure):
-    _fields_ = (
-        ("version", ctypes.c_uint32 * 2),
-        ("older_version", ctypes.c_void_p),
-        ("owning_functions", ctypes.c_void_p * 3),
-        ("read_tensor", ctypes.c_void_p),
-    )
-
-
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)
 )
@@ -64,12 +54,12 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 )
 
 
-def read(array: Any) -> tuple[View, object]:
+def read(array: Any, current_stream: CurrentStream) -> tuple[View, object]:
     if not hasattr(array, "__dlpack__"):
         raise UnsupportedArrayError(f"{type(array).__name__} is not an array")
     device = _device_of(array)
     # The capsule is never marked as consumed, so it frees the export when it is dropped.
-    capsule = _export(array, device)
+    capsule = _export(array, device, current_stream)
     name = _capsule_name(capsule)
     address = _capsule_pointer(capsule, name)
     if name == b"dltensor_versioned":
@@ -93,16 +83,6 @@ def read(array: Any) -> tuple[View, object]:
     return View(tensor.data + tensor.byte_offset, shape, strides, dtype, device, writable), capsule
 
 
-@cache
-def tensor_reader(kind: type) -> int | None:
-    """The address of the C function that describes a tensor of this class, if it offers one."""
-    capsule = getattr(kind, "__dlpack_c_exchange_api__", None)
-    if capsule is None:
-        return None
-    api = _ExchangeApi.from_address(_capsule_pointer(capsule, b"dlpack_exchange_api"))
-    return int(api.read_tensor) if api.version[0] == 1 and api.read_tensor else None
-
-
 def _device_of(array: Any) -> int:
     kind, index = array.__dlpack_device__()
     if kind in _HOST_DEVICES:
@@ -112,9 +92,9 @@ def _device_of(array: Any) -> int:
     raise UnsupportedArrayError(f"no back end runs on DLPack device type {int(kind)}")
 
 
-def _export(array: Any, device: int) -> object:
+def _export(array: Any, device: int, current_stream: CurrentStream) -> object:
     # Naming our stream makes the producer order its pending work before ours.
-    stream = None if device == HOST else cupy_stream(device).handle or _LEGACY_DEFAULT_STREAM
+    stream = None if device == HOST else current_stream(device).handle or _LEGACY_DEFAULT_STREAM
     try:
         try:
             return array.__dlpack__(stream=stream, max_version=(1, 1))

@@ -1,6 +1,9 @@
 """The dtypes that the kernel knows, in the order of csrc/dtypes.cuh."""
 
+import warnings
 from dataclasses import dataclass
+
+import numpy as np
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,3 +47,13 @@ RAW_BY_SIZE = {
     DTYPES[name].size: DTYPES[name]
     for name in ("uint8", "uint16", "uint32", "uint64", "complex128")
 }
+
+
+def drops_imaginary_part(src: DType, dst: DType) -> bool:
+    return src.is_complex and not dst.is_complex and dst.name != "bool"
+
+
+def warn_of_lost_imaginary_parts() -> None:
+    # Attributed to this line, so that Python's default filter shows it once in a process.
+    message = "foreach_copy: casting complex values to real discards the imaginary part"
+    warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=1)

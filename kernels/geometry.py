@@ -9,11 +9,10 @@ from typing import NamedTuple
 from .pairs import Pair
 from .view import View
 
-# These three are fixed by csrc/.
+# These are fixed by csrc/.
 THREADS = 256
 VECTORS_PER_THREAD = 3
 STAGING_BYTES = 17 * 1024
-
 _STRIDED_TILE = 9 * THREADS
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .arrays import library_of, read_array
+from .streams import cupy_stream
 from .view import HOST, UnsupportedArrayError, View, device_name
 
 Group = tuple[list[list[Any]], list[int]]
@@ -52,7 +53,7 @@ def _key(array: Any, view: View) -> tuple[Any, Any]:
 
 def _view(array: Any, number: int, index: int) -> View:
     try:
-        return read_array(array)[0]
+        return read_array(array, cupy_stream)[0]
     except UnsupportedArrayError as reason:
         raise TypeError(f"{_where(number, index)}: {reason}") from None
 

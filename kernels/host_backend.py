@@ -3,7 +3,6 @@
 import ctypes
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -26,16 +25,16 @@ class HostBackend:
         return block.ctypes.data + -block.ctypes.data % _ALIGNMENT
 
     def prepare(self, table: Table) -> Callable[[], None]:
-        kernel = _load(table.variant)
-        tiles = self.allocate(table.data.nbytes)
-        ctypes.memmove(tiles, table.data.ctypes.data, table.data.nbytes)
-        axes, blocks = tiles + table.axes_offset, table.blocks
-        return lambda: kernel(tiles, axes, blocks)
+        kernel = load_kernels(table.variant).foreach_copy
+        copies = self.allocate(table.data.nbytes)
+        ctypes.memmove(copies, table.data.ctypes.data, table.data.nbytes)
+        axes, blocks = copies + table.axes_offset, table.blocks
+        return lambda: kernel(copies, axes, blocks)
 
 
 @cache
-def _load(variant: Variant) -> Any:
-    kernel = ctypes.CDLL(str(build_library(variant.source(), kernel_files()))).foreach_copy
-    kernel.argtypes = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_uint64)
-    kernel.restype = None
-    return kernel
+def load_kernels(variant: Variant) -> ctypes.CDLL:
+    library = ctypes.CDLL(str(build_library(variant.source(), kernel_files())))
+    library.foreach_copy.argtypes = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_uint64)
+    library.foreach_copy.restype = None
+    return library

@@ -5,7 +5,7 @@ import platform
 import shlex
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from .compile_cache import CompileError, cached
@@ -30,17 +30,23 @@ def find_compiler() -> list[str] | None:
     return None
 
 
-def build_library(source: str, headers: Mapping[str, str]) -> Path:
+def build_library(source: str, headers: Mapping[str, str], flags: Sequence[str] = ()) -> Path:
     compiler = find_compiler()
     if compiler is None:
-        raise CompileError("copying host arrays needs a C++ compiler: install g++, or set CXX")
-    command = [*compiler, *_FLAGS, *shlex.split(os.environ.get("CXXFLAGS", ""))]
+        raise CompileError("no C++ compiler was found: install g++, or set CXX")
+    command = [
+        *compiler,
+        "variant.cpp",
+        *_FLAGS,
+        *flags,
+        *shlex.split(os.environ.get("CXXFLAGS", "")),
+    ]
 
     def build(library: Path) -> None:
         for name, text in {"variant.cpp": source, **headers}.items():
             (library.parent / name).write_text(text)
         result = subprocess.run(
-            [*command, "variant.cpp", "-o", library.name],
+            [*command, "-o", library.name],
             cwd=library.parent,
             capture_output=True,
             text=True,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .arrays import read_array
+from .arrays import current_stream_of, read_array
 from .overlap import overlaps_itself
 from .view import UnsupportedArrayError, View
 
@@ -11,11 +11,6 @@ from .view import UnsupportedArrayError, View
 class Pair(NamedTuple):
     dst: View
     src: View
-
-    @property
-    def drops_imaginary_part(self) -> bool:
-        keeps_it = self.dst.dtype.is_complex or self.dst.dtype.name == "bool"
-        return self.src.dtype.is_complex and not keeps_it
 
 
 def as_lists(dsts: Sequence[Any], srcs: Sequence[Any]) -> tuple[list[Any], list[Any]]:
@@ -38,10 +33,11 @@ def as_lists(dsts: Sequence[Any], srcs: Sequence[Any]) -> tuple[list[Any], list[
 def read_pairs(dsts: list[Any], srcs: list[Any]) -> tuple[list[Pair], list[object]]:
     """Returns the checked pairs, and the objects that keep their memory alive."""
     owners: list[object] = []
+    current_stream = current_stream_of(dsts + srcs)
 
     def read(array: Any, index: int, role: str) -> View:
         try:
-            view, owner = read_array(array)
+            view, owner = read_array(array, current_stream)
         except UnsupportedArrayError as reason:
             raise TypeError(f"foreach_copy: pair {index}, {role}: {reason}") from None
         owners.append(owner)

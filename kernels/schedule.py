@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from .cuda_backend import CudaBackend
+from .dtypes import drops_imaginary_part
 from .geometry import geometry_of
 from .host_backend import HostBackend
 from .ordering import assign_waves
@@ -22,7 +23,9 @@ class Schedule:
         self.launches = 0
         self.table_bytes = 0
         self.has_temporaries = False
-        self.drops_imaginary_parts = any(pair.drops_imaginary_part for pair in pairs)
+        self.drops_imaginary_parts = any(
+            drops_imaginary_part(src.dtype, dst.dtype) for dst, src in pairs
+        )
         self._pairs = pairs
         self._host = HostBackend()
         devices = {view.device for pair in pairs if 0 not in pair.dst.shape for view in pair}

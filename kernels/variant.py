@@ -14,6 +14,8 @@ SOURCE_FOLDER = Path(__file__).parent / "csrc"
 
 # Below this, a launch is bound by latency and the run-time switch is not worth a compile.
 WORTH_SPECIALISING = 1 << 20
+# Common casts are worth it sooner, as one compile then serves many lists.
+WORTH_SPECIALISING_COMMON = 1 << 18
 MAX_SPECIALISED = 4
 
 NEGATE, CONJUGATE, BYTEWISE = 1, 2, 4
@@ -50,7 +52,7 @@ class Variant(NamedTuple):
             return 2 if self.general and self.specialised else 3
         return 8 if all(body.route == Route.DENSE for body in self.specialised) else 5
 
-    def source(self) -> str:
+    def source(self, *, table_in_arguments: bool = False) -> str:
         bodies = " ".join(
             f"X({self.number_of(b)}, {b.route.name}, {b.src.name.upper()}, {b.dst.name.upper()})"
             for b in self.specialised
@@ -59,6 +61,7 @@ class Variant(NamedTuple):
             f"#define SPECIALISED_BODIES(X) {bodies}\n"
             f"#define GENERAL_BODIES {int(self.general)}\n"
             f"#define RESIDENT_BLOCKS {self._resident_blocks()}\n"
+            f"#define TABLE_IN_ARGUMENTS {int(table_in_arguments)}\n"
             '#include "foreach_copy.cu"\n'
         )
 
@@ -82,7 +85,9 @@ def choose_variant(work: Iterable[tuple[Body, int]]) -> Variant:
         totals[body] += elements
     plain = [body for body, _ in totals.most_common() if not body.flags]
     heavy = [body for body in plain if totals[body] >= WORTH_SPECIALISING]
-    only_hot = len(plain) == 1 and plain[0].route == Route.DENSE and plain[0].has_common_dtypes
+    is_one_dense = [body.route for body in plain] == [Route.DENSE]
+    is_worth_it = is_one_dense or totals.total() >= WORTH_SPECIALISING_COMMON
+    only_hot = is_worth_it and all(body.has_common_dtypes for body in plain)
     # The run-time switch needs more registers, so it is left out when a few bodies cover the list.
     covers_all = len(plain) == len(totals) <= MAX_SPECIALISED
     chosen = plain if covers_all and (heavy or only_hot) else heavy[:MAX_SPECIALISED]

@@ -78,8 +78,8 @@ struct AnyCast {
   static constexpr u32 BATCH = 2;
 };
 
-DEVICE AnyCast cast_of(const Tile& tile) {
-  return {tile.src_type, tile.dst_type, size_of(tile.src_type), size_of(tile.dst_type), tile.flags};
+DEVICE AnyCast cast_of(const Copy& copy) {
+  return {copy.src_type, copy.dst_type, size_of(copy.src_type), size_of(copy.dst_type), copy.flags};
 }
 
 // Casts the first `count` elements of a cell.

@@ -4,9 +4,23 @@
 
 constexpr u32 VECTORS_PER_THREAD = 3;  // on an H200, 2 is slower for casts and 4 for copies
 
+struct DenseTile {
+  char* dst;
+  const char* src;
+  u32 count;
+};
+
+template <class Cast>
+DEVICE DenseTile dense_tile(const Cast& cast, const Copy& copy, u32 number) {
+  const u32 length = THREADS * VECTORS_PER_THREAD * 16 / larger(cast.src_size, cast.dst_size);
+  const u64 start = number * length;
+  return {copy.dst + start * cast.dst_size, copy.src + start * cast.src_size,
+          smaller(length, copy.elements - (u32)start)};
+}
+
 // Neighbouring threads still touch neighbouring elements, so this costs little bandwidth.
 template <class Cast>
-DEVICE void copy_unaligned(const Cast& cast, const Tile& tile, u32 thread) {
+DEVICE void copy_unaligned(const Cast& cast, const DenseTile& tile, u32 thread) {
   // Threads start a little before the tile, so that each warp stores to whole sectors.
   // That can take one more step than the vectors would.
   constexpr int BATCH = Cast::BATCH * VECTORS_PER_THREAD / 4 + 1, STEP = THREADS;
@@ -27,7 +41,7 @@ DEVICE void copy_unaligned(const Cast& cast, const Tile& tile, u32 thread) {
 }
 
 template <class Cast>
-DEVICE void copy_vectors(const Cast& cast, const Tile& tile, u32 thread) {
+DEVICE void copy_vectors(const Cast& cast, const DenseTile& tile, u32 thread) {
   const u32 lanes = 16 / larger(cast.src_size, cast.dst_size);
   const u32 src_width = lanes * cast.src_size, dst_width = lanes * cast.dst_size;
   const bool aligned = ((u64)tile.src & (src_width - 1)) == 0 && ((u64)tile.dst & (dst_width - 1)) == 0;

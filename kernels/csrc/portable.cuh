@@ -48,3 +48,4 @@ DEVICE To bit_cast(From from) {
 }
 
 DEVICE constexpr u32 larger(u32 a, u32 b) { return a > b ? a : b; }
+DEVICE constexpr u32 smaller(u32 a, u32 b) { return a < b ? a : b; }

@@ -3,10 +3,17 @@
 #include "cast.cuh"
 
 constexpr u32 STRIDED_BATCH = 3;  // each takes seven registers
+constexpr u32 STRIDED_TILE = 3 * STRIDED_BATCH * THREADS;
 
-// Exact below 2^31, where the planner splits a pair.
-DEVICE u32 divide(u32 index, const Axis& axis) {
-  return ((u32)((u64)index * axis.multiplier >> 32) + index) >> axis.shift;
+struct StridedTile {
+  char* dst;  // of the whole copy
+  const char* src;
+  u32 position, count;  // the index of its first element, and how many it has
+};
+
+DEVICE StridedTile strided_tile(const Copy& copy, u32 number) {
+  const u32 position = number * STRIDED_TILE;
+  return {copy.dst, copy.src, position, smaller(STRIDED_TILE, copy.elements - position)};
 }
 
 template <class Cast>
@@ -20,7 +27,7 @@ DEVICE void copy_bytewise(const Cast& cast, char* dst, const char* src) {
 }
 
 template <class Cast>
-DEVICE void copy_strided(const Cast& cast, const Tile& tile, const Axis* axes, u32 thread) {
+DEVICE void copy_strided(const Cast& cast, const StridedTile& tile, const Axis* axes, u32 thread) {
   NO_UNROLL
   for (u32 first = thread; first < tile.count; first += STRIDED_BATCH * THREADS) {
     const u32 left = tile.count - first;
@@ -33,7 +40,7 @@ DEVICE void copy_strided(const Cast& cast, const Tile& tile, const Axis* axes, u
       const Axis axis = *next;
       UNROLL
       for (u32 k = 0; k < STRIDED_BATCH; ++k) {
-        const u32 outer = divide(index[k], axis), coordinate = index[k] - outer * axis.size;
+        const u32 outer = divide(index[k], axis), coordinate = index[k] - outer * axis.steps;
         dst_offset[k] += coordinate * axis.dst_stride;
         src_offset[k] += coordinate * axis.src_stride;
         index[k] = outer;

@@ -1,4 +1,4 @@
-// The launch table, as table.py writes it. One block copies one tile.
+// The records that describe a launch, as table.py writes them.
 #pragma once
 #include "portable.cuh"
 
@@ -10,22 +10,43 @@ enum Flag : u32 {
   BYTEWISE = 4,  // elements are not aligned to their own size
 };
 
-// A dense tile needs no other record, so its block waits for memory once before it loads data.
-struct alignas(16) Tile {
+constexpr u64 MAX_ELEMENTS = 1ull << 31;
+
+// A pair, or a part of one that has MAX_ELEMENTS or more. Each of its blocks copies one tile.
+struct alignas(16) Copy {
   char* dst;
   const char* src;
-  u32 count;     // elements; for a transposed tile, elements along the destination's fastest axis
-  u32 position;  // strided: index of its first element; transposed: elements along the other axis
-  u32 first_axis;
-  u8 body;  // a Route, run with AnyCast, or a higher number for a specialised body
+  u32 elements;
+  u32 first_block;
+  u32 first_axis;  // a dense copy has no axes
+  u8 body;         // a Route, run with AnyCast, or a higher number for a specialised body
   u8 src_type, dst_type, flags;
 };
 
 struct alignas(16) Axis {
-  i64 dst_stride, src_stride;  // bytes
-  u32 size;
-  u32 multiplier, shift;  // replace the division by `size`
-  u32 is_last;
+  i64 dst_stride, src_stride;  // bytes from one element to the next
+  u32 steps;                   // elements; for a transposed copy, tiles
+  u32 multiplier;              // with `shift`, it replaces the division by `steps`
+  u16 shift, is_last;
+  u16 tile, last_tile;  // for a transposed copy, elements in each tile and in the last one
 };
 
-static_assert(sizeof(Tile) == 32 && sizeof(Axis) == 32, "table.py relies on these sizes");
+static_assert(sizeof(Copy) == 32 && sizeof(Axis) == 32, "table.py relies on these sizes");
+
+// Exact below MAX_ELEMENTS.
+DEVICE u32 divide(u32 index, const Axis& axis) {
+  return ((u32)((u64)index * axis.multiplier >> 32) + index) >> axis.shift;
+}
+
+// The table of a one-shot launch, which travels as the kernel's argument and so needs no upload.
+// A V100, and any GPU before CUDA 12.1, takes at most 4 KB of arguments.
+struct ArgumentTable {
+  static constexpr u32 SLOTS = 127;
+  u32 copy_count;
+  union {  // the copies fill it from the start, and their axes from the end
+    Copy copies[SLOTS];
+    Axis axes[SLOTS];
+  };
+};
+
+static_assert(sizeof(ArgumentTable) <= 4096, "a V100 could not launch it");

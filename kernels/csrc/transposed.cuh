@@ -22,10 +22,33 @@ struct SquareShape {
   static constexpr bool IS_FULL = true;
 };
 
-struct Transpose {
+struct TransposedTile {
+  char* dst;
+  const char* src;
   Axis down, across;
+  u32 rows, columns;
   char* staging;
 };
+
+// Moves the tile along one axis, and leaves in `number` what the slower axes account for.
+// Returns the tile's extent on that axis.
+DEVICE u32 place_on(const Axis axis, TransposedTile& tile, u32& number) {
+  const u32 outer = divide(number, axis), step = number - outer * axis.steps;
+  tile.dst += step * axis.tile * axis.dst_stride;
+  tile.src += step * axis.tile * axis.src_stride;
+  number = outer;
+  return step + 1 < axis.steps ? axis.tile : axis.last_tile;
+}
+
+// Tiles are numbered down first, so that neighbouring blocks write neighbouring memory.
+DEVICE TransposedTile transposed_tile(const Copy& copy, const Axis* axes, u32 number, char* staging) {
+  TransposedTile tile = {copy.dst, copy.src, axes[0], axes[1], 0, 0, staging};
+  tile.rows = place_on(tile.down, tile, number);
+  tile.columns = place_on(tile.across, tile, number);
+  NO_UNROLL
+  for (const Axis* outer = axes + 2; number; ++outer) place_on(*outer, tile, number);
+  return tile;
+}
 
 // The pitch is odd, so that a column is spread over all the banks.
 template <class Shape>
@@ -34,12 +57,12 @@ DEVICE u32 slot_of(const Shape& shape, u32 row, u32 column) {
 }
 
 template <class Cast, class Shape>
-DEVICE void stage_rows(const Cast& cast, const Shape& shape, const Tile& tile, const Transpose& axes, u32 thread) {
+DEVICE void stage_rows(const Cast& cast, const Shape& shape, const TransposedTile& tile, u32 thread) {
   const u32 slot_size = larger(4, cast.dst_size), step = THREADS / shape.columns;
   const u32 first_row = thread / shape.columns, column = thread % shape.columns;
   if (!Shape::IS_FULL && first_row >= step) return;
-  const char* src = tile.src + first_row * axes.down.src_stride + column * axes.across.src_stride;
-  const i64 src_step = step * axes.down.src_stride;
+  const char* src = tile.src + first_row * tile.down.src_stride + column * tile.across.src_stride;
+  const i64 src_step = step * tile.down.src_stride;
   NO_UNROLL
   for (u32 passed = 0; passed < shape.rows; passed += Shape::BATCH * step) {
     const u32 row = first_row + passed;
@@ -49,38 +72,38 @@ DEVICE void stage_rows(const Cast& cast, const Shape& shape, const Tile& tile, c
       if (Shape::IS_FULL || row + k * step < shape.rows) held[k] = LOAD(src, cast.src_size);
     UNROLL
     for (u32 k = 0; k < Shape::BATCH; ++k) {
-      char* slot = axes.staging + slot_of(shape, row + k * step, column) * slot_size;
+      char* slot = tile.staging + slot_of(shape, row + k * step, column) * slot_size;
       if (Shape::IS_FULL || row + k * step < shape.rows) STORE(slot, slot_size, apply(cast, held[k]));
     }
   }
 }
 
 template <class Cast, class Shape>
-DEVICE void write_columns(const Cast& cast, const Shape& shape, const Tile& tile, const Transpose& axes, u32 thread) {
+DEVICE void write_columns(const Cast& cast, const Shape& shape, const TransposedTile& tile, u32 thread) {
   const u32 slot_size = larger(4, cast.dst_size), step = THREADS / shape.rows;
   const u32 first_column = thread / shape.rows, row = thread % shape.rows;
   if (!Shape::IS_FULL && first_column >= step) return;
-  char* dst = tile.dst + row * axes.down.dst_stride + first_column * axes.across.dst_stride;
-  const i64 dst_step = step * axes.across.dst_stride;
+  char* dst = tile.dst + row * tile.down.dst_stride + first_column * tile.across.dst_stride;
+  const i64 dst_step = step * tile.across.dst_stride;
   for (u32 passed = 0; passed < shape.columns; passed += step, dst += dst_step) {
-    const char* slot = axes.staging + slot_of(shape, row, first_column + passed) * slot_size;
+    const char* slot = tile.staging + slot_of(shape, row, first_column + passed) * slot_size;
     if (Shape::IS_FULL || first_column + passed < shape.columns)
       STORE(dst, cast.dst_size, LOAD(slot, slot_size));
   }
 }
 
 template <class Cast, class Shape>
-DEVICE void transpose(const Cast& cast, const Shape& shape, const Tile& tile, const Transpose& axes) {
-  EACH_THREAD(thread) stage_rows(cast, shape, tile, axes, thread);
+DEVICE void transpose(const Cast& cast, const Shape& shape, const TransposedTile& tile) {
+  EACH_THREAD(thread) stage_rows(cast, shape, tile, thread);
   BARRIER();
-  EACH_THREAD(thread) write_columns(cast, shape, tile, axes, thread);
+  EACH_THREAD(thread) write_columns(cast, shape, tile, thread);
 }
 
 template <class Cast>
-DEVICE void copy_transposed(const Cast& cast, const Tile& tile, const Transpose& axes) {
+DEVICE void copy_transposed(const Cast& cast, const TransposedTile& tile) {
   if constexpr (Cast::BATCH == SquareShape::BATCH) {
-    if (tile.count == SquareShape::rows && tile.position == SquareShape::columns)
-      return transpose(cast, SquareShape{}, tile, axes);
+    if (tile.rows == SquareShape::rows && tile.columns == SquareShape::columns)
+      return transpose(cast, SquareShape{}, tile);
   }
-  transpose(cast, AnyShape<Cast>{tile.count, tile.position}, tile, axes);
+  transpose(cast, AnyShape<Cast>{tile.rows, tile.columns}, tile);
 }

@@ -43,11 +43,14 @@ def compiler_for(arch):
     return pytest.skip(f"no NVRTC for {arch} is installed")
 
 
-@pytest.mark.parametrize("arch", [70, 80, 90, "newest"])
-def test_every_kernel_compiles_with_no_register_spills(arch):
+@pytest.mark.parametrize(
+    ("arch", "table_in_arguments"),
+    [(70, True), (80, False), (90, False), (90, True), ("newest", True)],
+)
+def test_every_kernel_compiles_with_no_register_spills(arch, table_in_arguments):
     compiler, target = compiler_for(arch)
     for variant in VARIANTS:
-        source = variant.source()
+        source = variant.source(table_in_arguments=table_in_arguments)
         _, log = compiler.compile(
             source, kernel_files(), target, "--ptxas-options=-v", *no_cache(compiler)
         )
@@ -142,9 +145,13 @@ def test_processes_that_compile_at_once_share_one_cached_file(tmp_path):
         )
 
     assert [p.communicate()[0] for p in [start() for _ in range(4)]] == [b"3\n"] * 4
-    [library] = (tmp_path / "cache").iterdir()
-    built = library.stat().st_mtime_ns
-    assert (start().communicate()[0], library.stat().st_mtime_ns) == (b"3\n", built)
+
+    def times_built():
+        return sorted(library.stat().st_mtime_ns for library in (tmp_path / "cache").iterdir())
+
+    built = times_built()
+    assert len(built) == 2  # the kernel, and the native path
+    assert (start().communicate()[0], times_built()) == (b"3\n", built)
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(tmp_path, monkeypatch):

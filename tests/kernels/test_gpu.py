@@ -2,14 +2,21 @@
 
 import ctypes
 import gc
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from copyhunt.kernels import api, foreach_copy, plan
 from copyhunt.runners.machine import cuda_driver as cuda
-from tests.kernels.rigs import rig_for
+from tests.kernels.rigs import planned_copy, rig_for
+from tests.paths import ROOT
 
 pytestmark = pytest.mark.gpu
 
@@ -18,7 +25,8 @@ pytestmark = pytest.mark.gpu
 def cupy():
     module = rig_for("cupy").module
     # Loading a kernel can wait for the device, so the ones that the tests use are loaded now.
-    foreach_copy([module.zeros(1, "f2")], [module.ones(1, "f4")])
+    for copy in (foreach_copy, planned_copy):
+        copy([module.zeros(1, "f2")], [module.ones(1, "f4")])
     return module
 
 
@@ -63,6 +71,7 @@ def test_cupys_current_stream_is_used_and_never_waited_for(cupy):
         for count in range(20, 51):  # each has a table of its own, dropped while its launch waits
             with stream:
                 plan(dsts[count - 20 : count], srcs[count - 20 : count]).run()
+                foreach_copy(dsts, srcs)
         assert not stream.done
         assert not dsts[0].get().any()
     stream.synchronize()
@@ -82,11 +91,52 @@ def test_pytorchs_current_stream_is_used(torch):
     assert dst.cpu().all()
 
 
-@pytest.mark.parametrize("planned_before", [True, False])
-def test_a_captured_graph_outlives_its_plan(torch, planned_before):
+def test_a_dlpack_array_is_told_the_stream_of_the_launch(cupy, torch):
+    src, told = cupy.ones(9, "f4"), []
+
+    def export(stream, **options):
+        told.append(stream)
+        return src.__dlpack__(stream=stream, **options)
+
+    foreign = SimpleNamespace(__dlpack__=export, __dlpack_device__=src.__dlpack_device__)
+    with torch.cuda.stream(stream := torch.cuda.Stream()):
+        foreach_copy([torch.empty(9, device="cuda")], [foreign])
+    assert told == [stream.cuda_stream]
+
+
+@pytest.mark.parametrize("copy", [foreach_copy, planned_copy])
+def test_a_thread_without_a_context_is_left_without_one(cupy, copy):
+    """Otherwise a program that works on GPU 1 would get a context on GPU 0."""
+    dst, src = cupy.zeros(9, "f2"), cupy.ones(9, "f4")
+
+    def context_after_copy():
+        copy([dst], [src])
+        return cupy.cuda.driver.ctxGetCurrent()
+
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(context_after_copy).result() == 0
+    assert dst.all()
+
+
+def test_a_gpu_needs_no_host_compiler(torch, tmp_path):
+    program = (
+        "import torch; from copyhunt.kernels import foreach_copy\n"
+        "d = torch.zeros(3, device='cuda'); foreach_copy([d], [d.half() + 1])\n"
+        "print(d.sum().item())"
+    )
+    env = {**os.environ, "PATH": "", "CXX": "", "COPYHUNT_KERNEL_CACHE": str(tmp_path)}
+    result = subprocess.run([sys.executable, "-c", program], cwd=ROOT, env=env, capture_output=True)
+    assert (result.stdout, b"no C++ compiler" in result.stderr) == (b"3.0\n", True)
+
+
+@pytest.mark.parametrize("way", ["plan", "call", "call that is planned"])
+def test_a_captured_graph_outlives_its_plan(torch, way):
     srcs = [torch.zeros(5000, device="cuda") for _ in range(40)]
     dsts = [torch.zeros(5000, device="cuda", dtype=torch.int16) for _ in srcs]
-    work = plan(dsts, srcs).run if planned_before else lambda: foreach_copy(dsts, srcs)
+    times = 2 if way == "call that is planned" else 1  # the pairs then overlap
+    work = (
+        plan(dsts, srcs).run if way == "plan" else partial(foreach_copy, dsts * times, srcs * times)
+    )
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         work()

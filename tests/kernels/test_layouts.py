@@ -43,20 +43,24 @@ def test_elements_that_are_not_aligned_to_their_size():
 
 
 def test_a_pair_too_long_for_the_kernels_division_is_split(array_rig, monkeypatch):
-    monkeypatch.setattr(table, "MAX_STRIDED_ELEMENTS", 100)
+    monkeypatch.setattr(table, "MAX_ELEMENTS", 100)
     pairs = (
         strided("int16>float32", (3, 5, 77), src=(800, 160, 2)),
         strided("int8>int8", (999,), (3,)),
+        strided("int8>int16", (23, 71), src=(1, 23)),
+        pair("int8>int16", 1013),
     )
     assert array_rig.faults(CopyCase("split", pairs)) == []
 
 
-def test_tiles_of_a_pair_past_2_to_the_32_elements_cover_it_exactly():
+def test_parts_of_a_pair_past_2_to_the_32_elements_cover_it_exactly():
     size, byte = 2**32 + 5, DTYPES["uint8"]
     dst, src = (View(start, (size,), (1,), byte, HOST) for start in (2**40, 2**41))
-    tiles = table.build_table([Pair(dst, src)]).data.view("i8").reshape(-1, 4)
-    assert np.array_equal(tiles[1:, 0], tiles[:-1, 0] + tiles[:-1, 2])
-    assert (tiles[0, 0], tiles[-1, 1] + tiles[-1, 2]) == (2**40, 2**41 + size)
+    records = table.build_table([Pair(dst, src)]).data.view(table.COPY_RECORD)
+    parts = records[records["first_block"] == np.arange(len(records))]
+    assert parts["elements"].max() < 2**31
+    assert np.array_equal(parts["dst"][1:], parts["dst"][:-1] + parts["elements"][:-1])
+    assert (parts["dst"][0], parts["src"][-1] + parts["elements"][-1]) == (2**40, 2**41 + size)
 
 
 def test_a_long_list_with_one_odd_pair_keeps_its_fast_code(array_rig):

@@ -18,17 +18,19 @@ from tests.paths import ROOT
 
 PROPERTIES = "tests/kernels/test_properties.py"
 CAST_TABLE = "tests/kernels/test_casts.py::test_every_recorded_cast_is_bit_exact"
+ONE_SHOT = "tests/kernels/test_one_shot.py::test_common_lists_never_reach_the_planner"
 LAYOUTS = "tests/kernels/test_layouts.py::test_every_layout_of_the_suites"
 
 
 def run_tests(library, env, wrapper=(), before=""):
-    arguments = [PROPERTIES, CAST_TABLE, LAYOUTS, "-k", library, "-xq", "-p", "no:cacheprovider"]
+    tests = [PROPERTIES, CAST_TABLE, LAYOUTS, ONE_SHOT]
+    arguments = [*tests, "-k", library, "-xq", "-p", "no:cacheprovider"]
     program = f"{before}\nimport pytest\nraise SystemExit(pytest.main({arguments}))"
     env = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")} | env
     command = [*wrapper, sys.executable, "-c", program]
     result = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-3000:] + result.stderr[-3000:]
-    assert "6 passed" in result.stdout
+    assert "9 passed" in result.stdout
 
 
 @pytest.mark.needs("g++")

@@ -1,22 +1,24 @@
 import numpy as np
 import pytest
 
-from copyhunt.kernels import foreach_copy, group_by_device_and_dtype, plan, signature
+from copyhunt.kernels import api, foreach_copy, group_by_device_and_dtype, plan
 from copyhunt.runners.operators.copy.cases.layout_cases import lazy_views
+from tests.kernels.rigs import planned_copy
 
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.needs("g++")
 
 
-def test_conjugate_and_negative_views(torch_rig):
-    assert [fault for case in lazy_views() for fault in torch_rig.faults(case)] == []
+@pytest.mark.parametrize("copy", [foreach_copy, planned_copy])
+def test_conjugate_and_negative_views(torch_rig, copy):
+    assert [fault for case in lazy_views() for fault in torch_rig.faults(case, copy)] == []
 
 
 @pytest.mark.parametrize("has_compiler", [True, False])
 def test_views_of_one_tensor_are_told_apart_when_repeated(torch_rig, monkeypatch, has_compiler):
-    assert signature._native() is not None
+    assert api.native_for("torch") is not None
     if not has_compiler:
-        monkeypatch.setattr(signature, "_native", lambda: None)
+        monkeypatch.setattr(api, "native_for", lambda _: None)
     src = torch.tensor([[1 + 2j, 3j], [4, 5 - 1j]], device=torch_rig.device)
     dst = torch.zeros_like(src)
     for view in [
@@ -59,7 +61,30 @@ def test_inference_tensors_have_no_version_to_bump():
     with torch.inference_mode():
         dst = torch.zeros(2)
         foreach_copy([dst], [np.ones(2)])
-    assert dst.tolist() == [1, 1]
+        assert dst.tolist() == [1, 1]
+        foreach_copy([dst], [dst + 1])
+    assert dst.tolist() == [2, 2]
+
+
+def test_every_destination_of_a_list_that_is_partly_planned_gets_a_new_version(torch_rig):
+    dsts = [torch.zeros(2, device=torch_rig.device) for _ in range(200)]
+    src = torch.ones(2, device=torch_rig.device)
+    foreach_copy(dsts, [*[src] * 199, dsts[-2]])
+    assert ({dst._version for dst in dsts}, src._version) == ({1}, 0)
+    assert dsts[-1].tolist() == [1, 1]
+
+
+def test_a_lazy_clone_is_not_written_through_to_its_original():
+    original = torch.zeros(2)
+    clone = original._lazy_clone()
+    foreach_copy([clone], [torch.ones(2)])
+    assert (original.tolist(), clone.tolist()) == ([0, 0], [1, 1])
+
+
+def _without_memory():
+    tensor = torch.zeros(2)
+    tensor.untyped_storage().resize_(0)  # as FSDP does between steps
+    return tensor
 
 
 @pytest.mark.parametrize(
@@ -67,7 +92,9 @@ def test_inference_tensors_have_no_version_to_bump():
     [
         (lambda: torch.zeros(2).to_sparse(), "not plain strided memory"),
         (lambda: torch.zeros(2, device="meta"), "no back end runs on device meta"),
-        (lambda: torch.zeros(2, dtype=torch.float8_e8m0fnu), "dtype torch.float8_e8m0fnu"),
+        (lambda: torch.empty(2, dtype=torch.bits8), "dtype torch.bits8"),
+        (lambda: torch._efficientzerotensor(2), "not plain strided memory"),
+        (_without_memory, "not plain strided memory"),
     ],
 )
 def test_tensors_that_cannot_be_copied(make, message):

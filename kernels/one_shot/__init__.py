@@ -1,0 +1,1 @@
+"""The native path of `foreach_copy`, for lists that were never seen and will not be again."""

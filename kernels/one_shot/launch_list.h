@@ -1,0 +1,112 @@
+// Launches a list that has been validated, as many pairs at a time as fit in a kernel's arguments.
+#pragma once
+#include <optional>
+
+#include "read_list.h"
+
+// The kernel for a list's work, as launchers.py describes it.
+class Launcher {
+ public:
+  Launcher(const List& list, PyObject* ask_launcher, PyObject* arch) {
+    // Only a body's order of magnitude matters, which keeps the questions few.
+    std::vector<Work> work(list.work.size());
+    memset(work.data(), 0, work.size() * sizeof(Work));
+    for (size_t i = 0; i < work.size(); ++i) {
+      memcpy(&work[i].route, &list.work[i].route, 4);
+      work[i].elements = 1ull << (63 - __builtin_clzll(list.work[i].elements));
+    }
+    const Owned question(PyBytes_FromStringAndSize((const char*)work.data(), work.size() * sizeof(Work)));
+    const Owned answer(PyObject_CallFunction(ask_launcher, "iOO", list.device, question.object, arch));
+    const char* bytes = PyBytes_AsString(answer.object);
+    memcpy(&head, bytes, sizeof head);
+    body_numbers.assign(bytes + sizeof head, bytes + sizeof head + work.size());
+  }
+
+  u8 body_of(const Entry& entry) const { return body_numbers[entry.work]; }
+
+  // Returns the driver's status.
+  int launch(ArgumentTable& table, u32 blocks) const {
+    void* const thread = PyEval_SaveThread();  // the driver waits when its queue is full
+    const int status = head.context ? launch_on_gpu(table, blocks) : run_on_host(table, blocks);
+    PyEval_RestoreThread(thread);
+    return status;
+  }
+
+ private:
+  struct {
+    void *stream, *kernel, *context;
+    int (*cuCtxPushCurrent)(void*);
+    int (*cuCtxPopCurrent)(void**);
+    int (*cuLaunchKernel)(void*, u32, u32, u32, u32, u32, u32, u32, void*, void**, void**);
+  } head;
+  std::vector<u8> body_numbers;
+
+  int launch_on_gpu(ArgumentTable& table, u32 blocks) const {
+    if (const int status = head.cuCtxPushCurrent(head.context)) return status;
+    void *arguments[] = {&table}, *popped;
+    const int status = head.cuLaunchKernel(head.kernel, blocks, 1, 1, THREADS, 1, 1, 0, head.stream, arguments, nullptr);
+    head.cuCtxPopCurrent(&popped);
+    return status;
+  }
+
+  int run_on_host(const ArgumentTable& table, u32 blocks) const {
+    ((void (*)(const ArgumentTable*, u32))head.kernel)(&table, blocks);
+    return 0;
+  }
+};
+
+static const Entry* end_of_batch(const Entry* first, const Entry* end) {
+  u32 slots = 0;
+  while (first < end && (slots += 1 + first->axis_count) <= ArgumentTable::SLOTS) ++first;
+  return first;
+}
+
+// True if no destination's span touches that of any other array. Sources may be shared.
+static bool are_apart(const Entry* first, const Entry* end) {
+  Span written[ArgumentTable::SLOTS];
+  Span* const last = std::transform(first, end, written, [](const Entry& entry) { return entry.dst; });
+  std::sort(written, last, [](Span a, Span b) { return a.start < b.start; });
+  if (std::adjacent_find(written, last, [](Span a, Span b) { return a.end > b.start; }) != last) return false;
+  return std::all_of(first, end, [&](const Entry& entry) {
+    const Span* next = std::partition_point(written, last, [&](Span dst) { return dst.end <= entry.src.start; });
+    return next == last || next->start >= entry.src.end;
+  });
+}
+
+// Returns the number of blocks.
+static u32 fill_table(ArgumentTable& table, const List& list, const Launcher& launcher, const Entry* first, const Entry* end) {
+  u32 blocks = 0, first_axis = ArgumentTable::SLOTS;
+  table.copy_count = 0;
+  for (const Entry* entry = first; entry < end; ++entry) {
+    first_axis -= entry->axis_count;
+    std::copy_n(list.axes.data() + entry->copy.first_axis, entry->axis_count, table.axes + first_axis);
+    Copy& copy = table.copies[table.copy_count++] = entry->copy;
+    copy.first_block = blocks;
+    copy.first_axis = first_axis;
+    copy.body = launcher.body_of(*entry);
+    blocks += entry->blocks;
+  }
+  return blocks;
+}
+
+struct Outcome {
+  u32 launched;    // pairs from the list's start
+  int status = 0;  // the driver's
+};
+
+// The stream keeps the launches in order, so only the pairs of one launch must be independent.
+// The GPU therefore starts before the later pairs have been tested.
+static Outcome launch_list(const List& list, PyObject* ask_launcher, PyObject* arch) {
+  std::optional<Launcher> launcher;
+  const Entry* const end = list.entries.data() + list.entries.size();
+  for (const Entry* first = list.entries.data(); first < end;) {
+    const Entry* const next = end_of_batch(first, end);
+    if (next == first || !are_apart(first, next)) return {first->index};
+    if (!launcher) launcher.emplace(list, ask_launcher, arch);
+    ArgumentTable table = {};
+    const u32 blocks = fill_table(table, list, *launcher, first, next);
+    if (const int status = launcher->launch(table, blocks)) return {first->index, status};
+    first = next;
+  }
+  return {list.length};
+}

@@ -1,0 +1,45 @@
+// The part of Python's stable ABI that we call. Many hosts have a compiler but no Python.h.
+#pragma once
+#include <stdint.h>
+
+using PyObject = struct _object;
+
+struct _object {
+  intptr_t references;
+  PyObject* type;
+};
+
+extern "C" {
+PyObject* Py_BuildValue(const char*, ...);
+void Py_DecRef(PyObject*);
+char* PyBytes_AsString(PyObject*);
+PyObject* PyBytes_FromStringAndSize(const char*, intptr_t);
+intptr_t PyBytes_Size(PyObject*);
+PyObject* PyErr_NoMemory();
+PyObject* PyErr_Occurred();
+void PyEval_RestoreThread(void*);
+void* PyEval_SaveThread();
+PyObject* PyList_GetItem(PyObject*, intptr_t);
+intptr_t PyList_Size(PyObject*);
+long long PyLong_AsLongLong(PyObject*);
+PyObject* PyObject_CallFunction(PyObject*, const char*, ...);
+PyObject* PyObject_GetAttr(PyObject*, PyObject*);
+PyObject* PyTuple_GetItem(PyObject*, intptr_t);
+intptr_t PyTuple_Size(PyObject*);
+int PyType_IsSubtype(PyObject*, PyObject*);
+PyObject* PyUnicode_InternFromString(const char*);
+}
+
+// Thrown when Python's error is set, so that the entry point hands it to the caller.
+struct PythonError {};
+
+// Owns the result of a call into Python.
+struct Owned {
+  PyObject* const object;
+
+  explicit Owned(PyObject* result) : object(result) {
+    if (!object) throw PythonError{};
+  }
+  Owned(const Owned&) = delete;
+  ~Owned() { Py_DecRef(object); }
+};

@@ -1,0 +1,148 @@
+"""The native path of foreach_copy, and where it hands a list to the planner."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from copyhunt.kernels import api, foreach_copy, host_compiler, signature, table
+from copyhunt.kernels.one_shot import native
+from copyhunt.model.case import CopyCase
+from copyhunt.runners.operators.copy.cases.building import channels_last, pair, strided
+from copyhunt.runners.operators.copy.cases.workloads import SMALL
+from copyhunt.runners.operators.copy.reference.images import initial_image
+from copyhunt.runners.operators.layout import Layout
+from tests.kernels.rigs import planned_copy
+from tests.kernels.strategies import cases, seeded
+
+pytestmark = pytest.mark.needs("g++")
+
+SLOTS = 127  # of a launch's table
+
+
+@pytest.fixture
+def planned(monkeypatch):
+    """The lengths of the lists that went to the planner."""
+    lengths, schedule = [], api._schedule
+    api._recent.clear()
+
+    def counting(dsts, *rest):
+        lengths.append(len(dsts))
+        return schedule(dsts, *rest)
+
+    monkeypatch.setattr(api, "_schedule", counting)
+    return lengths
+
+
+@seeded(120)
+@given(
+    case=st.booleans().flatmap(lambda aliasing: cases(aliasing=aliasing)),
+    padding=st.sampled_from([0, 0, SLOTS - 5, SLOTS - 2, SLOTS]),
+)
+def test_the_call_and_a_plan_leave_the_same_bytes(rig, case, padding):
+    """The padding moves the drawn pairs to the end of a launch's table, or across it."""
+    case = replace(case, pairs=(*[pair("int8>int8", 1)] * padding, *case.pairs))
+    if rig.can_run(case):
+        layout = Layout(case)
+        image = initial_image(case, layout)
+        by_call, by_plan = (rig.run(layout, image, copy) for copy in (foreach_copy, planned_copy))
+        assert np.array_equal(by_call, by_plan)
+
+
+@pytest.mark.parametrize("name", ["small/mixed", "small/one-strided", "small/size-1-stride"])
+def test_common_lists_never_reach_the_planner(rig, planned, name):
+    convolution = (4, 40, 3, 3)
+    others = (
+        pair("float32>bfloat16", 0),
+        strided("float32>bfloat16", convolution, channels_last(convolution)),
+    )
+    case = CopyCase(name, (*SMALL[name](), *others * 70))
+    assert (rig.faults(case, foreach_copy), planned) == ([], [])
+
+
+def test_a_shared_source_is_no_overlap(planned):
+    dsts = [np.zeros(5) for _ in range(3)]
+    foreach_copy(tuple(dsts), (np.arange(5),) * 3, True)
+    assert ([dst.tolist() for dst in dsts], planned) == ([[0, 1, 2, 3, 4]] * 3, [])
+
+
+def test_launches_keep_list_order_and_the_planner_gets_only_the_rest(planned):
+    cells = [np.full(1, float(k)) for k in range(2 * SLOTS + 3)]
+    # Each pair of the second launch reads what the first wrote, and the last two form a chain.
+    dsts = [*cells[1 : SLOTS + 1], *cells[SLOTS + 1 : -2], cells[-2], cells[-1]]
+    srcs = [*[cells[0]] * SLOTS, *cells[1 : SLOTS + 1], cells[-3], cells[-2]]
+    for value in (7, 8):
+        cells[0][:] = value
+        foreach_copy(dsts, srcs)
+        assert {float(cell[0]) for cell in cells} == {value}
+    assert planned == [2]  # and it was remembered
+
+
+@pytest.mark.parametrize("bad", [np.ones(2), "text", np.ones(3, ">f4")])
+def test_a_bad_pair_after_several_full_tables_stops_every_write(bad):
+    dsts = [np.zeros(3) for _ in range(3 * SLOTS)]
+    with pytest.raises((TypeError, ValueError), match=f"pair {3 * SLOTS - 1}"):
+        foreach_copy(dsts, [*[np.ones(3)] * (3 * SLOTS - 1), bad])
+    assert not np.any(dsts)
+
+
+def test_a_warning_that_is_an_error_comes_before_any_write():
+    dst = np.zeros(3)
+    with warnings.catch_warnings(action="error"), pytest.raises(np.exceptions.ComplexWarning):
+        foreach_copy([dst], [np.ones(3, complex)])
+    assert not dst.any()
+
+
+def test_a_pair_that_needs_several_records_goes_to_the_planner(planned, monkeypatch):
+    monkeypatch.setattr(table, "MAX_ELEMENTS", 100)
+    dst, src = np.zeros((13, 37)), np.arange(13 * 37).reshape(37, 13).T
+    foreach_copy([dst], [src])
+    assert (np.array_equal(dst, src), planned) == (True, [1])
+
+
+def test_a_subclass_that_misstates_its_shape_does_not_spoil_other_lists():
+    class Shorter(np.ndarray):
+        shape = (2,)
+
+    dst, src = np.zeros(22, "i2")[::2], np.arange(11, dtype="u2")
+    foreach_copy([dst.view(Shorter)], [src.view(Shorter)])
+    foreach_copy([dst], [src])
+    assert dst.tolist() == src.tolist()
+
+
+def test_without_a_compiler_the_reason_is_logged(monkeypatch, caplog):
+    monkeypatch.setattr(host_compiler, "find_compiler", lambda: None)
+    assert native.native_for.__wrapped__("numpy") is None
+    assert "much slower: no C++ compiler was found" in caplog.text
+
+
+@pytest.mark.parametrize("has_compiler", [True, False])
+def test_cupy_lists_differ_in_signature_exactly_when_they_differ(has_compiler):
+    cupy = pytest.importorskip("cupy")
+
+    def array(shape=(4, 4), dtype="f4", strides=None, address=4096, device=0):
+        """Over memory that is never touched, so no GPU is needed."""
+        memory = cupy.cuda.UnownedMemory(address, 1024, None, device)
+        return cupy.ndarray(shape, np.dtype(dtype), cupy.cuda.MemoryPointer(memory, 0), strides)
+
+    def signature_of(src):
+        dsts, srcs = [array(), array()], [array(), src]  # they overlap, so nothing is launched
+        if not has_compiler:
+            return signature.signature_of(dsts + srcs)
+        copy_once, library = native.native_for("cupy")
+        return copy_once(dsts, srcs, None, library)[2]
+
+    changes = [
+        {},
+        {"shape": (4, 3), "strides": (16, 4)},
+        {"shape": (16,)},
+        {"dtype": "i4"},
+        {"strides": (4, 16)},
+        {"address": 8192},
+        {"device": 1},
+    ]
+    first, again = ([signature_of(array(**change)) for change in changes] for _ in range(2))
+    assert [first.index(each) for each in again] == list(range(len(changes)))

@@ -39,13 +39,13 @@ def by_member(report: Report, cases: Sequence[Case]) -> Report:
     names: dict[str, set[str]] = defaultdict(set)
     for case in cases:
         names[case.operator].add(case.name)
-    report = _with_gap_for_unchecked(report, names)
-    evidence = evidence_of(report)
+    report = _with_gap_for_unchecked(report, cases)
+    evidence, left_out = evidence_of(report), {*report.unsupported, *report.skipped}
     summaries = (
         OperatorSummary(
             member,
             len(own & evidence.ran),
-            _outcome(evidence, own & evidence.ran),
+            _outcome(evidence, own - left_out),
             len(own & report.unsupported.keys()),
         )
         for member, own in names.items()
@@ -54,10 +54,11 @@ def by_member(report: Report, cases: Sequence[Case]) -> Report:
     return replace(report, findings=findings, operators=tuple(summaries))
 
 
-def _with_gap_for_unchecked(report: Report, names: dict[str, set[str]]) -> Report:
-    """The others' cases must not hide a member that ran none."""
+def _with_gap_for_unchecked(report: Report, cases: Sequence[Case]) -> Report:
+    """The others must not hide a member that ran no case. A found case may be of any release."""
     ran, (values, *others) = set(report.cases), report.checks
-    unchecked = [member for member, own in names.items() if own.isdisjoint(ran)]
+    members = {case.operator for case in cases if not case.is_incidental}
+    unchecked = sorted(members - {case.operator for case in cases if case.name in ran})
     if not unchecked or values.reason:
         return report
     reason = f"no case ran for {listed(unchecked)}"
@@ -67,13 +68,13 @@ def _with_gap_for_unchecked(report: Report, names: dict[str, set[str]]) -> Repor
     return replace(report, checks=(gap, *others))
 
 
-def _outcome(evidence: Evidence, ran: set[str]) -> Outcome:
+def _outcome(evidence: Evidence, cases: set[str]) -> Outcome:
     """Values and bounds are checked in every case, and the other checks may take a sample."""
-    if not ran.isdisjoint(evidence.failing):
+    if not cases.isdisjoint(evidence.failing):
         return "faults"
     checks = evidence.report.checks
-    passed = {check.name: ran & evidence.passed_by(check.name) for check in checks}
-    is_whole = passed[VALUES] == ran and any(passed.get(name) == ran for name in BOUNDS_CHECKS)
+    passed = {check.name: cases & evidence.passed_by(check.name) for check in checks}
+    is_whole = passed[VALUES] == cases and any(passed.get(name) == cases for name in BOUNDS_CHECKS)
     return "clean" if is_whole and all(passed.values()) else "not_checked"
 
 

@@ -67,6 +67,7 @@ _PATTERNS = (
 )
 # Past the largest table of tensors that any build has, by the number of lists.
 _LONG_LISTS = {1: 800, 2: 480, 3: 360}
+_PAST_SMALL_TABLES = 130  # those of all but recent builds for CUDA 13
 FULL_TABLES = (30, 36, 48, 64, 96, 110, 210, 252, 336, 448, 672, 770)
 LAUNCH_BLOCKS = (320, 2240)  # the second in recent builds for CUDA 13
 # The calls that optimizers, gradient clipping and weight averaging make at each step.
@@ -176,11 +177,9 @@ class _Generator:
     def _by_launch(self, dtype: str) -> _Named:
         overload, count = self._overload, _LONG_LISTS[min(len(self._lists), max(_LONG_LISTS))]
         yield "chunks", build(overload, ((1,), (CHUNK + 5,), (1,), (2 * CHUNK,), (1,), (2,)), dtype)
-        if dtype == "float32" or self._is_leader:
-            yield (
-                f"count={count}",
-                packed(build(overload, cycled_shapes((1, 7, 4, 33), count), dtype)),
-            )
+        if not (self._is_leader or (self._is_thorough and dtype == "float32")):
+            count = _PAST_SMALL_TABLES
+        yield f"count={count}", packed(build(overload, cycled_shapes((1, 7, 4, 33), count), dtype))
         if self._is_leader:
             with_empties = (*cycled_shapes((5, 0, 8, 1, 3), count * 5 // 4), (0,))
             yield f"count={count},empties", build(overload, with_empties, dtype)

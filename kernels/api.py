@@ -1,13 +1,12 @@
 """`foreach_copy` and `plan`."""
 
 import os
-import sys
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from .arrays import current_stream_of, library_of
+from .arrays import current_stream_of, is_being_traced, library_of
 from .autograd import bump_versions, refuse_if_recorded, requires_grad, torch_tensors
 from .cuda_driver import check
 from .dtypes import warn_of_lost_imaginary_parts
@@ -30,7 +29,7 @@ class Plan:
         self, dsts: Sequence[Any], srcs: Sequence[Any], *, arch: str | None = None
     ) -> None:
         self._dsts, self._srcs = as_lists(dsts, srcs)
-        self._schedule, self._owners = _schedule(self._dsts, self._srcs, _checked(arch))
+        self._schedule, self._owners = _schedule(self._dsts, self._srcs, _number_of(arch))
         self._tensors = torch_tensors(self._dsts)
         self._parameters = list(filter(requires_grad, self._tensors))
         if self._schedule.drops_imaginary_parts:
@@ -71,32 +70,29 @@ def foreach_copy(
     `non_blocking` is. `arch`, such as "sm_70", runs an older GPU's code path as PTX.
     """
     dsts, srcs = as_lists(dsts, srcs)
-    if "torch" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling():
+    if is_being_traced(dsts[0]):
         from .torch_operator import traced_copy
 
         traced_copy(dsts, srcs, arch)
         return
 
-    arch, library = _checked(arch), library_of(dsts[0])
-    native = native_for(library)
-    if native is None:
-        _copy_by_schedule(dsts, srcs, arch, signature_of(dsts + srcs))
-    elif left_over := native.copy_once(dsts, srcs, arch, native.library):
+    number, library = _number_of(arch), library_of(dsts[0])
+    copy_once = native_for(library)
+    if copy_once is None:
+        _copy_by_schedule(dsts, srcs, number, signature_of(dsts + srcs))
+    elif left_over := copy_once(dsts, srcs, number):
         launched, status, signature = left_over
         check(status)
         key = (library, launched, signature) if signature else None
-        _copy_by_schedule(dsts[launched:], srcs[launched:], arch, key)
+        _copy_by_schedule(dsts[launched:], srcs[launched:], number, key)
 
 
-def _checked(arch: str | None) -> str | None:
-    if arch := arch or _DEFAULT_ARCH:
-        architecture_number(arch)
-    return arch
+def _number_of(arch: str | None) -> int:
+    arch = arch or _DEFAULT_ARCH
+    return architecture_number(arch) if arch else 0
 
 
-def _copy_by_schedule(
-    dsts: list[Any], srcs: list[Any], arch: str | None, signature: object
-) -> None:
+def _copy_by_schedule(dsts: list[Any], srcs: list[Any], arch: int, signature: object) -> None:
     key = (signature, arch)
     schedule = _recall(key) if signature else None
     if schedule is None:
@@ -122,6 +118,6 @@ def _recall(key: object) -> Schedule | None:
     return None
 
 
-def _schedule(dsts: list[Any], srcs: list[Any], arch: str | None) -> tuple[Schedule, list[object]]:
+def _schedule(dsts: list[Any], srcs: list[Any], arch: int) -> tuple[Schedule, list[object]]:
     pairs, owners = read_pairs(dsts, srcs)
     return Schedule(pairs, current_stream_of(dsts + srcs), arch), owners

@@ -3,7 +3,6 @@
 import ctypes
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from .cuda_driver import on_device, preparing, primary_context
 from .cuda_memory import DeviceMemory
 from .geometry import THREADS
-from .nvrtc import architecture_number, choose_compiler
+from .nvrtc import choose_compiler
 from .pairs import Pair
 from .streams import CurrentStream, load_cupy
 from .table import Table
@@ -19,6 +18,9 @@ from .variant import Variant, kernel_files
 from .view import HOST
 
 _FIRST_COPIES_BYTES = 512  # sizeof(FirstCopies) in csrc/foreach_copy.cu
+
+# Never unloaded, even if two threads loaded the same one, as launches hold only handles.
+_modules: list[object] = []
 
 
 class _Parameters:
@@ -36,7 +38,7 @@ class _Parameters:
 class CudaBackend:
     """Owns one schedule's memory on one GPU."""
 
-    def __init__(self, device: int, current_stream: CurrentStream, arch: str | None) -> None:
+    def __init__(self, device: int, current_stream: CurrentStream, arch: int) -> None:
         self._device = device
         self._current_stream = current_stream
         self._arch = arch
@@ -54,13 +56,11 @@ class CudaBackend:
 
         def launch() -> None:
             if driver.ctxGetCurrent() == context:
-                driver.launchKernel(
-                    kernel.ptr, *configuration, self._stream(), parameters.address, 0
-                )
+                driver.launchKernel(kernel, *configuration, self._stream(), parameters.address, 0)
             else:
                 with on_device(self._device):
                     driver.launchKernel(
-                        kernel.ptr, *configuration, self._stream(), parameters.address, 0
+                        kernel, *configuration, self._stream(), parameters.address, 0
                     )
 
         return launch
@@ -101,17 +101,17 @@ class CudaBackend:
 
 @cache
 def load_kernel(
-    variant: Variant, device: int, arch: str | None, *, table_in_arguments: bool = False
-) -> tuple[Any, int]:
-    """The kernel, and the context that it was loaded into."""
+    variant: Variant, device: int, arch: int, *, table_in_arguments: bool = False
+) -> tuple[int, int]:
+    """The kernel's handle and its context. `arch` is such as 70, or 0 for the GPU's own."""
     cuda = load_cupy().cuda
     gpu = int(cuda.Device(device).compute_capability)
-    wanted = architecture_number(arch) if arch else gpu
     driver = divmod(cuda.runtime.driverGetVersion() // 10, 100)  # 12040 is 12.4
-    compiler, target = choose_compiler(gpu, wanted, driver)
+    compiler, target = choose_compiler(gpu, arch or gpu, driver)
     source = variant.source(table_in_arguments=table_in_arguments)
     code = compiler.build(source, kernel_files(), target)
     with preparing(device):
         module = cuda.Module()
         module.load_file(str(code))
-        return module.get_function("foreach_copy"), primary_context(device)
+        _modules.append(module)
+        return module.get_function("foreach_copy").ptr, primary_context(device)

@@ -12,7 +12,8 @@ from .view import View
 # These are fixed by csrc/.
 THREADS = 256
 VECTORS_PER_THREAD = 3
-STAGING_BYTES = 17 * 1024
+STAGING_BYTES = 20 * 1024
+_PLANE_VECTORS_PER_THREAD = 5
 _STRIDED_TILE = 9 * THREADS
 
 
@@ -20,6 +21,7 @@ class Route(IntEnum):
     DENSE = 0
     STRIDED = 1
     TRANSPOSED = 2
+    TRANSPOSED_PLANES = 3
 
 
 class Axis(NamedTuple):
@@ -33,7 +35,7 @@ class Geometry:
     route: Route
     reason: str
     axes: tuple[Axis, ...]  # the destination's fastest first; if transposed, the source's second
-    tile: tuple[int, ...]  # elements in a tile: one number, or rows and columns if transposed
+    tile: tuple[int, ...]  # elements in a tile: one number or, if transposed, one for each axis
     dst_start: int  # from the view's address to the element where the axes start
     src_start: int
     bytewise: bool
@@ -89,13 +91,18 @@ def _geometry(
     if across is axes[0]:
         reason = "an array has gaps, runs backwards, repeats or orders its outer axes differently"
         return routed(Route.STRIDED, reason, _STRIDED_TILE)
+    if planes := _planes_in_a_tile(axes, dst_size, src_size):
+        plane = axes[0].size * across.size
+        axes[2:] = axes[2:] or [Axis(1, plane * dst_size, plane * src_size)]
+        reason = "small matrices lie one after another, so whole ones pass through shared memory"
+        return routed(Route.TRANSPOSED_PLANES, reason, 1, 1, planes)
     rows, columns = _transposed_tile(axes[0].size, across.size, dst_size)
     if rows * columns < THREADS:
         return routed(Route.STRIDED, "the transposed axes are too short for a tile", _STRIDED_TILE)
     axes.remove(across)
     axes.insert(1, across)
     reason = "the fastest axes differ, so tiles pass through shared memory"
-    return routed(Route.TRANSPOSED, reason, rows, columns)
+    return routed(Route.TRANSPOSED, reason, rows, columns, *[1] * (len(axes) - 2))
 
 
 def _coalesce(axes: list[Axis]) -> list[Axis]:
@@ -108,6 +115,20 @@ def _coalesce(axes: list[Axis]) -> list[Axis]:
                 continue
         merged.append(axis)
     return merged
+
+
+def _planes_in_a_tile(axes: list[Axis], dst_size: int, src_size: int) -> int:
+    """0 unless both arrays are one run of small matrices, with an odd number of columns."""
+    rows, columns = axes[0].size, axes[1].size
+    packed = [
+        (dst_size, columns * src_size),
+        (rows * dst_size, src_size),
+        (rows * columns * dst_size, rows * columns * src_size),
+    ]
+    strides = [(axis.dst_stride, axis.src_stride) for axis in axes]
+    if columns % 2 == 0 or strides not in (packed[:2], packed):
+        return 0
+    return THREADS * _PLANE_VECTORS_PER_THREAD * 16 // max(dst_size, src_size) // (rows * columns)
 
 
 def _transposed_tile(height: int, width: int, dst_size: int) -> tuple[int, int]:

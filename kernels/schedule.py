@@ -19,7 +19,7 @@ from .view import HOST, device_name
 class Schedule:
     """Knows addresses only: whoever runs it must keep the arrays alive."""
 
-    def __init__(self, pairs: list[Pair], current_stream: CurrentStream, arch: str | None) -> None:
+    def __init__(self, pairs: list[Pair], current_stream: CurrentStream, arch: int) -> None:
         self.launches = 0
         self.table_bytes = 0
         self.has_temporaries = False

@@ -31,5 +31,12 @@ def cupy_stream(device: int) -> Stream:
 
 
 def torch_stream(device: int) -> Stream:
-    # The public torch.cuda.current_stream() takes longer than our whole launch.
-    return Stream(sys.modules["torch"]._C._cuda_getCurrentRawStream(device))
+    return Stream(torch_stream_reader()(device))
+
+
+def torch_stream_reader() -> Callable[[int], int]:
+    """The public torch.cuda.current_stream() takes longer than our whole launch.
+
+    A build without CUDA has no such function, and no tensor for which it would be called.
+    """
+    return getattr(sys.modules["torch"]._C, "_cuda_getCurrentRawStream", int)

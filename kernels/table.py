@@ -116,10 +116,10 @@ def _tiling(
     geometry: Geometry, axes: Sequence[Axis], elements: int
 ) -> tuple[int, tuple[AxisRecord, ...]]:
     """The number of blocks, and the axes by which each finds its tile."""
-    if geometry.route == Route.TRANSPOSED:
-        tiles = (*geometry.tile, *[1] * (len(axes) - 2))
-        blocks = prod(_steps(axis.size, tile) for axis, tile in zip(axes, tiles, strict=True))
-        return blocks, _axis_records(axes, tiles)
+    if geometry.route in (Route.TRANSPOSED, Route.TRANSPOSED_PLANES):
+        steps = [_steps(axis.size, tile) for axis, tile in zip(axes, geometry.tile, strict=True)]
+        blocks = prod(steps) if geometry.route == Route.TRANSPOSED else steps[-1]
+        return blocks, _axis_records(axes, geometry.tile)
     blocks = _steps(elements, geometry.tile[0])
     return blocks, () if geometry.route == Route.DENSE else _axis_records(axes, [1] * len(axes))
 

@@ -40,7 +40,7 @@ DEVICE void copy_unaligned(const Cast& cast, const DenseTile& tile, u32 thread) 
   }
 }
 
-template <class Cast>
+template <u32 VECTORS, class Cast>
 DEVICE void copy_vectors(const Cast& cast, const DenseTile& tile, u32 thread) {
   const u32 lanes = 16 / larger(cast.src_size, cast.dst_size);
   const u32 src_width = lanes * cast.src_size, dst_width = lanes * cast.dst_size;
@@ -53,13 +53,13 @@ DEVICE void copy_vectors(const Cast& cast, const DenseTile& tile, u32 thread) {
   char* dst = tile.dst + thread * dst_width;
 
   // Every load is issued before the first store, so that they wait for memory together.
-  Cell held[VECTORS_PER_THREAD], held_tail;
+  Cell held[VECTORS], held_tail;
   UNROLL
-  for (u32 k = 0; k < VECTORS_PER_THREAD; ++k)
+  for (u32 k = 0; k < VECTORS; ++k)
     if (thread + k * THREADS < vectors) held[k] = LOAD(src + k * THREADS * src_width, src_width);
   if (tail < tile.count) held_tail = LOAD(tile.src + tail * cast.src_size, cast.src_size);
   UNROLL
-  for (u32 k = 0; k < VECTORS_PER_THREAD; ++k)
+  for (u32 k = 0; k < VECTORS; ++k)
     if (thread + k * THREADS < vectors) STORE(dst + k * THREADS * dst_width, dst_width, apply(cast, held[k], lanes));
   if (tail < tile.count) STORE(tile.dst + tail * cast.dst_size, cast.dst_size, apply(cast, held_tail));
 }

@@ -4,6 +4,7 @@
 //   RESIDENT_BLOCKS        blocks that must fit on one multiprocessor, which caps the registers
 //   TABLE_IN_ARGUMENTS     1 for a one-shot call's GPU kernel, and 0 for a plan's
 #include "dense.cuh"
+#include "planes.cuh"
 #include "strided.cuh"
 #include "transposed.cuh"
 
@@ -11,12 +12,14 @@ template <Route route, class Cast>
 DEVICE void copy_tile(const Cast& cast, const Copy& copy, const Axis* axes, u32 number, char* staging) {
   if constexpr (route == DENSE) {
     const DenseTile tile = dense_tile(cast, copy, number);
-    EACH_THREAD(thread) copy_vectors(cast, tile, thread);
+    EACH_THREAD(thread) copy_vectors<VECTORS_PER_THREAD>(cast, tile, thread);
   } else if constexpr (route == STRIDED) {
     const StridedTile tile = strided_tile(copy, number);
     EACH_THREAD(thread) copy_strided(cast, tile, axes, thread);
-  } else {
+  } else if constexpr (route == TRANSPOSED) {
     copy_transposed(cast, transposed_tile(copy, axes, number, staging));
+  } else {
+    copy_planes(cast, copy, axes, number, staging);
   }
 }
 
@@ -34,6 +37,7 @@ DEVICE void run_block(const Copy copy, const Axis* all_axes, u32 block) {
     case DENSE: return copy_tile<DENSE>(cast_of(copy), copy, axes, number, staging);
     case STRIDED: return copy_tile<STRIDED>(cast_of(copy), copy, axes, number, staging);
     case TRANSPOSED: return copy_tile<TRANSPOSED>(cast_of(copy), copy, axes, number, staging);
+    case TRANSPOSED_PLANES: return copy_tile<TRANSPOSED_PLANES>(cast_of(copy), copy, axes, number, staging);
 #endif
     default: __builtin_unreachable();  // lets a kernel of one body skip the test
   }

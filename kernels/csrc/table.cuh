@@ -2,7 +2,7 @@
 #pragma once
 #include "portable.cuh"
 
-enum Route : u32 { DENSE, STRIDED, TRANSPOSED };
+enum Route : u32 { DENSE, STRIDED, TRANSPOSED, TRANSPOSED_PLANES };
 
 enum Flag : u32 {
   NEGATE = 1,
@@ -25,10 +25,10 @@ struct alignas(16) Copy {
 
 struct alignas(16) Axis {
   i64 dst_stride, src_stride;  // bytes from one element to the next
-  u32 steps;                   // elements; for a transposed copy, tiles
+  u32 steps;                   // tiles along it, each of which is often one element
   u32 multiplier;              // with `shift`, it replaces the division by `steps`
   u16 shift, is_last;
-  u16 tile, last_tile;  // for a transposed copy, elements in each tile and in the last one
+  u16 tile, last_tile;  // elements in each tile and in the last one
 };
 
 static_assert(sizeof(Copy) == 32 && sizeof(Axis) == 32, "table.py relies on these sizes");

@@ -2,11 +2,11 @@
 // destination's, through shared memory, so that both sides are coalesced.
 //
 // A row of the tile runs along the source's fastest axis, a column along the destination's.
-// Tiles need not be square: a 3x3 convolution's weights go channels-last in tiles of 256 by 9.
+// Tiles need not be square: a matrix of 8 columns is cut into tiles of 256 by 8.
 #pragma once
 #include "cast.cuh"
 
-constexpr u32 STAGING_BYTES = 17 * 1024;
+constexpr u32 STAGING_BYTES = 20 * 1024;
 
 // A tile's extents, read at run time.
 template <class Cast>

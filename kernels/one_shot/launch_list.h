@@ -2,58 +2,7 @@
 #pragma once
 #include <optional>
 
-#include "read_list.h"
-
-// The kernel for a list's work, as launchers.py describes it.
-class Launcher {
- public:
-  Launcher(const List& list, PyObject* ask_launcher, PyObject* arch) {
-    // Only a body's order of magnitude matters, which keeps the questions few.
-    std::vector<Work> work(list.work.size());
-    memset(work.data(), 0, work.size() * sizeof(Work));
-    for (size_t i = 0; i < work.size(); ++i) {
-      memcpy(&work[i].route, &list.work[i].route, 4);
-      work[i].elements = 1ull << (63 - __builtin_clzll(list.work[i].elements));
-    }
-    const Owned question(PyBytes_FromStringAndSize((const char*)work.data(), work.size() * sizeof(Work)));
-    const Owned answer(PyObject_CallFunction(ask_launcher, "iOO", list.device, question.object, arch));
-    const char* bytes = PyBytes_AsString(answer.object);
-    memcpy(&head, bytes, sizeof head);
-    body_numbers.assign(bytes + sizeof head, bytes + sizeof head + work.size());
-  }
-
-  u8 body_of(const Entry& entry) const { return body_numbers[entry.work]; }
-
-  // Returns the driver's status.
-  int launch(ArgumentTable& table, u32 blocks) const {
-    void* const thread = PyEval_SaveThread();  // the driver waits when its queue is full
-    const int status = head.context ? launch_on_gpu(table, blocks) : run_on_host(table, blocks);
-    PyEval_RestoreThread(thread);
-    return status;
-  }
-
- private:
-  struct {
-    void *stream, *kernel, *context;
-    int (*cuCtxPushCurrent)(void*);
-    int (*cuCtxPopCurrent)(void**);
-    int (*cuLaunchKernel)(void*, u32, u32, u32, u32, u32, u32, u32, void*, void**, void**);
-  } head;
-  std::vector<u8> body_numbers;
-
-  int launch_on_gpu(ArgumentTable& table, u32 blocks) const {
-    if (const int status = head.cuCtxPushCurrent(head.context)) return status;
-    void *arguments[] = {&table}, *popped;
-    const int status = head.cuLaunchKernel(head.kernel, blocks, 1, 1, THREADS, 1, 1, 0, head.stream, arguments, nullptr);
-    head.cuCtxPopCurrent(&popped);
-    return status;
-  }
-
-  int run_on_host(const ArgumentTable& table, u32 blocks) const {
-    ((void (*)(const ArgumentTable*, u32))head.kernel)(&table, blocks);
-    return 0;
-  }
-};
+#include "launcher.h"
 
 static const Entry* end_of_batch(const Entry* first, const Entry* end) {
   u32 slots = 0;
@@ -96,14 +45,14 @@ struct Outcome {
 
 // The stream keeps the launches in order, so only the pairs of one launch must be independent.
 // The GPU therefore starts before the later pairs have been tested.
-static Outcome launch_list(const List& list, PyObject* ask_launcher, PyObject* arch) {
+static Outcome launch_list(const List& list, const Library& library, PyObject* arch) {
   std::optional<Launcher> launcher;
   const Entry* const end = list.entries.data() + list.entries.size();
   for (const Entry* first = list.entries.data(); first < end;) {
     const Entry* const next = end_of_batch(first, end);
     if (next == first || !are_apart(first, next)) return {first->index};
-    if (!launcher) launcher.emplace(list, ask_launcher, arch);
-    ArgumentTable table = {};
+    if (!launcher) launcher.emplace(list, library, arch);
+    ArgumentTable table;
     const u32 blocks = fill_table(table, list, *launcher, first, next);
     if (const int status = launcher->launch(table, blocks)) return {first->index, status};
     first = next;

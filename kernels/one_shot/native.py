@@ -5,38 +5,35 @@ import logging
 import sys
 import sysconfig
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..compile_cache import CompileError
+from ..dtypes import warn_of_lost_imaginary_parts
 from ..host_compiler import build_library
-from ..streams import cupy_stream, torch_stream
+from ..streams import cupy_stream, torch_stream_reader
 from ..variant import kernel_files
 from .launchers import launcher_for
 from .recipes import recipe_for
 
 _FOLDER = Path(__file__).parent
-_FLAGS = ("-O2", "-DNDEBUG", "-fexceptions")
+# With their symbols visible, the builds for two array libraries would share one cache of recipes.
+_FLAGS = ("-O2", "-DNDEBUG", "-fexceptions", "-fvisibility=hidden")
 _POINTER_BYTES = ctypes.sizeof(ctypes.c_void_p)
 
-# None if every pair was launched; else how many were, the driver's status and a signature.
-Outcome = tuple[int, int, bytes | None] | None
-
-
-class Native(NamedTuple):
-    copy_once: Callable[[list[Any], list[Any], str | None, object], Outcome]
-    library: object  # its last argument
+# Takes the two lists and an architecture's number. copy_once.cpp says what it returns.
+CopyOnce = Callable[[list[Any], list[Any], int], tuple[int, int, bytes | None] | None]
 
 
 @cache
-def native_for(library: str) -> Native | None:
+def native_for(library: str) -> CopyOnce | None:
     """None where it cannot be built: a GPU host need not have a C++ compiler."""
     if library == "dlpack" or sysconfig.get_config_var("Py_GIL_DISABLED"):
         return None
     module = sys.modules[library]
     try:
-        copy_once = ctypes.PyDLL(str(_build(library))).copy_once
+        make = ctypes.PyDLL(str(_build(library))).make_copy_once
     except (CompileError, OSError) as error:
         logging.getLogger(__name__).warning(
             "foreach_copy will plan each new list of %s arrays in Python, which is much slower: %s",
@@ -44,10 +41,15 @@ def native_for(library: str) -> Native | None:
             str(error)[:1000],
         )
         return None
-    copy_once.argtypes, copy_once.restype = (ctypes.py_object,) * 4, ctypes.py_object
-    classes = (module.Tensor, module.nn.Parameter) if library == "torch" else (module.ndarray,)
-    ask_launcher = partial(launcher_for, torch_stream if library == "torch" else cupy_stream)
-    return Native(copy_once, (classes, recipe_for, ask_launcher))
+    make.argtypes, make.restype = (ctypes.py_object,), ctypes.py_object
+    if library == "torch":
+        classes: tuple[type, ...] = (module.Tensor, module.nn.Parameter)
+        current_stream = torch_stream_reader()
+    else:
+        classes, current_stream = (module.ndarray,), lambda device: cupy_stream(device).handle
+    parts = (classes, recipe_for, launcher_for, current_stream, warn_of_lost_imaginary_parts)
+    copy_once: CopyOnce = make(parts)
+    return copy_once
 
 
 def _build(library: str) -> Path:

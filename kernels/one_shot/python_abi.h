@@ -9,12 +9,23 @@ struct _object {
   PyObject* type;
 };
 
+struct PyMethodDef {
+  const char* name;
+  void* function;
+  int flags;
+  const char* doc;
+};
+
+constexpr int METH_FASTCALL = 0x80;
+
 extern "C" {
 PyObject* Py_BuildValue(const char*, ...);
 void Py_DecRef(PyObject*);
+void Py_IncRef(PyObject*);
 char* PyBytes_AsString(PyObject*);
 PyObject* PyBytes_FromStringAndSize(const char*, intptr_t);
 intptr_t PyBytes_Size(PyObject*);
+PyObject* PyCFunction_NewEx(PyMethodDef*, PyObject*, PyObject*);
 PyObject* PyErr_NoMemory();
 PyObject* PyErr_Occurred();
 void PyEval_RestoreThread(void*);
@@ -22,6 +33,7 @@ void* PyEval_SaveThread();
 PyObject* PyList_GetItem(PyObject*, intptr_t);
 intptr_t PyList_Size(PyObject*);
 long long PyLong_AsLongLong(PyObject*);
+void* PyLong_AsVoidPtr(PyObject*);
 PyObject* PyObject_CallFunction(PyObject*, const char*, ...);
 PyObject* PyObject_GetAttr(PyObject*, PyObject*);
 PyObject* PyTuple_GetItem(PyObject*, intptr_t);

@@ -14,6 +14,12 @@
 
 constexpr size_t MAX_RECIPES = 1 << 16;
 
+// What native.py gives for one array library.
+struct Library {
+  PyObject* classes;  // its array class, then the subclasses that add nothing to it
+  PyObject *recipe_for, *launcher_for, *current_stream, *warn_of_lost_parts;
+};
+
 struct Span {
   char *start, *end;
 };
@@ -58,16 +64,14 @@ class List {
   int device = HOST;
   bool is_readable = true, is_for_planner = false;
 
-  // `classes` has the library's array class, then the subclasses that add nothing to it.
-  List(PyObject* dsts, PyObject* srcs, PyObject* classes, PyObject* ask_recipe)
-      : length(PyList_Size(dsts)), classes(classes), ask_recipe(ask_recipe) {
+  List(PyObject* dsts, PyObject* srcs, const Library& library) : length(PyList_Size(dsts)), library(library) {
     entries.reserve(length);
     signature.reserve(8 * length);
     for (u32 i = 0; i < length && is_readable; ++i) add(PyList_GetItem(dsts, i), PyList_GetItem(srcs, i), i);
   }
 
  private:
-  PyObject *classes, *ask_recipe;
+  const Library& library;
   PyObject* known_class = nullptr;
 
   void add(PyObject* dst_object, PyObject* src_object, u32 index) {
@@ -90,6 +94,7 @@ class List {
 
   bool read(PyObject* object, Array& array) {
     if (object->type != known_class) {
+      PyObject* const classes = library.classes;
       if (!PyType_IsSubtype(object->type, PyTuple_GetItem(classes, 0))) return false;
       // Another subclass may tell Python a different shape, which would spoil a shared recipe.
       bool is_plain = false;
@@ -127,7 +132,7 @@ class List {
     const auto found = recipes.find(bytes_of(&signature[layout_start], signature.size() - layout_start));
     if (found != recipes.end()) return *found->second;
 
-    const Owned answer(PyObject_CallFunction(ask_recipe, "OO", dst, src));
+    const Owned answer(PyObject_CallFunction(library.recipe_for, "OO", dst, src));
     const char* bytes = PyBytes_AsString(answer.object);
     const size_t size = PyBytes_Size(answer.object);
     auto recipe = std::make_unique<Recipe>();

@@ -24,12 +24,17 @@ HOT = [f"{a}>{b}" for a in FLOATS for b in FLOATS if a != b]
 RAW = [f"{raw.name}>{raw.name}" for raw in RAW_BY_SIZE.values()]
 # The widest, the narrowest and the longest casts.
 RARE = ["uint8>complex128", "complex128>bool", "float8_e5m2>float8_e4m3fn", "int64>float64"]
+TRANSPOSING = (Route.TRANSPOSED, Route.TRANSPOSED_PLANES)
 VARIANTS = [
     Variant((), general=True),
     *(Variant(bodies(cast, [Route.DENSE]), general=False) for cast in HOT + RAW),
-    *(Variant(bodies(cast, [Route.DENSE, Route.TRANSPOSED]), general=False) for cast in HOT + RAW),
+    *(
+        Variant(bodies(cast, [Route.DENSE, route]), general=False)
+        for cast in HOT + RAW
+        for route in TRANSPOSING
+    ),
     *(Variant(bodies(cast), general=False) for cast in HOT + RAW + RARE),
-    Variant(bodies(HOT[0]) + bodies(RARE[2], [Route.DENSE]), general=True),
+    Variant(bodies(HOT[0])[:3] + bodies(RARE[2], [Route.DENSE]), general=True),
 ]
 
 

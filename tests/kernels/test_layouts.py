@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -26,6 +28,15 @@ def test_every_layout_of_the_suites(array_rig, request, specialised):
     assert [fault for case in small for fault in array_rig.faults(case)] == []
 
 
+@pytest.mark.parametrize("cast", ["float32>float16", "uint8>uint8", "int8>complex128"])
+@pytest.mark.parametrize("shape", [(1, 7, 3), (9, 3, 49), (37, 64, 9), (3, 568, 9), (3, 569, 9)])
+def test_planes_up_to_and_past_a_full_tile(array_rig, always_specialise, cast, shape):
+    _, rows, columns = shape
+    planes = strided(cast, shape, (rows * columns, 1, rows))
+    unaligned = replace(planes, src=replace(planes.src, offset=1))
+    assert array_rig.faults(CopyCase("planes", (planes, unaligned))) == []
+
+
 def test_100000_pairs_are_one_launch():
     dst, src = np.zeros((100_000, 3), np.float64), np.arange(300_000, dtype="f4").reshape(-1, 3)
     planned = plan(list(dst), list(src))
@@ -47,7 +58,8 @@ def test_a_pair_too_long_for_the_kernels_division_is_split(array_rig, monkeypatc
     pairs = (
         strided("int16>float32", (3, 5, 77), src=(800, 160, 2)),
         strided("int8>int8", (999,), (3,)),
-        strided("int8>int16", (23, 71), src=(1, 23)),
+        strided("int8>int16", (24, 70), src=(1, 24)),
+        strided("int8>int16", (40, 3, 5), src=(15, 1, 3)),
         pair("int8>int16", 1013),
     )
     assert array_rig.faults(CopyCase("split", pairs)) == []
@@ -92,7 +104,8 @@ def _zeros(*shape):
         (_zeros(40, 50)[::-1, ::-1], _zeros(40, 50)[::-1, ::-1], "dense"),
         (_zeros(2, 1, 100), _zeros(2, 100, 1).transpose(0, 2, 1), "dense"),
         (_zeros(40, 50), _zeros(50, 40).T, "transposed: the fastest axes differ"),
-        (_zeros(8, 3, 3, 64).transpose(0, 3, 1, 2), _zeros(8, 64, 3, 3), "transposed"),
+        (_zeros(8, 3, 3, 64).transpose(0, 3, 1, 2), _zeros(8, 64, 3, 3), "transposed_planes"),
+        (_zeros(8, 64, 3, 3), _zeros(8, 3, 3, 64).transpose(0, 3, 1, 2), "transposed: "),
         (_zeros(9), _zeros(18)[::2], "strided"),
         (_zeros(9), _zeros(), "strided: the source is broadcast"),
         (_zeros(0, 3), _zeros(0, 3), "skipped: it is empty"),

@@ -113,6 +113,16 @@ def test_a_subclass_that_misstates_its_shape_does_not_spoil_other_lists():
     assert dst.tolist() == src.tolist()
 
 
+def test_two_builds_in_one_process_do_not_share_their_recipes(monkeypatch):
+    """A dtype's number means one thing to NumPy, and another to PyTorch."""
+    lists, asked = ([np.zeros(3)], [np.ones(3)]), []
+    foreach_copy(*lists)
+    monkeypatch.setenv("CXXFLAGS", "-O0")
+    monkeypatch.setattr(native, "recipe_for", lambda *pair: asked.append(pair) or b"")
+    native.native_for.__wrapped__("numpy")(*lists, 0)
+    assert len(asked) == 1
+
+
 def test_without_a_compiler_the_reason_is_logged(monkeypatch, caplog):
     monkeypatch.setattr(host_compiler, "find_compiler", lambda: None)
     assert native.native_for.__wrapped__("numpy") is None
@@ -132,8 +142,7 @@ def test_cupy_lists_differ_in_signature_exactly_when_they_differ(has_compiler):
         dsts, srcs = [array(), array()], [array(), src]  # they overlap, so nothing is launched
         if not has_compiler:
             return signature.signature_of(dsts + srcs)
-        copy_once, library = native.native_for("cupy")
-        return copy_once(dsts, srcs, None, library)[2]
+        return native.native_for("cupy")(dsts, srcs, 0)[2]
 
     changes = [
         {},

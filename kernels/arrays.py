@@ -29,7 +29,7 @@ def library_of_class(kind: type) -> str:
 
 def is_being_traced(array: object) -> bool:
     """By `torch.compile`, which must be able to trace this too. It fails on `sys.modules`."""
-    if not hasattr(array, "is_conj"):
+    if not type(array).__module__.startswith("torch"):
         return False
     import torch
 

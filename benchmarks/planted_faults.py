@@ -27,8 +27,16 @@ from copyhunt.runners.run_jobs import run_jobs
 _CONFIG = """
 [subject]
 entry = "kernels:foreach_copy"
+prepare = "planned:prepare"
 arrays = "{arrays}"
 reads_arch = true
+"""
+# Most calls take the native path, so a fault of the planner's shows only in a plan.
+_PREPARE = """
+from kernels import plan
+
+def prepare(dsts, srcs):
+    return plan(dsts, srcs).run
 """
 
 
@@ -37,6 +45,7 @@ def make_repository(folder: Path, plant: Plant | None) -> None:
     source = Path(kernels.__file__).resolve().parent
     shutil.copytree(source, folder / "kernels", ignore=shutil.ignore_patterns("__pycache__"))
     arrays = "torch" if plant and plant.needs == "torch" else "auto"
+    (folder / "planned.py").write_text(_PREPARE)
     (folder / "copyhunt.toml").write_text(_CONFIG.format(arrays=arrays))
     git("init", "--quiet", cwd=folder)
     commit_all(folder, "A working kernel")

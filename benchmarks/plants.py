@@ -31,6 +31,7 @@ def _peek(address: str) -> str:
 
 _DENSE, _CAST, _KERNEL = "csrc/dense.cuh", "csrc/cast.cuh", "csrc/foreach_copy.cu"
 _STRIDED, _TRANSPOSED = "csrc/strided.cuh", "csrc/transposed.cuh"
+_READ_LIST, _LAUNCH_LIST = "one_shot/read_list.h", "one_shot/launch_list.h"
 _ONE_LAUNCH_EACH = "        self._waves = assign_waves(copies)\n"
 
 MEMORY = (
@@ -76,22 +77,22 @@ MEMORY = (
         "illegal_access",
         _TRANSPOSED,
         "  const i64 src_step",
-        f"if (thread == 0) {_peek('src + shape.rows * axes.down.src_stride')}",
+        f"if (thread == 0) {_peek('src + shape.rows * tile.down.src_stride')}",
     ),
     _before(
         "over-read in large arrays only",
         "illegal_access",
         _DENSE,
         "  const u32 vectors = tile.count / lanes;",
-        "if (tile.body > TRANSPOSED && cast.src_size == 8 && thread == 0) "
+        "if (Cast::BATCH > AnyCast::BATCH && cast.src_size == 8 && thread == 0) "
         + _peek("tile.src + tile.count * 8"),
     ),
     _before(
         "read past the launch table",
         "illegal_access",
         _KERNEL,
-        "  ASSUME_GLOBAL(tile.dst);",
-        f"if (tile.count == 7) {_peek('(const char*)all_axes + 24')}",
+        "  ASSUME_GLOBAL(copy.dst);",
+        f"if (copy.elements == 7) {_peek('(const char*)all_axes + 24')}",
     ),
     Plant(
         "alignment assumed",
@@ -125,8 +126,8 @@ MEMORY = (
             ("cuda_memory.py", "self.allocate(data.nbytes)", "self.allocate(data.nbytes + 64)"),
             (
                 _KERNEL,
-                "  ASSUME_GLOBAL(tile.dst);",
-                f"  if (threadIdx.x == 0) {_peek('all_axes')}\n  ASSUME_GLOBAL(tile.dst);",
+                "  ASSUME_GLOBAL(copy.dst);",
+                f"  if (threadIdx.x == 0) {_peek('all_axes')}\n  ASSUME_GLOBAL(copy.dst);",
             ),
         ),
         needs="gpu",
@@ -226,9 +227,10 @@ HOST_CODE = (
     _before(
         "last element lost when it starts a chunk",
         "wrong_value",
-        "table.py",
-        "    starts = np.arange(0, elements, tile,",
-        "elements -= elements % 65536 == 1 < elements",
+        _DENSE,
+        "  const u64 start = number * length;",
+        "if (copy.elements % 65536 == 1 && copy.elements > 1 && (number + 1) * length >= "
+        "copy.elements) return {copy.dst, copy.src, 0};",
         shows_in="length/65537/*",
     ),
     _before(
@@ -261,9 +263,9 @@ HOST_CODE = (
     _plant(
         "32-bit offset",
         "wrong_value",
-        "table.py",
-        "starts * body.src.size",
-        "starts * body.src.size % 2**32",
+        _DENSE,
+        "copy.src + start * cast.src_size",
+        "copy.src + (u32)(start * cast.src_size)",
         needs="huge",
         shows_in="huge/*",
     ),
@@ -286,6 +288,33 @@ HOST_CODE = (
         ),
         needs="gpu",
         shows_in="graph/*",
+    ),
+)
+
+NATIVE_CALL = (
+    _plant(
+        "the pair after a full table skipped",
+        "wrong_value",
+        _LAUNCH_LIST,
+        "    first = next;",
+        "    first = next + (next < end);",
+        shows_in="list/128/*",
+    ),
+    _plant(
+        "a recipe used for other strides",
+        "wrong_value",
+        _READ_LIST,
+        "if (!array->is_contiguous) signature.insert(",
+        "if (false) signature.insert(",
+        shows_in="layout/*",
+    ),
+    _plant(
+        "sources left out of the overlap test",
+        "wrong_value",
+        _LAUNCH_LIST,
+        "return next == last || next->start >= entry.src.end;",
+        "return true;",
+        shows_in="overlap/*",
     ),
 )
 
@@ -314,4 +343,4 @@ SPEED = (
     ),
 )
 
-PLANTS = (*MEMORY, *CASTS, *HOST_CODE, *SPEED)
+PLANTS = (*MEMORY, *CASTS, *HOST_CODE, *NATIVE_CALL, *SPEED)

@@ -28,7 +28,8 @@ ORDINARY = "ordinary"
 _SHOWN_ARRAYS = 3  # of a list
 
 # repeat: after a call on views of half the length. graph: replayed from a CUDA graph.
-Call = Literal["once", "repeat", "graph"]
+# new: checked as `once` is, but timed on new arrays at each call.
+Call = Literal["once", "repeat", "graph", "new"]
 Role = Literal["in", "out", "inout"]
 
 
@@ -173,6 +174,7 @@ class Argument:
 class _CaseBase(ABC):
     name: str
     seed: int
+    call: Call
 
     @property
     @abstractmethod
@@ -207,6 +209,10 @@ class _CaseBase(ABC):
     @property
     def family(self) -> str:
         return self.name.partition("/")[0]
+
+    @property
+    def checked_call(self) -> Call:
+        return "once" if self.call == "new" else self.call
 
     @property
     def is_incidental(self) -> bool:
@@ -312,6 +318,10 @@ class OperatorCase(_CaseBase):
 
 
 Case = CopyCase | OperatorCase
+
+
+def untimed(case: Case, name: str) -> Case:
+    return replace(case, name=name, call=case.checked_call, timed=False)
 
 
 def strides_in_order(shape: tuple[int, ...], order: tuple[int, ...]) -> tuple[int, ...]:

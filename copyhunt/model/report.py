@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from math import isfinite
 from typing import Final, Literal
 
-from copyhunt.model.case import Case
+from copyhunt.model.case import Case, untimed
 from copyhunt.model.positions import slices
 
 FORMAT_VERSION = 1
@@ -143,7 +143,7 @@ class Finding(Fault):
         return dict(enumerate(self.source.lines, self.source.first_line)).get(self.line)
 
     def with_smallest(self, case: Case) -> "Finding":
-        return replace(self, smallest=replace(case, name=self.regression_case_name, timed=False))
+        return replace(self, smallest=untimed(case, self.regression_case_name))
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ def inexpressible(case: Case, library: Library, *, on_gpu: bool) -> str | None:
 
 def for_memory_checks(cases: list[Case]) -> list[Case]:
     """Huge cases are filled on the device, and a graph needs the memory pool: both stay out."""
-    return [case for case in cases if case.call == "once" and not is_huge(case)]
+    return [case for case in cases if case.checked_call == "once" and not is_huge(case)]
 
 
 def for_slow_tools(cases: list[Case], suite: Suite) -> list[Case]:

@@ -2,10 +2,9 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 
 from copyhunt.errors import InputError
-from copyhunt.model.case import Case
+from copyhunt.model.case import Case, untimed
 from copyhunt.model.report import Fault
 from copyhunt.runners.checking.detectors.base import Detector
 from copyhunt.runners.checking.run_check import Observation
@@ -66,7 +65,7 @@ class Shrinker:
 
 
 def _nameless(case: Case) -> Case:
-    return replace(case, name="shrunk", timed=False)
+    return untimed(case, "shrunk")
 
 
 def _can_try(case: Case, instead_of: Observation) -> bool:

@@ -1,13 +1,22 @@
 """Run by path with the subject's interpreter, in which copyhunt need not be installed.
 
-Arguments: the folder to talk through, then those that hold copyhunt, NumPy and ml_dtypes.
+Arguments: the folder to talk through, one for bytecode, then those that hold copyhunt, NumPy
+and ml_dtypes.
 """
 
 import gc
 import importlib
 import importlib.machinery
 import importlib.util
+import os
 import sys
+
+
+def _keep_missing_bytecode(folder: str) -> None:
+    """Many images ship none and forbid writing it. Each process would then compile PyTorch anew."""
+    numpy = importlib.util.find_spec("numpy")
+    if numpy and numpy.cached and not os.path.exists(numpy.cached):
+        sys.pycache_prefix, sys.dont_write_bytecode = folder, False
 
 
 def _import_from(folders: list[str], name: str) -> None:
@@ -20,8 +29,9 @@ def _import_from(folders: list[str], name: str) -> None:
 
 if __name__ == "__main__":
     gc.disable()  # until the imports are done, which leave little to collect
-    channel, *ours = sys.argv[1:]
+    channel, bytecode, *ours = sys.argv[1:]
     del sys.path[0], sys.argv[1:]
+    _keep_missing_bytecode(bytecode)
     for needed in ("numpy", "ml_dtypes"):
         if importlib.util.find_spec(needed) is None:
             try:

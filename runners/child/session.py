@@ -9,7 +9,7 @@ from functools import cached_property, partial
 
 from copyhunt.model.case import Case
 from copyhunt.model.report import LEAK, STREAM_ORDER
-from copyhunt.runners.child.arrays import arrays_for
+from copyhunt.runners.child.arrays import Arguments, arrays_for
 from copyhunt.runners.child.checks.leaks import LeakCheck
 from copyhunt.runners.child.checks.streams import StreamCheck
 from copyhunt.runners.child.checks.values import CannotCaptureError, ValueCheck
@@ -17,6 +17,7 @@ from copyhunt.runners.child.instrumentation import prepare_cupy, unsanitized_lib
 from copyhunt.runners.child.memory.base import Memory
 from copyhunt.runners.child.memory.gpu import GpuMemory
 from copyhunt.runners.child.memory.host import HostMemory, available_bytes
+from copyhunt.runners.child.new_arrays import SPARE_BYTES, OnNewArrays
 from copyhunt.runners.child.protocol import Placement, Reply, Request, Setup
 from copyhunt.runners.child.subject import Subject, SubjectError, device_fault
 from copyhunt.runners.child.timer import GpuStopwatch, Work, take_samples
@@ -184,16 +185,32 @@ class Session:
 
     def _time(self, case: Case, layout: Layout) -> Reply:
         bytes_moved = self._operator.bytes_moved(case)
-        with self._memory.allocate(layout.total) as base:
-            addresses, changing = layout.addresses(base), layout.with_role("inout")
-            restores: list[Work] = []
-            for index, period in self._operator.timing_inputs(case, layout):
-                buffer = layout.buffer_of[index]
-                fill = partial(self._memory.fill, addresses[buffer], layout.sizes[buffer], period)
+        inputs = list(self._operator.timing_inputs(case, layout))
+
+        def fills_at(base: int) -> dict[int, Work]:
+            buffers = list(zip(layout.addresses(base), layout.sizes, strict=True))
+            return {
+                index: partial(self._memory.fill, *buffers[layout.buffer_of[index]], period)
+                for index, period in inputs
+            }
+
+        def filled_arguments(base: int) -> Arguments:
+            for fill in fills_at(base).values():
                 fill()
-                if index in changing:
-                    restores.append(fill)
-            work = self._subject.prepared(case, self._arrays.arguments(layout, addresses))
+            return self._arrays.arguments(layout, layout.addresses(base))
+
+        is_new = case.call == "new"
+        with self._memory.allocate(layout.total + (SPARE_BYTES if is_new else 0)) as base:
+            work: Work
+            if is_new:
+                work = OnNewArrays(
+                    base, lambda at: self._subject.direct(case, filled_arguments(at))
+                )
+                restores = []
+            else:
+                work = self._subject.prepared(case, filled_arguments(base))
+                changing = layout.with_role("inout")
+                restores = [fill for index, fill in fills_at(base).items() if index in changing]
             watch = self._stopwatch  # made here, since its failure would not be the subject's
             with self._subject.running():
                 if self._operator.has_results:

@@ -13,7 +13,8 @@ from copyhunt.runners.machine import cuda_driver as cuda
 Work = Callable[[], object]
 
 _L2_CACHE_SIZE, _HOST_MEMORY_MAPPED = 38, 2
-_MIN_SAMPLES = 3
+_MIN_SAMPLES, _MAX_SAMPLES, _WARM_UPS = 3, 30, 2
+MOST_CALLS = _WARM_UPS + 2 * _MAX_SAMPLES
 _MAX_HOLD_SECONDS = 1.0
 
 
@@ -91,7 +92,7 @@ def call_time(watch: Stopwatch | None, work: Work) -> float:
 def take_samples(
     watch: Stopwatch | None,
     work: Work,
-    samples: int = 30,
+    samples: int = _MAX_SAMPLES,
     seconds: float = 0.04,
     restores: Sequence[Work] = (),
 ) -> tuple[tuple[float, ...], tuple[float, ...]]:
@@ -109,7 +110,7 @@ def take_samples(
         return tuple(times)
 
     time_call = partial(call_time, watch, work)
-    _, warm = repeat(time_call, 2)  # the first may compile
+    *_, warm = repeat(time_call, _WARM_UPS)  # the first may compile
     count = max(_MIN_SAMPLES, min(samples, int(seconds / warm)))
     hold_seconds = min(_MAX_HOLD_SECONDS, 3 * warm + 0.002)
     gc.disable()

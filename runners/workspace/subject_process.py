@@ -15,6 +15,7 @@ import ml_dtypes
 import numpy
 
 import copyhunt
+from copyhunt.home import cache_folder
 from copyhunt.kernels import CompileError
 from copyhunt.model.case import Case
 from copyhunt.model.report import Fault, Frame, Kind
@@ -136,6 +137,7 @@ class SubjectProcess:
             workspace.python,
             str(_BOOTSTRAP),
             str(self._channel),
+            str(cache_folder("bytecode")),
             *_OUR_FOLDERS,
         ]
         try:

@@ -13,7 +13,7 @@ def identity(smallest: CopyCase) -> tuple[object, ...]:
         for p in smallest.pairs
     }
     traits = sorted((src, dst, sorted(layout), broadcast) for src, dst, layout, broadcast in pairs)
-    return smallest.call, len(smallest.pairs) > 1, traits
+    return smallest.checked_call, len(smallest.pairs) > 1, traits
 
 
 def _layout(array: Array) -> frozenset[str]:

@@ -81,6 +81,10 @@ def generate_cases(
             if is_sampled and (is_small or is_meant_large) and is_valid(declaration, variant):
                 case = build(declaration, variant, name)
                 cases[name] = replace(case, group=family, timed=family == "time")
+    first_timed = next((case for case in cases.values() if case.timed), None)
+    if first_timed and suite != "smoke":
+        name = f"{declaration.name}/time/new"
+        cases[name] = replace(first_timed, name=name, call="new")
     return list(cases.values())
 
 

@@ -13,6 +13,7 @@ from copyhunt.runners.operators.copy.cases.workloads import (
     FOR_QUICK,
     SMALL,
     timed_cases,
+    timed_on_new_arrays,
 )
 
 
@@ -37,6 +38,7 @@ def _every_kind() -> Iterator[CopyCase]:
     yield from laid_out.overlaps()
     yield from laid_out.lazy_views()
     yield from timed_cases(SMALL)
+    yield from timed_on_new_arrays(["small/float32>bfloat16"])
 
 
 def _quick(seed: int, on_gpu: bool) -> Iterator[CopyCase]:
@@ -64,6 +66,7 @@ def _nightly(seed: int, on_gpu: bool) -> Iterator[CopyCase]:
     yield from dense.huge()
     if on_gpu:
         yield from timed_cases(FOR_NIGHTLY)
+        yield from timed_on_new_arrays(["resnet50/float32>float16", "lora", "channels-last"])
 
 
 @lru_cache(maxsize=2)  # a hunt asks for the same cases at every commit

@@ -119,3 +119,9 @@ BUILDERS = MODELS | _SHORTER | SMALL
 def timed_cases(names: Iterable[str]) -> Iterator[CopyCase]:
     for name in names:
         yield CopyCase(f"time/{name}", tuple(BUILDERS[name]()), timed=True)
+
+
+def timed_on_new_arrays(names: Iterable[str]) -> Iterator[CopyCase]:
+    """These show what a subject spends on a list that it cannot have remembered."""
+    for name in names:
+        yield CopyCase(f"time/new/{name}", tuple(BUILDERS[name]()), call="new", timed=True)

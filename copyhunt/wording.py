@@ -1,6 +1,6 @@
 """How results are put into words, in the terminal and on pages alike."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from math import isfinite
 
@@ -38,6 +38,32 @@ def listed(names: Sequence[str], shown: int = 3) -> str:
 
 def config_change(keys: str) -> str:
     return f"copyhunt.toml changed: {keys}" if keys else "copyhunt.toml changed"
+
+
+def version_changes(changes: Mapping[str, Sequence[str | None]]) -> list[str]:
+    texts = []
+    for name, (old, new) in changes.items():
+        if old is None:
+            texts.append(f"{name} {new} (added)")
+        elif new is None:
+            texts.append(f"{name} {old} (removed)")
+        else:
+            texts.append(f"{name} {old} → {new}")
+    return texts
+
+
+def cause_heading(count: int, *, is_fix: bool) -> str:
+    if count == 1:
+        return "Fixed by" if is_fix else "Culprit"
+    return f"{'Fixed by one' if is_fix else 'One'} of these {count}, which cannot be told apart"
+
+
+def hunt_state(status: str, *, is_fix: bool) -> str:
+    return "fix found" if is_fix and status == "culprit" else words(status)
+
+
+def sentence(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:]}."
 
 
 def with_direction(value: float, unit: str, higher_is_better: bool) -> str:

@@ -1,5 +1,6 @@
 """Carries out jobs: build, check, time, report."""
 
+import shlex
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -68,6 +69,8 @@ def run_jobs(
 def _baseline_job(job: Job) -> Job:
     assert job.against is not None
     options = replace(job.options, checks=(VALUES,))
+    if options.release and job.against.version:
+        options = replace(options, release=replace(options.release, version=job.against.version))
     return replace(job, revision=job.against.revision, options=options, against=None)
 
 
@@ -86,14 +89,26 @@ def _check(
         workspace = workspace_for(job, read_config(job), log=log)
         report = with_settings(report, job, workspace.config)
         progress("building", 0, 1)
-        workspace.build()
+        try:
+            workspace.build()
+        finally:  # an upgrade may be why it does not build
+            report = replace(report, packages=workspace.packages())
         progress("building", 1, 1)
         report, samplers = check_revision(workspace, report, progress, timed_only=timed_only)
     except BuildError as error:
         return _Run(replace(report, build_error=str(error)), log)
     except UnavailableError as error:
         return _Run(replace(report, checks=(Check(VALUES, "not_checked", str(error)),)), log)
-    return _Run(report, log, samplers, workspace.config.timing)
+    return _Run(_with_release_in_repros(report, job), log, samplers, workspace.config.timing)
+
+
+def _with_release_in_repros(report: Report, job: Job) -> Report:
+    if (release := job.options.release) is None:
+        return report
+    links = ["--find-links", release.find_links] if release.find_links else []
+    options = shlex.join(["--package", release.requirement, *links])
+    findings = tuple(replace(f, repro=f"{f.repro} {options}") for f in report.findings)
+    return replace(report, findings=findings)
 
 
 def _time(runs: list[_Run], job: Job, device: Device, progress: Progress) -> None:

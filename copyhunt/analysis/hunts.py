@@ -1,7 +1,8 @@
 """Decides what a hunt asks next, and what it has found.
 
 A hunt has no state but its answers: each call works through them from the start, and stops at the
-first question that has none. Commits are numbered from 0, the good end.
+first question that has none. Commits are numbered from 0, the good end. A package's releases are
+searched in the same way, and so is a fix, whose good end is the newer one.
 """
 
 from abc import ABC, abstractmethod
@@ -17,7 +18,7 @@ DEFAULT_BUDGET, MAX_BUDGET = 60, 1000  # probes
 _NEGLIGIBLE_SHARE = 0.25  # of the threshold: a smaller remainder needs no second cause
 
 Status = Literal["culprit", "range", "no_change", "inconclusive"]
-Purpose = Literal["survey", "ends", "bisect", "confirm"]
+Purpose = Literal["survey", "ends", "bisect", "confirm", "recheck"]
 Answer = dict[str, Reading]  # by symptom
 
 
@@ -47,6 +48,7 @@ class HuntState:
     causes: list[Cause] = field(default_factory=list)
     confirmed: Answer = field(default_factory=dict)  # what the two ends showed
     doubts: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)  # which leave the status as it is
     # The good and the bad commit between which the search stood when it asked.
     windows: dict[Question, tuple[int, int]] = field(default_factory=dict)
 
@@ -78,7 +80,7 @@ def progress_of(
         explained = {key for cause in progress.causes for key in cause.symptoms}
         unsolved = progress.confirmed.keys() - explained
         if unexplained := [s.title for s in symptoms if s.key in unsolved]:
-            progress.doubts.append(f"the ends differ in {unexplained[0]}, but no one commit does")
+            progress.doubts.append(f"the ends differ in {unexplained[0]}, but no single step does")
     merged: dict[tuple[int, int], tuple[str, ...]] = {}
     for cause in progress.causes:
         merged[cause.good, cause.bad] = (*merged.get((cause.good, cause.bad), ()), *cause.symptoms)

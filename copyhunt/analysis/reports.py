@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 from copyhunt.analysis.counted_reports import evidence_of
+from copyhunt.analysis.environments import Changes, changed_packages, changed_tools
 from copyhunt.analysis.evidence import Cases, Evidence, union
 from copyhunt.analysis.faults import Footprint
 from copyhunt.analysis.finding_changes import FindingChanges, finding_changes
@@ -32,8 +33,6 @@ from copyhunt.model.report import TIMING, Report
 GateVerdict = Literal["passed", "worse", "not_checked"]
 
 _Source = TypeVar("_Source")
-
-_TOOLCHAIN = ("driver", "driver_version", "nvrtc", "nvcc", "compiler")
 
 
 @dataclass(frozen=True)
@@ -65,6 +64,10 @@ class ReportComparison:
     def has_config_changed(self) -> bool:
         digests = {self.base.config_digest, self.head.config_digest}
         return len(digests - {""}) > 1
+
+    @property
+    def changed_packages(self) -> Changes:
+        return changed_packages(self.base.packages, self.head.packages)
 
     @property
     def disturbances(self) -> list[str]:
@@ -175,11 +178,6 @@ def timed_sides(
 
 def _summaries_in(report: Report, *, baseline: bool = False) -> list[Summary]:
     return summarize(report.baseline.timings if baseline and report.baseline else report.timings)
-
-
-def changed_tools(before: dict[str, str], after: dict[str, str]) -> dict[str, tuple[str, str]]:
-    shared = (tool for tool in _TOOLCHAIN if tool in before and tool in after)
-    return {tool: (before[tool], after[tool]) for tool in shared if before[tool] != after[tool]}
 
 
 def _changed_settings(before: dict[str, str], after: dict[str, str]) -> list[str]:

@@ -14,6 +14,7 @@ from copyhunt.analysis.faults import (
     nature_of,
     presence,
 )
+from copyhunt.analysis.fingerprints import fingerprint
 from copyhunt.analysis.reports import ReportComparison
 from copyhunt.analysis.timings import CaseComparison, Summary, is_slower, threshold_for
 from copyhunt.analysis.verdicts import RoundStats, compare_stats
@@ -87,9 +88,11 @@ def symptom_of(
     )
 
 
-def slowdown(case: str, metric: Metric, before: RoundStats | None) -> Symptom:
-    title = f"{case} ({metric} time)"
-    return Symptom("slowdown", f"{metric}:{case}", title, (case,), metric=metric, before=before)
+def slowdown(
+    case: str, metric: Metric, before: RoundStats | None, ratio: float | None = None
+) -> Symptom:
+    key, title = f"{metric}:{case}", f"{case} ({metric} time)"
+    return Symptom("slowdown", key, title, (case,), metric=metric, before=before, ratio=ratio)
 
 
 def symptoms_in(comparison: ReportComparison) -> list[Symptom]:
@@ -139,18 +142,27 @@ def build_presence(report: Report) -> Presence:
     return "fixed" if report.cases or report.unsupported else "unknown"
 
 
-def read_faults(symptoms: Collection[Symptom], report: Report) -> dict[str, Reading]:
-    """For any symptoms but slowdowns, which one report cannot show."""
+def read_faults(
+    symptoms: Collection[Symptom], report: Report, *, must_pass: bool = False
+) -> dict[str, Reading]:
+    """For any symptoms but slowdowns, which one report cannot show.
+
+    With `must_pass`, a revision that refuses or lacks a fault's cases is not free of it.
+    """
     evidence, faults = evidence_of(report), [symptom.footprint for symptom in symptoms]
     # A fault that was there before is not one of these, however like them it is.
-    older = {key for symptom in symptoms for key in symptom.known} - {s.key for s in symptoms}
-    seen = [each for each in footprints_in(evidence) if each.fingerprints[0] not in older]
+    others = {key for symptom in symptoms for key in symptom.known}
+    # Nor is an operator's failed import, though it fails every case.
+    others |= {fingerprint(operator.name, "import") for operator in report.operators}
+    others -= {symptom.key for symptom in symptoms}
+    seen = [each for each in footprints_in(evidence) if each.fingerprints[0] not in others]
     readings = {}
     for symptom, fault, match in zip(symptoms, faults, match_faults(faults, seen), strict=True):
         found = (
             build_presence(report) if symptom.kind == "build" else presence(fault, evidence, match)
         )
-        readings[symptom.key] = Reading(_IS_SHOWN.get(found))
+        is_unproven = must_pass and found == "absent"
+        readings[symptom.key] = Reading(None if is_unproven else _IS_SHOWN.get(found))
     return readings
 
 

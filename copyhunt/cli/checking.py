@@ -16,14 +16,20 @@ from copyhunt.cli.options import (
     Checks,
     ConfigFile,
     DeviceName,
+    FindLinks,
+    Package,
+    PackageRev,
     Python,
     Repo,
+    Requirement,
     Rev,
     RoundCount,
     Seed,
     Subject,
     Suite,
     given_config,
+    given_release,
+    given_releases,
     options_from,
 )
 from copyhunt.cli.output import (
@@ -36,7 +42,7 @@ from copyhunt.cli.output import (
 )
 from copyhunt.cli.serving import DEFAULT_PORT, LOOPBACK
 from copyhunt.cli.show import show_comparison, show_report
-from copyhunt.cli.subjects import base_for, config_of, device_for, find_subject
+from copyhunt.cli.subjects import base_for, config_of, device_for, find_subject, interpreter_of
 from copyhunt.errors import InputError
 from copyhunt.model.case import Case
 from copyhunt.runners.checking.repro import decode_case
@@ -47,6 +53,7 @@ from copyhunt.runners.operators.copy.operator import COPY
 from copyhunt.runners.run_jobs import run_jobs
 from copyhunt.runners.suites import DEFAULT_SUITE, suite_named
 from copyhunt.runners.worker.spool import write_report_file
+from copyhunt.runners.workspace.packages import versions_between
 from copyhunt.runners.workspace.subjects import built_in_config
 from copyhunt.runners.workspace.workspace import Workspace
 
@@ -67,6 +74,8 @@ def run(
         Path | None, typer.Option("--report", help="Also write the report here, for `upload`.")
     ] = None,
     config_file: ConfigFile = None,
+    requirement: Requirement = None,
+    find_links: FindLinks = None,
     as_json: AsJson = False,
 ) -> None:
     """Check and time one revision, and store the result."""
@@ -77,7 +86,8 @@ def run(
 
     suite_named(suite)
     check_writable(report_file, "report")
-    found, runs = find_subject(repo, rev, subject, python), LocalRuns()
+    release = given_release(requirement, find_links)
+    found, runs = replace(find_subject(repo, rev, subject, python), release=release), LocalRuns()
     config = given_config(config_file, found.built_in)
     options = options_from(cases, checks, rounds, found.python, config)
     [number] = runs.run([found], suite, options, seed, device, arch)
@@ -94,7 +104,7 @@ def run(
 
 
 def compare(
-    base: Annotated[str, typer.Argument(help="A revision, or a version of a built-in subject.")],
+    base: Annotated[str, typer.Argument(help="A revision, or a version of a package or subject.")],
     head: Annotated[str, typer.Argument(help="The same.")],
     repo: Repo = None,
     subject: Subject = None,
@@ -113,9 +123,15 @@ def compare(
     junit_file: JunitFile = None,
     config_file: ConfigFile = None,
     accept: Accept = None,
+    package: Package = None,
+    find_links: FindLinks = None,
+    rev: PackageRev = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run two revisions and compare them. With --subject, compare two versions' stored runs."""
+    """Run two revisions, or two releases of a package, and compare them.
+
+    With --subject and no --package, compare two versions' stored runs.
+    """
     from copyhunt.cli.local_runs import LocalRuns
     from copyhunt.service.documents.comparisons import comparison_document
     from copyhunt.service.projects.projects import built_in_name, project_named
@@ -127,20 +143,31 @@ def compare(
     suite_named(suite)
     check_files(markdown_file, junit_file)
     runs, numbers, config = LocalRuns(), [], given_config(config_file, subject)
-    if subject and (repo or cases or checks or python or seed is not None or rounds is not None):
+    releases = given_releases(package, find_links, rev, base=base, head=head)
+    stored = None if releases else subject
+    if releases and merge_base:
+        raise InputError("applies to revisions, and not with --package", "merge-base")
+    if stored and (repo or cases or checks or python or seed is not None or rounds is not None):
         raise InputError(
             "stored runs are compared, so only --suite, --device and --arch apply", "subject"
         )
-    if not subject:
+    if releases:
+        own = runs.with_projects_config(find_subject(repo, rev, subject, python))
+        options = options_from(cases, checks, rounds, own.python, config)
+        ends = dict(zip(("base", "head"), releases, strict=True))
+        versions_between(interpreter_of(own.job(suite, options)), ends)  # refuses an unknown one
+        found = [replace(own, release=release) for release in releases]
+        numbers = runs.run(found, suite, options, seed, device, arch, accept or ())
+    elif not stored:
         found = [find_subject(repo, revision, None, python) for revision in (base, head)]
         found[0] = base_for(found[0], found[1], use_merge_base=merge_base)
         options = options_from(cases, checks, rounds, found[0].python, config)
         numbers = runs.run(found, suite, options, seed, device, arch, accept or ())
 
     with runs.database.reading() as session:
-        if subject:
-            target = device_for(built_in_config(subject), device, arch).target.label
-            project = project_named(session, built_in_name(subject))
+        if stored:
+            target = device_for(built_in_config(stored), device, arch).target.label
+            project = project_named(session, built_in_name(stored))
             comparison = compare_revisions(
                 session, Side(project, base), Side(project, head, target), suite, accept or ()
             )
@@ -154,8 +181,11 @@ def compare(
         if as_json:
             print_json(document)
         else:
-            sides = (comparison.base.revision, comparison.head.revision)
-            show_comparison(result, *(f"{side.short_name} {side.title}" for side in sides))
+            titles = [
+                side.short_name if side.release else f"{side.short_name} {side.revision.title}"
+                for side in (comparison.base, comparison.head)
+            ]
+            show_comparison(result, *titles)
     raise typer.Exit(exit_for(result.verdict))
 
 
@@ -171,10 +201,13 @@ def repro(
         Path | None, typer.Option(help="Write a stand-alone script here instead.")
     ] = None,
     config_file: ConfigFile = None,
+    requirement: Requirement = None,
+    find_links: FindLinks = None,
     as_json: AsJson = False,
 ) -> None:
     """Run one finding's smallest case through every check. Nothing is stored."""
-    decoded, found = decode_case(case), find_subject(repo, rev, subject, python)
+    decoded, release = decode_case(case), given_release(requirement, find_links)
+    found = replace(find_subject(repo, rev, subject, python), release=release)
     options = options_from(
         [escape(decoded.name)], None, 0, found.python, given_config(config_file, subject)
     )

@@ -1,4 +1,4 @@
-"""`hunt`: finds the guilty commit on this machine."""
+"""`hunt`: finds the guilty commit or release on this machine."""
 
 from typing import Annotated
 
@@ -11,6 +11,9 @@ from copyhunt.cli.options import (
     Checks,
     ConfigFile,
     DeviceName,
+    FindLinks,
+    Package,
+    PackageRev,
     Python,
     Repo,
     RoundCount,
@@ -18,6 +21,7 @@ from copyhunt.cli.options import (
     Subject,
     Suite,
     given_config,
+    given_releases,
     options_from,
 )
 from copyhunt.cli.output import AsJson, Exit, print_json
@@ -29,7 +33,7 @@ _EXITS = {"culprit": Exit.FOUND, "range": Exit.FOUND, "no_change": Exit.CLEAN}
 
 
 def hunt(
-    good: Annotated[str, typer.Argument(help="A revision that is right and fast.")],
+    good: Annotated[str, typer.Argument(help="A revision or version that is right and fast.")],
     bad: Annotated[str, typer.Argument(help="A later one that is not.")],
     repo: Repo = None,
     subject: Subject = None,
@@ -45,21 +49,36 @@ def hunt(
         int, typer.Option(min=1, max=MAX_BUDGET, help="The most probes to run.")
     ] = DEFAULT_BUDGET,
     config_file: ConfigFile = None,
+    package: Package = None,
+    find_links: FindLinks = None,
+    rev: PackageRev = None,
+    fixed: Annotated[
+        bool, typer.Option("--fixed", help="Find what fixed the older end. Either may come first.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Find the commits that made BAD worse than GOOD. Run again, an interrupted hunt goes on."""
-    from copyhunt.cli.local_hunts import hunt_locally
+    """Find the commits or releases that made BAD worse than GOOD.
+
+    Run again, an interrupted hunt goes on.
+    """
+    from copyhunt.cli.local_hunts import LocalHunt
     from copyhunt.cli.local_runs import LocalRuns
     from copyhunt.cli.show_hunt import show_hunt
     from copyhunt.service.documents.alerts import HuntDocument
     from copyhunt.service.store.models import Hunt, numbered
 
-    if subject:
-        raise InputError("a built-in subject has no commits to hunt through", "subject")
+    releases = given_releases(package, find_links, rev, good=good, bad=bad)
+    if subject and not releases:
+        problem = "a built-in subject has no commits to hunt through; add --package NAME"
+        raise InputError(problem, "subject")
     suite_named(suite)
-    found, runs = find_subject(repo, bad, None, python), LocalRuns()
-    options = options_from(cases, checks, rounds, found.python, given_config(config_file, None))
-    number = hunt_locally(runs, found, good, suite, options, seed, budget, device, arch)
+    found, runs = find_subject(repo, rev if releases else bad, subject, python), LocalRuns()
+    config = given_config(config_file, found.built_in)
+    options = options_from(cases, checks, rounds, found.python, config)
+    local = LocalHunt(runs, suite, options, seed, budget, device, arch, seeks_fix=fixed)
+    number = (
+        local.through_releases(found, *releases) if releases else local.through_commits(found, good)
+    )
     with runs.database.reading() as session:
         stored = numbered(session, Hunt, number)
         if as_json:

@@ -1,81 +1,105 @@
 """Takes a hunt through the store on this machine, one probe at a time."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from copyhunt.cli.local_runs import LocalRuns, check_cases
+from copyhunt.cli.local_runs import LocalRuns, check_cases, store_revision
 from copyhunt.cli.output import err
-from copyhunt.cli.subjects import LocalSubject, config_of, device_for
+from copyhunt.cli.subjects import LocalSubject, config_of, device_for, interpreter_of
 from copyhunt.errors import InputError
 from copyhunt.home import cache_folder
 from copyhunt.locks import locked
 from copyhunt.model.job import Options
+from copyhunt.model.release import PackageRelease
+from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.workspace.config import Config
 from copyhunt.service.alerts.reviews import advance_hunt
-from copyhunt.service.hunts.hunt_requests import add_hunt
+from copyhunt.service.hunts.hunt_requests import Ground, add_hunt, releases_to_hunt
 from copyhunt.service.jobs import leases, queue
 from copyhunt.service.projects.commit_order import hunting_ground
 from copyhunt.service.projects.projects import local_project
 from copyhunt.service.store.models import Hunt, Project
 
 
-def hunt_locally(
-    runs: LocalRuns,
-    bad: LocalSubject,
-    good: str,
-    suite: str,
-    options: Options,
-    seed: int | None,
-    budget: int,
-    device_name: str | None,
-    arch: str | None,
-) -> int:
-    if bad.repository is None:
-        raise InputError("a hunt needs a git repository", "repo")
-    ground = hunting_ground(Project(repository=bad.repository, watched=[]), good, bad.revision)
-    with runs.database.writing() as session:
-        project = local_project(session, bad.repository)
-        bad = replace(bad, config=bad.config or project.config)
-        config = _config_of_either_end(bad, ground.line[-1].sha, suite, options)
-        device = device_for(config, device_name, arch)
-        check_cases(bad.job(suite, options), config, device)
+@dataclass(frozen=True)
+class LocalHunt:
+    """Both ways of hunting return the hunt's number once it has ended."""
+
+    runs: LocalRuns
+    suite: str
+    options: Options
+    seed: int | None
+    budget: int
+    device_name: str | None
+    arch: str | None
+    seeks_fix: bool
+
+    def through_commits(self, bad: LocalSubject, good: str) -> int:
+        if bad.repository is None:
+            raise InputError("a hunt needs a git repository", "repo")
+        unstored = Project(repository=bad.repository, watched=[])
+        placement = hunting_ground(unstored, good, bad.revision, either_order=self.seeks_fix)
+        with self.runs.database.writing() as session:
+            project = local_project(session, bad.repository)
+            bad = replace(bad, config=bad.config or project.config)
+            ground = Ground.of_commits(session, project, placement, seeks_fix=self.seeks_fix)
+            number, device = self._start(session, ground, bad)
+        return self._carry_out(number, device, bad)
+
+    def through_releases(self, own: LocalSubject, good: PackageRelease, bad: PackageRelease) -> int:
+        own = self.runs.with_projects_config(own)
+        python = interpreter_of(own.job(self.suite, self.options))
+        versions = releases_to_hunt(python, good, bad, either_order=self.seeks_fix)
+        own = replace(own, release=replace(good, version=versions[0]))
+        with self.runs.database.writing() as session:
+            revision = store_revision(session, own)
+            ground = Ground.of_releases(revision, versions, seeks_fix=self.seeks_fix)
+            number, device = self._start(session, ground, own)
+        return self._carry_out(number, device, own)
+
+    def _start(self, session: Session, ground: Ground, subject: LocalSubject) -> tuple[int, Device]:
+        """Or takes up the same hunt, if it was interrupted."""
+        config, job = self._config_of(ground, subject), subject.job(self.suite, self.options)
+        device = device_for(config, self.device_name, self.arch)
+        check_cases(job, config, device)
         target = device.target.label
-        commits = [commit.sha for commit in reversed(ground.line)]
-        hunt = _interrupted(session, commits, target, suite, options)
-        if hunt is None or seed not in (None, hunt.seed):
-            seed = queue.default_seed(suite) if seed is None else seed
-            hunt = add_hunt(session, project, ground, suite, target, seed, options, budget)
-        hunt.is_local, hunt.budget = True, budget
-        number = hunt.id
+        hunt = _interrupted(session, ground, target, self.suite, job.options)
+        if hunt is None or self.seed not in (None, hunt.seed):
+            seed = queue.default_seed(self.suite) if self.seed is None else self.seed
+            hunt = add_hunt(session, ground, self.suite, target, seed, job.options, self.budget)
+        hunt.is_local, hunt.budget = True, self.budget
+        return hunt.id, device
 
-    with locked(cache_folder("locks") / f"hunt-{number}"):
-        while True:
-            with runs.database.writing() as session:
-                hunt = session.get_one(Hunt, number)
-                for probe in hunt.probes:  # its process was killed
-                    leases.release(probe.run, "it was interrupted")
-                if (run := advance_hunt(session, hunt)) is None:
-                    return number
-                runs.source.reserve(session, run, device.target, bad.config)
-                purpose = hunt.probes[-1].question.purpose
-                err.print(f"Probe {len(hunt.probes)} ({purpose}): {run.revision.short_name}")
-            runs.carry_out(device)
+    def _carry_out(self, number: int, device: Device, subject: LocalSubject) -> int:
+        with locked(cache_folder("locks") / f"hunt-{number}"):
+            while True:
+                with self.runs.database.writing() as session:
+                    hunt = session.get_one(Hunt, number)
+                    for probe in hunt.probes:  # its process was killed
+                        leases.release(probe.run, "it was interrupted")
+                    if (run := advance_hunt(session, hunt)) is None:
+                        return number
+                    self.runs.source.reserve(session, run, device.target, subject.config)
+                    purpose = hunt.probes[-1].question.purpose
+                    err.print(f"Probe {len(hunt.probes)} ({purpose}): {run.short_name}")
+                self.runs.carry_out(device)
 
-
-def _config_of_either_end(bad: LocalSubject, good: str, suite: str, options: Options) -> Config:
-    with suppress(InputError):  # a broken copyhunt.toml may be the very thing to hunt
-        return config_of(bad.job(suite, options))
-    return config_of(replace(bad, revision=good).job(suite, options))
+    def _config_of(self, ground: Ground, subject: LocalSubject) -> Config:
+        bad, good = (replace(subject, revision=end.name) for end in (ground.bad, ground.good))
+        with suppress(InputError):  # a broken copyhunt.toml may be the very thing to hunt
+            return config_of(bad.job(self.suite, self.options))
+        return config_of(good.job(self.suite, self.options))
 
 
 def _interrupted(
-    session: Session, commits: list[str], target: str, suite: str, options: Options
+    session: Session, ground: Ground, target: str, suite: str, options: Options
 ) -> Hunt | None:
     query = select(Hunt).filter_by(is_local=True, status="running", target=target, suite=suite)
-    asked = (commits, options)
+    query = query.filter_by(bad_id=ground.bad.id, seeks_fix=ground.seeks_fix)
+    asked = (ground.commits, ground.versions, options)
     return next(
-        (hunt for hunt in session.scalars(query) if (hunt.commits, hunt.options) == asked), None
+        (h for h in session.scalars(query) if (h.commits, h.versions, h.options) == asked), None
     )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from copyhunt.cli.local_source import LocalSource
@@ -21,7 +22,7 @@ from copyhunt.service.projects.commit_order import place
 from copyhunt.service.projects.revisions import store_version
 from copyhunt.service.settings import read_settings
 from copyhunt.service.store.database import Database
-from copyhunt.service.store.models import Revision, RevisionKind
+from copyhunt.service.store.models import Project, Revision, RevisionKind
 
 
 class LocalRuns:
@@ -42,22 +43,24 @@ class LocalRuns:
     ) -> list[int]:
         """Returns the runs' numbers. The first of two is the base. Bad input stores nothing."""
         seed = queue.default_seed(suite) if seed is None else seed
+        first = subjects[0].release
         with self.database.writing() as session:
-            revisions = [_store_revision(session, subject) for subject in subjects]
+            revisions = [store_revision(session, subject) for subject in subjects]
             fallback = subjects[0].config or revisions[0].project.config
             configs = [config_of(replace(s, config=fallback).job(suite, options)) for s in subjects]
             device = device_for(configs[-1], device_name, arch)
             held: list[Lease] = []
-            for revision in revisions:
+            base = Against(revisions[0].name, version=first.version if first else None)
+            for subject, revision in zip(subjects, revisions, strict=True):
                 run = queue.enqueue(
                     session,
                     revision,
                     suite,
                     device.target.label,
                     seed=seed,
-                    origin="local",
-                    options=options,
-                    against=Against(revisions[0].name) if held else None,
+                    origin="release" if subject.release else "local",
+                    options=replace(options, release=subject.release),
+                    against=base if held else None,
                     attempts=1,
                     accepted=accepted,
                 )
@@ -65,6 +68,13 @@ class LocalRuns:
             check_cases(held[-1].job, config_of(held[-1].job), device)
         self.carry_out(device)
         return [lease.run_id for lease in held]
+
+    def with_projects_config(self, subject: LocalSubject) -> LocalSubject:
+        """A registered project may bring the copyhunt.toml that its repository lacks."""
+        with self.database.reading() as session:
+            query = select(Project.config).where(Project.repository == subject.repository)
+            stored = session.scalar(query.order_by(Project.id)) if subject.repository else None
+        return replace(subject, config=subject.config or stored)
 
     def carry_out(self, device: Device) -> None:
         """Carries out the runs that have been reserved."""
@@ -82,7 +92,7 @@ def check_cases(job: Job, config: Config, device: Device) -> None:
         raise InputError(f"no case of {job.suite} matches {', '.join(job.options.cases)}", "case")
 
 
-def _store_revision(session: Session, subject: LocalSubject) -> Revision:
+def store_revision(session: Session, subject: LocalSubject) -> Revision:
     if subject.repository is None:
         project = projects.built_in_project(session, subject.built_in or "")
         return store_version(session, project, subject.revision)

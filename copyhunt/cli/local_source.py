@@ -46,7 +46,7 @@ class LocalSource(JobSource):
             for run in _runs_of(session, leases):
                 release(run, reason)
                 # A cancelled probe would end its hunt, which the same command can resume.
-                if was_stopped and run.status == "failed" and run.origin == "local":
+                if was_stopped and run.status == "failed" and run.is_local:
                     run.status = "cancelled"
 
 

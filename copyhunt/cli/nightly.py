@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from copyhunt.analysis.environments import OutsideCause
 from copyhunt.cli.night_locks import StoreBusyError, night_lock, turn_at_the_store
 from copyhunt.cli.options import Arch, OnlyProject, Suite, Tools
 from copyhunt.cli.output import AsJson, Exit, answer, err, print_json
@@ -15,8 +16,9 @@ from copyhunt.cli.running import make_workers
 from copyhunt.cli.schedules import crontab_line, systemd_units
 from copyhunt.cli.serving import own_service
 from copyhunt.errors import InputError
+from copyhunt.output.outside_cause import outside_cause_lines
 from copyhunt.output.report_document import Document
-from copyhunt.plain import to_plain
+from copyhunt.plain import from_plain, to_plain
 from copyhunt.runners.machine.devices import HOST_DEVICE, GpuError, MissingGpuError, choose_devices
 from copyhunt.runners.progress import no_progress
 from copyhunt.runners.suites import suite_named
@@ -117,6 +119,10 @@ def _lines(digest: Document) -> Iterator[str]:
         state = "NEW" if alert["new"] else alert["state"]
         line = f"{state} alert {alert['id']}: {alert['title']}"
         yield f"{line} (from {blamed})" if blamed else line
+        if cause := alert.get("environment"):  # which an older service does not send
+            yield from (
+                f"  {each}" for each in outside_cause_lines(from_plain(OutsideCause, cause))
+            )
     if not digest["finished"]:
         yield "Stopped early; the jobs that are left wait for the next runner."
 

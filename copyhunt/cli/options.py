@@ -7,11 +7,13 @@ import typer
 
 from copyhunt.errors import InputError
 from copyhunt.model.job import GivenConfig, Options
+from copyhunt.model.release import PackageRelease
 from copyhunt.plain import suggestion
 from copyhunt.runners.checking.check_subject import CHECKS
 from copyhunt.runners.suites import SUITES
 from copyhunt.runners.workspace.config import parse_config
 from copyhunt.runners.workspace.declared_modules import read_with_modules
+from copyhunt.runners.workspace.packages import release_named
 from copyhunt.runners.workspace.subjects import BUILT_IN
 
 Repo = Annotated[
@@ -50,6 +52,21 @@ ConfigFile = Annotated[
     Path | None,
     typer.Option("--config", metavar="FILE", help="A copyhunt.toml to use for every revision."),
 ]
+Package = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The two arguments are versions of this Python package."),
+]
+Requirement = Annotated[
+    str | None,
+    typer.Option("--package", metavar="NAME==VERSION", help="Run with this release of a package."),
+]
+PackageRev = Annotated[
+    str | None,
+    typer.Option("--rev", help="With --package, the revision. By default, the working tree."),
+]
+FindLinks = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="With --package, a folder of wheels for pip.")
+]
 Accept = Annotated[
     list[str] | None,
     typer.Option(metavar="GLOB", help="Accept a gap in these cases or checks. May be repeated."),
@@ -76,6 +93,27 @@ def given_config(path: Path | None, subject: str | None) -> GivenConfig | None:
     except InputError as error:
         raise InputError(str(error), "config") from None
     return GivenConfig(str(path.absolute()), text)
+
+
+def given_releases(
+    package: str | None, find_links: Path | None, rev: str | None = None, /, **versions: str
+) -> list[PackageRelease]:
+    """Empty without a package. Each version's keyword names it in an error."""
+    if package is None:
+        if find_links or rev:
+            raise InputError("applies only with --package", "rev" if rev else "find-links")
+        return []
+    if find_links and not find_links.is_dir():
+        raise InputError(f"{find_links} is not a folder", "find-links")
+    folder = str(find_links.resolve()) if find_links else None
+    return [release_named(package, version, folder, name) for name, version in versions.items()]
+
+
+def given_release(requirement: str | None, find_links: Path | None) -> PackageRelease | None:
+    package, _, version = (None, "", "") if requirement is None else requirement.partition("==")
+    if package is not None and not version:
+        raise InputError("write it as NAME==VERSION", "package")
+    return next(iter(given_releases(package, find_links, package=version)), None)
 
 
 def options_from(

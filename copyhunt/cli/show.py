@@ -23,12 +23,13 @@ from copyhunt.wording import (
     quantity,
     shown_operators,
     unsupported_word,
+    version_changes,
     with_direction,
     words,
 )
 
 _STYLES = {"clean": "green", "faster": "green", "faults": "red", "slower": "red"}
-_SHOWN_REASONS = 3
+_SHOWN_REASONS, _SHOWN_PACKAGES = 3, 20
 
 
 def styled(state: str) -> Text:
@@ -113,6 +114,8 @@ def show_comparison(result: ReportComparison, base_title: str, head_title: str) 
     _show_outcome(result.head, f"head {head_title}")
     if result.has_config_changed:
         out.print(printable(config_change(", ".join(result.changed_settings))))
+    if versions := version_changes({**result.changed_packages, **result.changed_tools}):
+        out.print(printable(f"The environment differs: {listed(versions, _SHOWN_PACKAGES)}"))
     if result.added:
         out.print(printable(f"Added: {listed(result.added)}"))
     for heading, gaps in (("Accepted", result.accepted), ("Not checked", result.missing)):

@@ -5,18 +5,19 @@ from sqlalchemy.orm import Session
 from copyhunt.cli.output import out, printable
 from copyhunt.service.projects.revisions import revisions_named
 from copyhunt.service.store.models import Hunt
-from copyhunt.wording import counted, words
+from copyhunt.wording import cause_heading, counted, hunt_state
 
 
 def show_hunt(session: Session, hunt: Hunt) -> None:
     for cause in hunt.titled_causes:
-        is_one = len(cause.commits) == 1
-        out.print(
-            "Culprit:" if is_one else "One of these, which cannot be told apart:", style="bold"
-        )
+        count = len(cause.versions or cause.commits)
+        out.print(f"{cause_heading(count, is_fix=hunt.seeks_fix)}:", style="bold")
+        for version in cause.versions:
+            out.print(f"  {hunt.package} {version}")
         for revision in revisions_named(session, hunt.bad.project, cause.commits):
             out.print(printable(f"  {revision.name} {revision.title} ({revision.author})"))
         for title in cause.symptoms:
-            out.print(printable(f"    {title}"), style="red")
-    ending = f"hunt {hunt.id}: {words(hunt.status)}, after {counted(len(hunt.probes), 'probe')}"
+            out.print(printable(f"    {title}"), style="green" if hunt.seeks_fix else "red")
+    state = hunt_state(hunt.status, is_fix=hunt.seeks_fix)
+    ending = f"hunt {hunt.id}: {state}, after {counted(len(hunt.probes), 'probe')}"
     out.print(printable("; ".join(filter(None, (ending, hunt.reason)))))

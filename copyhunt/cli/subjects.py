@@ -1,19 +1,22 @@
 """Finds the subject and the device that the options name on this machine."""
 
 import os
-from dataclasses import dataclass
+import threading
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from copyhunt.cli.output import err
 from copyhunt.errors import InputError
 from copyhunt.git import Commit, GitError, Repository, address_of, root_of
 from copyhunt.model.job import Job, Options
+from copyhunt.model.release import PackageRelease
 from copyhunt.runners.errors import BuildError
-from copyhunt.runners.machine.devices import Device, choose_device
+from copyhunt.runners.machine.devices import HOST_DEVICE, Device, choose_device
 from copyhunt.runners.workspace import config
 from copyhunt.runners.workspace.declared_modules import read_with_modules
 from copyhunt.runners.workspace.job_config import read_config
 from copyhunt.runners.workspace.subjects import OURS, installed_version
+from copyhunt.runners.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,16 @@ class LocalSubject:
     is_uncommitted: bool = False
     config: str | None = None  # for a commit that has no copyhunt.toml
     python: str | None = None
+    release: PackageRelease | None = None  # to install in place of the one that it has
 
     @property
     def title(self) -> str:
+        if self.release:
+            return f"{self.built_in or self._revision_title}, with {self.release.title}"
+        return self._revision_title
+
+    @property
+    def _revision_title(self) -> str:
         if self.commit is None:
             return f"{self.built_in} {self.revision}"
         return (
@@ -39,6 +49,7 @@ class LocalSubject:
         )
 
     def job(self, suite: str, options: Options = Options()) -> Job:
+        options = replace(options, release=self.release)
         return Job(
             self.revision, suite, 0, self.repository, self.built_in, self.config, (), options
         )
@@ -99,6 +110,11 @@ def config_of(job: Job) -> config.Config:
         return read_config(job)
     except BuildError as error:
         raise InputError(str(error)) from error
+
+
+def interpreter_of(job: Job) -> str:
+    """The one that the job's virtual environment is made from."""
+    return Workspace(job, config_of(job), HOST_DEVICE, threading.Event()).own_python
 
 
 def device_for(chosen: config.Config, device: str | None, arch: str | None) -> Device:

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from copyhunt.model.case import Case
+from copyhunt.model.release import PackageRelease
 from copyhunt.model.report import Metric, Target
 
 # Runners say which they speak. Those of release 0.3 and before speak 1, and refuse unknown keys.
-# Those of 0.4 speak 2, which has no declared operators.
-PROTOCOL = 3
+# Those of 0.4 speak 2, which has no declared operators, and those of 0.5 speak 3, which has
+# no releases of a package.
+PROTOCOL = 4
 
 
 @dataclass(frozen=True)
@@ -29,10 +31,12 @@ class Options:
     checks: tuple[str, ...] = ()  # besides values, which always runs
     config: GivenConfig | None = None
     terms: str | None = None  # the revision that sets them, if not the one that the job is against
+    release: PackageRelease | None = None
 
     @property
     def is_partial(self) -> bool:
-        return bool(self.cases or self.checks) or self.rounds == 0
+        """Whether the run cannot stand for its revision in a history."""
+        return bool(self.cases or self.checks or self.release) or self.rounds == 0
 
     def why_left_out(self, check: str) -> str | None:
         return "it was left out by --check" if self.checks and check not in self.checks else None
@@ -46,6 +50,7 @@ class Against:
     # With these, a hunt asks only whether the job's revision is slower in them.
     metrics: tuple[Metric, ...] = ()
     split: float | None = None  # or only on which side of this ratio they fall
+    version: str | None = None  # of the package, in a job that installs a release
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,7 @@ class Equipment:
     gpu_memory_gib: float = 0
     tools: tuple[str, ...] = ()
     declared_operators: bool = False
+    releases: bool = False
 
 
 @dataclass(frozen=True)
@@ -90,6 +96,7 @@ class Needs:
     gpu_memory_gib: float = 0
     tools: tuple[str, ...] = ()
     declared_operators: bool = False
+    releases: bool = False
 
     def unmet_by(self, target: Target, equipment: Equipment) -> list[str]:
         lacking = [tool for tool in self.tools if tool not in equipment.tools]
@@ -99,6 +106,8 @@ class Needs:
             lacking.append(f"{self.gpu_memory_gib:g} GiB of GPU memory")
         if self.declared_operators and not equipment.declared_operators:
             lacking.append("copyhunt 0.5 or newer")
+        if self.releases and not equipment.releases:
+            lacking.append("copyhunt 0.6 or newer")
         return lacking
 
 

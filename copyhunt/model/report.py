@@ -278,6 +278,8 @@ class Report:
     settings: dict[str, str] = field(default_factory=dict)  # digests of that file's keys
     has_own_terms: bool = True  # else a base or --config set its skips, limits or checks
     operators: tuple[OperatorSummary, ...] = ()
+    # The versions of the subject's Python and packages, which releases up to 0.5 do not record.
+    packages: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.format_version != FORMAT_VERSION:

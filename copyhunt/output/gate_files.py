@@ -25,13 +25,14 @@ from copyhunt.wording import (
     operator_state,
     quantity,
     shown_operators,
+    version_changes,
     with_direction,
     words,
 )
 
 _MAX_CHARACTERS = 60_000  # a comment on GitHub may have 65,536
 _MAX_ROWS = 40  # of each kind
-_MAX_TEXT, _CASES_NAMED = 400, 5
+_MAX_TEXT, _CASES_NAMED, _PACKAGES_NAMED = 400, 5, 8
 
 
 class _Test(NamedTuple):
@@ -49,7 +50,7 @@ def markdown(comparisons: list[Document], server: str) -> str:
 
 def _section(comparison: Document, server: str, room: int) -> str:
     base, head = comparison["base"], comparison["head"]
-    sides = " against ".join(_code(side["revision"][:10]) for side in (head, base) if side)
+    sides = " against ".join(_code(_name_of(side)) for side in (head, base) if side)
     path = f"compare?base_run={base['id']}&head_run={head['id']}" if base else f"runs/{head['id']}"
     text = f"### copyhunt: {VERDICTS[comparison['verdict']]}\n\n"
     text += f"{sides} on {_code(comparison['target'])} · [Details]({server}/{path})\n\n"
@@ -68,6 +69,11 @@ def _section(comparison: Document, server: str, room: int) -> str:
     return text
 
 
+def _name_of(run: Document) -> str:
+    release = run.get("release")
+    return f"{release['package']} {release['version']}" if release else str(run["revision"][:10])
+
+
 def _items(comparison: Document, server: str) -> Iterator[list[str]]:
     """One list for each kind of news, the most urgent first."""
 
@@ -78,6 +84,8 @@ def _items(comparison: Document, server: str) -> Iterator[list[str]]:
     if comparison.get("config_changed"):
         keys = ", ".join(map(_code, comparison["changed_settings"]))
         yield [f"**{config_change(keys)}**"]
+    if changes := comparison.get("changed_packages"):
+        yield [f"**Packages differ:** {_code(listed(version_changes(changes), _PACKAGES_NAMED))}"]
     yield [f"**Not checked:** {_code(gap)}" for gap in comparison["gaps"]]
     yield [f"**Accepted:** {_code(gap['text'])}" for gap in comparison.get("accepted", ())]
     for label, key in (("Added", "added_cases"), ("Dropped", "dropped_cases")):

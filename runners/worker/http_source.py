@@ -75,6 +75,5 @@ def _find_equipment(device: Device, extra_tools: Sequence[str]) -> Equipment:
         with suppress(UnavailableError):
             choose_sanitizer(device)
             tools.append("compute-sanitizer")
-    return Equipment(
-        round(device.memory_bytes / 2**30, 1), (*tools, *extra_tools), declared_operators=True
-    )
+    memory_gib = round(device.memory_bytes / 2**30, 1)
+    return Equipment(memory_gib, (*tools, *extra_tools), declared_operators=True, releases=True)

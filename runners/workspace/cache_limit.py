@@ -41,11 +41,11 @@ def trim_caches() -> None:
     entries = [(_last_use(folder), _size(folder), folder) for folder in folders if folder.is_dir()]
     excess = sum(size for _, size, _ in entries) - limit_bytes()
     for _, size, folder in sorted(entries):
-        if excess > 0 and _remove_if_idle(folder):
+        if excess > 0 and remove_if_idle(folder):
             excess -= size
 
 
-def _remove_if_idle(folder: Path) -> bool:
+def remove_if_idle(folder: Path) -> bool:
     # Kernels and sanitizer builds are shared by every job, which holds the whole cache for them.
     is_checkout = folder.parent.parent == cache_folder("checkouts")
     with open(f"{folder if is_checkout else cache_folder()}.used", "a") as mark:

@@ -5,10 +5,16 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from copyhunt.home import SECRETS
+
 _PLACEHOLDER = re.compile(r"\$\{(\w+)\}|\{root\}")
 _SEPARATORS = {"CXXFLAGS": " ", "LD_PRELOAD": ":"}
 # Each of these would send pip's files somewhere else than the build's own environment.
 _PIP_DESTINATIONS = ("PIP_PREFIX", "PIP_PYTHON", "PIP_ROOT", "PIP_TARGET")
+
+
+def runners_variables() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in SECRETS}
 
 
 def project_variables(declared: dict[str, str], root: Path, env: dict[str, str]) -> dict[str, str]:

@@ -34,6 +34,7 @@ from copyhunt.service.results.footprints import (
     alert_footprint,
     suppressions,
 )
+from copyhunt.service.results.package_sets import has_environment_changed
 from copyhunt.service.results.reports import load_outline
 from copyhunt.service.store.models import Alert, Branch, Note, Run
 
@@ -88,7 +89,8 @@ class FaultReview:
             fault, evidence = self._faults[alert], self._evidence(latest.run)
             if (key := latest.match.fingerprints[0]) not in fault.fingerprints:
                 [finding] = [f for f in evidence.report.findings if f.fingerprint == key]
-                alert.title = alert.title if fault.is_spread else symptom_of(finding).title
+                if not fault.is_spread:
+                    alert.entitle(symptom_of(finding).title)
                 text = (
                     f"Its line changed by {latest.run.revision.short_name}, and it is still there."
                 )
@@ -142,6 +144,8 @@ class FaultReview:
     def _sightings(self, alert: Alert) -> Iterator[_Sighting]:
         """From the tip down, each revision that can tell whether it has the alert's fault."""
         for runs in self._revisions():
+            if alert.outside:  # it may be cured with no commit, so older environments do not count
+                runs = [run for run in runs if not has_environment_changed(run, runs[0])]
             seen = (self._sighting(alert, run) for run in runs)
             clearest = min(seen, key=lambda each: _CLEAREST_FIRST.index(each.presence))
             if clearest.presence != "unknown":
@@ -172,6 +176,12 @@ class FaultReview:
         older = (runs for runs in self._revisions() if runs[0].revision.depth < run.revision.depth)
         return next((each for runs in older for each in runs if self._evidence(each).ran), None)
 
+    def _passed_in_other_environment(self, alert: Alert, bad: Run) -> Run | None:
+        """An earlier run of the very commit that now has the fault."""
+        runs = next(runs for runs in self._revisions() if bad in runs)
+        others = (run for run in runs if run.id < bad.id and has_environment_changed(run, bad))
+        return next((r for r in others if self._sighting(alert, r).presence == "fixed"), None)
+
     def _start_hunts(self, alerts: list[Alert]) -> None:
         """Alerts with the same two ends share a hunt."""
         groups: dict[tuple[Run, Run], dict[Alert, _Sighting]] = defaultdict(dict)
@@ -179,14 +189,15 @@ class FaultReview:
             if bad := self._first_showing(alert):
                 clear = (each.run for each in self._sightings(alert) if each.presence != "shown")
                 # A fresh random case was in no earlier run. The hunt will try it at the good end.
-                if good := next(clear, None) or self._built_before(bad.run):
+                good = self._passed_in_other_environment(alert, bad.run)
+                if good := good or next(clear, None) or self._built_before(bad.run):
                     groups[good, bad.run][alert] = bad
         for (good, bad_run), group in groups.items():
             if commits := commits_between(self._session, good.revision, bad_run.revision):
                 known = tuple(f.fingerprint for f in self._evidence(good).report.findings)
                 symptoms = [replace(alert.symptoms[0], known=known) for alert in group]
-                ends, branch = (good.revision, bad_run.revision), self._branch.name
-                hunt = hunt_after(self._session, bad_run, branch, ends, commits, symptoms)
+                branch = self._branch.name
+                hunt = hunt_after(self._session, good, bad_run, branch, commits, symptoms)
                 for alert, sighting in group.items():
                     alert.hunt = hunt
                     _point_at(alert, sighting)

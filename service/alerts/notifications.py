@@ -8,11 +8,12 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, object_session
 
 from copyhunt.errors import InputError
+from copyhunt.output.outside_cause import outside_cause_lines
 from copyhunt.service.projects.revisions import revisions_named
 from copyhunt.service.settings import Settings
 from copyhunt.service.store.database import Database
 from copyhunt.service.store.models import Alert, Hunt, Message, now
-from copyhunt.wording import counted, words
+from copyhunt.wording import counted, listed, words
 
 log = logging.getLogger(__name__)
 
@@ -103,7 +104,9 @@ def _on_alert(alert: Alert, settings: Settings) -> str:
         None, (alert.project.name if alert.project else None, alert.branch, alert.target)
     )
     lines = [alert.title, " · ".join(where)]
-    if alert.hunt:
+    if alert.outside:
+        lines += outside_cause_lines(alert.outside)
+    elif alert.hunt:
         lines += _verdict(alert.hunt, alert.suspects)
     return "\n".join([*lines, *_link(settings, f"alerts/{alert.id}")])
 
@@ -117,10 +120,15 @@ def _on_hunt(hunt: Hunt, settings: Settings) -> str:
 
 def _verdict(hunt: Hunt, commits: list[str]) -> list[str]:
     session = object_session(hunt)
-    if not commits or session is None:
+    names = hunt.suspect_versions or commits
+    if not names or session is None:
         return [f"The hunt: {words(hunt.status)}. {hunt.reason or ''}".strip()]
+    word = "Fixed by" if hunt.seeks_fix else "Culprit"
+    if hunt.status != "culprit":
+        word = f"{'Possible fix' if hunt.seeks_fix else 'Suspect'} (of {len(names)})"
+    if hunt.package:
+        return [f"{word}: {hunt.package} {listed(names, _COMMITS_SHOWN)}"]
     revisions = revisions_named(session, hunt.bad.project, commits[:_COMMITS_SHOWN])
-    word = "Culprit" if hunt.status == "culprit" else f"Suspect (of {len(commits)})"
     return [f"{word}: {each.name} {each.title} ({each.author})" for each in revisions]
 
 

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 
 from copyhunt.service.alerts.fault_review import FaultReview
 from copyhunt.service.alerts.gap_review import review_checks
+from copyhunt.service.alerts.outside_alerts import alert_on_outside_cause
 from copyhunt.service.alerts.slowdown_alerts import alert_on_slowdown
 from copyhunt.service.alerts.speed_review import SpeedReview
 from copyhunt.service.hunts import hunts
@@ -61,6 +62,7 @@ def advance_hunt(session: Session, hunt: Hunt) -> Run | None:
         hunts.cancel(hunt)
     next_run = hunts.advance(session, hunt)
     alert_on_slowdown(session, hunt)
+    alert_on_outside_cause(session, hunt)
     return next_run
 
 

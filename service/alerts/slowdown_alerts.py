@@ -16,7 +16,7 @@ def alert_on_slowdown(session: Session, hunt: Hunt) -> None:
         return
     place = {"project_id": hunt.bad.project_id, "branch": hunt.branch, "target": hunt.target}
     alerts = session.scalars(select(Alert).filter_by(**place, kind="slowdown")).all()
-    if any(alert.hunt_id == hunt.id for alert in alerts):
+    if any(alert.hunt_id == hunt.id and not alert.outside for alert in alerts):
         return
     first = hunt.probes[0]
     readings = first.answer or {}
@@ -30,17 +30,17 @@ def alert_on_slowdown(session: Session, hunt: Hunt) -> None:
         return
     for alert in nearby:
         if hunt.suspects and set(hunt.suspects) <= set(alert.suspects):
-            _describe(alert, [*alert.symptoms, *symptoms])
+            describe_slowdown(alert, [*alert.symptoms, *symptoms])
             hunt.is_announced = True
             return
     alert = Alert(**place, kind="slowdown", key=f"hunt {hunt.id}", run=first.run, hunt=hunt)
-    _describe(alert, symptoms)
+    describe_slowdown(alert, symptoms)
     session.add(alert)
 
 
-def _describe(alert: Alert, symptoms: list[Symptom]) -> None:
+def describe_slowdown(alert: Alert, symptoms: list[Symptom]) -> None:
     symptoms = sorted({s.key: s for s in symptoms}.values(), key=lambda s: -(s.ratio or 1))
     worst, others = symptoms[0], len({symptom.cases for symptom in symptoms}) - 1
-    alert.title = f"{worst.cases[0]} is {slower_by(worst.ratio or 1)}"
-    alert.title += f", with {counted(others, 'other case')}" if others else ""
+    title = f"{worst.cases[0]} is {slower_by(worst.ratio or 1)}"
+    alert.entitle(f"{title}, with {counted(others, 'other case')}" if others else title)
     alert.symptoms = tuple(symptoms)

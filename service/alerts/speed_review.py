@@ -1,4 +1,4 @@
-"""Suspects slowdowns in a branch's history. Only a hunt's alternating run makes one an alert."""
+"""Suspects slowdowns in a branch's history. Only a hunt's fresh runs make one an alert."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from math import exp, log1p
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from copyhunt.analysis.environments import is_beyond_drift
 from copyhunt.analysis.steps import change_points
 from copyhunt.analysis.symptoms import Symptom, is_cured, slowdown
 from copyhunt.analysis.timings import may_be_slower, threshold_for
@@ -15,8 +16,10 @@ from copyhunt.analysis.verdicts import CONFIDENCE, RoundStats, compare_stats
 from copyhunt.model.report import HOST, Metric
 from copyhunt.service.alerts.alerts import ACTIVE, mark_fixed
 from copyhunt.service.hunts import hunts
-from copyhunt.service.projects.ancestry import commits_between, links_down_to
-from copyhunt.service.results.series import Point, series_along
+from copyhunt.service.projects.ancestry import WHOLE, commits_between, links_down_to
+from copyhunt.service.results.package_sets import has_environment_changed
+from copyhunt.service.results.reports import TIMED
+from copyhunt.service.results.series import Point, points_of, series_along
 from copyhunt.service.store.models import Alert, Branch, Hunt, Revision, Run
 
 _SLACK = 2  # points by which the detector may misplace a step
@@ -46,6 +49,7 @@ class SpeedReview:
         for points in series_along(session, branch.tip, self._target, self._suite):
             self._newest[points[-1].summary.case] = points[-1]
             self._suspicions += self._suspect(points)
+        self._reruns = list(self._suspect_rerun(session))
 
     def apply(self, session: Session) -> None:
         place = {"project_id": self._project_id, "branch": self._branch, "target": self._target}
@@ -53,7 +57,7 @@ class SpeedReview:
         for alert in session.scalars(slowdowns.where(ACTIVE)).all():
             if cure := self._cure(session, alert):
                 mark_fixed(alert, f"The times are back at {cure.revision.short_name}.")
-        if not self._suspicions:
+        if not (self._suspicions or self._reruns):
             return
         expected = session.scalars(slowdowns.filter_by(state="expected")).all()
         earlier = self._earlier_hunts(session)
@@ -63,13 +67,14 @@ class SpeedReview:
             if not any(_settles(hunt, suspicion) for hunt in earlier)
             and not any(_precedes(suspicion, alert) for alert in expected)
         ]
-        for group in _overlapping(fresh):
-            good = min((s.good for s in group), key=_depth).revision_id
+        hunted = {suspicion.symptom.key for suspicion in fresh}
+        reruns = [suspicion for suspicion in self._reruns if suspicion.symptom.key not in hunted]
+        for group in filter(None, (*_overlapping(fresh), reruns)):
+            good = session.get_one(Run, min((s.good for s in group), key=_depth).id)
             bad = session.get_one(Run, max((s.bad for s in group), key=_depth).id)
-            ends = (session.get_one(Revision, good), bad.revision)
-            if commits := commits_between(session, *ends):
+            if commits := commits_between(session, good.revision, bad.revision):
                 symptoms = list({s.symptom.key: s.symptom for s in reversed(group)}.values())
-                hunts.hunt_after(session, bad, self._branch, ends, commits, symptoms)
+                hunts.hunt_after(session, good, bad, self._branch, commits, symptoms)
 
     def _suspect(self, points: list[Point]) -> Iterator[Suspicion]:
         for metric in points[-1].summary.stats:
@@ -91,8 +96,30 @@ class SpeedReview:
                 rise, still_left = means[last] - means[first], means[-1] - means[first]
                 matters = min(rise, still_left) > _least_rise(thresholds[first])
                 if matters and still_left > rise * _LASTING:
-                    symptom = slowdown(points[0].summary.case, metric, stats[first])
+                    symptom = slowdown(points[0].summary.case, metric, stats[first], exp(rise))
                     yield Suspicion(symptom, points[first].run, points[last].run)
+
+    def _suspect_rerun(self, session: Session) -> Iterator[Suspicion]:
+        """A history has one run of each commit, so it cannot show a commit that became slower."""
+        run = next((point.run for point in self._newest.values()), None)
+        if run is None or run.id not in self._new:
+            return
+        alike = select(Run).filter_by(
+            revision_id=run.revision_id, target=run.target, suite=run.suite
+        )
+        query = alike.where(*WHOLE, TIMED, Run.id < run.id).order_by(Run.id.desc())
+        if (earlier := session.scalar(query.limit(1))) is None:
+            return
+        has_changed = has_environment_changed(earlier, run)
+        for case, points in points_of(session, [run, earlier], list(self._newest)).items():
+            for metric, after in points[-1].summary.stats.items():
+                before, threshold = (
+                    points[0].summary.stats[metric],
+                    self._threshold(earlier, metric),
+                )
+                ratio = compare_stats(before, after, threshold, CONFIDENCE).ratio
+                if is_beyond_drift(ratio, threshold) or (has_changed and ratio > 1 + threshold):
+                    yield Suspicion(slowdown(case, metric, before, ratio), earlier, run)
 
     def _cure(self, session: Session, alert: Alert) -> Run | None:
         """The newest run, if it is past the alert and has all of its cases back where they were."""
@@ -106,6 +133,8 @@ class SpeedReview:
             newest = point.run
             if not is_cured(symptom, point.summary, self._threshold(newest, symptom.metric)):
                 return None
+        if alert.outside:  # it may be cured with no commit
+            return newest if newest and newest.id > alert.outside.fresh_run else None
         is_earlier = newest and links_down_to(session, alert.hunt.bad, newest.revision)
         return None if is_earlier else newest
 
@@ -142,7 +171,8 @@ def _settles(hunt: Hunt, suspicion: Suspicion) -> bool:
     ):
         return False
     covers = hunt.good.depth <= first and last <= hunt.bad.depth
-    return covers or hunt.status == "running" or key in hunt.confirmed
+    is_explained = key in hunt.confirmed or bool(hunt.outside and key in hunt.outside.symptoms)
+    return covers or hunt.status == "running" or is_explained
 
 
 def _precedes(suspicion: Suspicion, expected: Alert) -> bool:

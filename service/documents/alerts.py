@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import PlainSerializer
 
+from copyhunt.analysis.environments import OutsideCause
 from copyhunt.analysis.hunts import Answer, Purpose
 from copyhunt.plain import to_plain
 from copyhunt.service.documents.base import Model, Time, read
@@ -33,6 +34,7 @@ class AlertDocument(Model):
     cases: list[str]
     hunt: int | None = read("hunt_id")
     commits: list[str] = read("suspects")
+    environment: OutsideCause | None = read("outside")
     created_at: Time
     notes: list[NoteDocument]
 
@@ -47,6 +49,8 @@ class ProbeDocument(Model):
     purpose: Purpose = read("question.purpose")
     revision: str = read("run.revision.name")
     against: str | None = read("run.base_name")
+    version: str | None = read("run.release.version", default=None)
+    against_version: str | None = read("run.base_version")
     readings: Readings | None = read("answer")
 
 
@@ -54,11 +58,15 @@ class HuntSummary(Model):
     id: int
     status: HuntStatus
     commits: list[str] = read("suspects")
+    versions: list[str] = read("suspect_versions")
+    environment: OutsideCause | None = read("outside")
     causes: list[Blame] = read("titled_causes")
     reason: str | None
     project: str = read("bad.project.name")
-    good: str = read("good.name")
-    bad: str = read("bad.name")
+    good: str = read("good_name")
+    bad: str = read("bad_name")
+    package: str | None
+    fixed: bool = read("seeks_fix")
     target: str | None
     suite: str
     budget: int

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field
 from sqlalchemy.orm import Session
 from typing_extensions import TypedDict  # pydantic refuses typing's before Python 3.12
 
+from copyhunt.analysis.environments import Changes
 from copyhunt.analysis.gaps import GapKind
 from copyhunt.analysis.reports import GateVerdict
 from copyhunt.analysis.timings import CaseComparison
@@ -83,6 +84,7 @@ class ComparisonDocument(_Judgement):
     head: ComparedRun
     alternated: bool = read("result.alternated")
     changed_tools: ChangedTools = read("result.changed_tools")
+    changed_packages: Changes = read("result.changed_packages")
     disturbances: list[str] = read("result.disturbances")
 
 
@@ -110,6 +112,7 @@ class PointDocument(Model):
     higher_is_better: bool = read("summary.higher_is_better")
     share_of_limit: float | None = read("summary.share_of_limit")
     changed_tools: ChangedTools = Field(default={})
+    changed_packages: Changes = Field(default={})
 
 
 class SeriesDocument(Model):
@@ -155,6 +158,8 @@ def history_document(traces: list[Trace]) -> History:
     for trace, series in zip(traces, history.series, strict=True):
         for index, tools in trace.tool_changes.items():
             series.points[index].changed_tools = tools
+        for index, packages in trace.package_changes.items():
+            series.points[index].changed_packages = packages
     return history
 
 

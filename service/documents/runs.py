@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from copyhunt.analysis.timings import typical
 from copyhunt.model.job import Stage
+from copyhunt.model.release import PackageRelease
 from copyhunt.model.report import Check, Finding, OperatorSummary, Outcome, Rounds
 from copyhunt.service.documents.base import Model, read
 from copyhunt.service.jobs.fleet import known_runners, why_stuck
@@ -31,6 +32,7 @@ class RunSummary(Model):
     origin: Origin
     priority: int
     base: str | None = read("base_name")
+    release: PackageRelease | None
 
 
 class ListedRun(RunSummary):
@@ -70,6 +72,7 @@ class ReportDocument(Model):
     build_error: str | None = None
     log: str = ""
     environment: dict[str, str] = Field(default={})
+    packages: dict[str, str] = Field(default={})
     disturbances: tuple[str, ...] = ()
     operators: tuple[OperatorSummary, ...] = ()
     checks: tuple[Check, ...] = ()

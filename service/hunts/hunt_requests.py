@@ -1,19 +1,32 @@
 """Starts the hunt that a person asks for."""
 
+import sys
+from dataclasses import dataclass, field, replace
+
+from packaging.version import Version
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy.orm import Session
 
 from copyhunt.analysis.hunts import DEFAULT_BUDGET, MAX_BUDGET
+from copyhunt.errors import InputError
 from copyhunt.model.job import Options
+from copyhunt.model.release import PackageRelease
 from copyhunt.runners.suites import DEFAULT_SUITE
+from copyhunt.runners.workspace.packages import release_named, versions_between
 from copyhunt.service.hunts.hunts import advance
 from copyhunt.service.jobs import queue
 from copyhunt.service.jobs.fleet import known_targets
-from copyhunt.service.projects.commit_order import Placement, hunting_ground
+from copyhunt.service.projects.commit_order import (
+    Placement,
+    hunting_ground,
+    place,
+    repository_of,
+    watched_branches,
+)
 from copyhunt.service.projects.projects import project_named
 from copyhunt.service.projects.revisions import revision_named
 from copyhunt.service.store.database import Database
-from copyhunt.service.store.models import Hunt, Project
+from copyhunt.service.store.models import Hunt, Project, Revision
 from copyhunt.service.targets import check_target
 
 
@@ -27,28 +40,88 @@ class HuntRequest(BaseModel):
     target: str | None = None
     cases: list[str] = Field(default=[], max_length=100)
     budget: int = Field(default=DEFAULT_BUDGET, ge=1, le=MAX_BUDGET)
+    fixed: bool = False
+    # With a package, `good` and `bad` are its versions, and `revision` is run with each.
+    package: str | None = None
+    revision: str | None = None
+    find_links: str | None = None
+
+
+@dataclass(frozen=True)
+class Ground:
+    """What a hunt searches, from its good end to its bad one. For a fix, that is back in time."""
+
+    good: Revision
+    bad: Revision
+    commits: list[str]
+    seeks_fix: bool
+    versions: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of_commits(
+        cls, session: Session, project: Project, placement: Placement, *, seeks_fix: bool
+    ) -> "Ground":
+        newest = placement.store(session, project)
+        oldest = revision_named(session, project, placement.line[-1].sha)
+        commits = [commit.sha for commit in placement.line]
+        if seeks_fix:
+            return cls(newest, oldest, commits, seeks_fix)
+        return cls(oldest, newest, commits[::-1], seeks_fix)
+
+    @classmethod
+    def of_releases(cls, revision: Revision, versions: list[str], *, seeks_fix: bool) -> "Ground":
+        """`versions` are oldest first."""
+        line = versions[::-1] if seeks_fix else versions
+        return cls(revision, revision, [revision.name], seeks_fix, line)
 
 
 def request_hunt(database: Database, request: HuntRequest) -> int:
+    """The caller checks that a request with a package comes from an admin."""
     with database.reading() as session:
         queue.check_room(session)
         project, known = project_named(session, request.project), known_targets(session)
     target = None if request.target is None else check_target(request.target, known)
-    seed = queue.default_seed(request.suite)
-    ground = hunting_ground(project, request.good, request.bad)
+    seed, options = queue.default_seed(request.suite), Options(tuple(request.cases))
+    versions, fixed = [], request.fixed
+    if request.package is None:
+        _check_has_no_release_fields(request)
+        placement = hunting_ground(project, request.good, request.bad, either_order=fixed)
+    else:
+        good = release_named(request.package, request.good, request.find_links, "good")
+        bad = release_named(request.package, request.bad, request.find_links, "bad")
+        name = request.revision or watched_branches(project, repository_of(project))[0]
+        placement, options = place(project, name), replace(options, release=good)
+        versions = releases_to_hunt(sys.executable, good, bad, either_order=fixed)
+    needs = queue.needs_of(placement.config, target, releases=bool(versions))
+
     with database.writing() as session:
-        options = Options(tuple(request.cases))
-        hunt = add_hunt(
-            session, project, ground, request.suite, target, seed, options, request.budget
-        )
+        if versions:
+            ground = Ground.of_releases(
+                placement.store(session, project), versions, seeks_fix=fixed
+            )
+        else:
+            ground = Ground.of_commits(session, project, placement, seeks_fix=fixed)
+        hunt = add_hunt(session, ground, request.suite, target, seed, options, request.budget)
+        hunt.needs = needs
         advance(session, hunt)
         return hunt.id
 
 
+def releases_to_hunt(
+    python: str, good: PackageRelease, bad: PackageRelease, *, either_order: bool
+) -> list[str]:
+    """Oldest first. It asks pip, so call it outside a transaction."""
+    if Version(good.version) == Version(bad.version):
+        raise InputError("the two versions are the same", "good")
+    if Version(good.version) > Version(bad.version) and not either_order:
+        problem = f"{good.version} must be older than {bad.version}, unless you hunt for a fix"
+        raise InputError(problem, "good")
+    return versions_between(python, {"good": good, "bad": bad})
+
+
 def add_hunt(
     session: Session,
-    project: Project,
-    ground: Placement,
+    ground: Ground,
     suite: str,
     target: str | None,
     seed: int,
@@ -56,16 +129,14 @@ def add_hunt(
     budget: int,
 ) -> Hunt:
     hunt = Hunt(
-        bad=ground.store(session, project),
-        good=revision_named(session, project, ground.line[-1].sha),
-        commits=[commit.sha for commit in reversed(ground.line)],
-        target=target,
-        suite=suite,
-        seed=seed,
-        options=options,
-        needs=queue.needs_of(ground.config, target),
-        budget=budget,
+        **vars(ground), target=target, suite=suite, seed=seed, options=options, budget=budget
     )
     session.add(hunt)
     session.flush()
     return hunt
+
+
+def _check_has_no_release_fields(request: HuntRequest) -> None:
+    for name in ("revision", "find_links"):
+        if getattr(request, name) is not None:
+            raise InputError("applies only with a package", name)

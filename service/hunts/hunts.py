@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlalchemy.orm import Session
 
-from copyhunt.analysis.hunts import DEFAULT_BUDGET, Answer, HuntState, Question, progress_of
+from copyhunt.analysis.hunts import DEFAULT_BUDGET, Answer, Cause, HuntState, Question, progress_of
 from copyhunt.analysis.reports import timed_sides
 from copyhunt.analysis.symptoms import (
     Symptom,
@@ -15,30 +15,33 @@ from copyhunt.analysis.symptoms import (
     symptoms_in,
 )
 from copyhunt.analysis.timings import compare_cases
-from copyhunt.model.job import Against
+from copyhunt.model.job import Against, Options
 from copyhunt.model.report import VALUES
 from copyhunt.service.errors import ConflictError
+from copyhunt.service.hunts.outside_causes import outside_cause, read_recheck, recheck_of
 from copyhunt.service.jobs import queue
 from copyhunt.service.projects.revisions import revision_named
 from copyhunt.service.results.comparisons import compare_runs
 from copyhunt.service.results.reports import load_outline, load_summaries
-from copyhunt.service.store.models import Blame, Hunt, Probe, Revision, Run, now
+from copyhunt.service.store.models import Blame, Hunt, Probe, Run, now
+from copyhunt.wording import counted, slower_by
 
 _PRIORITY = 10
 
 
 def hunt_after(
     session: Session,
+    earlier: Run,
     run: Run,
     branch: str,
-    ends: tuple[Revision, Revision],
     commits: list[str],
     symptoms: Sequence[Symptom],
 ) -> Hunt:
-    """Starts a hunt for what `run` showed."""
+    """Starts a hunt for what `run` showed and `earlier` did not. They may be of one commit."""
     hunt = Hunt(
-        good=ends[0],
-        bad=ends[1],
+        good=earlier.revision,
+        bad=run.revision,
+        earlier_run=earlier,
         commits=commits,
         branch=branch,
         target=run.target,
@@ -69,16 +72,14 @@ def advance(session: Session, hunt: Hunt) -> Run | None:
     answers = answers_of(hunt)
     progress = _progress(hunt, answers)
     hunt.confirmed = list(progress.confirmed)
-    hunt.causes = tuple(
-        Blame(tuple(hunt.commits[cause.good + 1 : cause.bad + 1]), cause.symptoms)
-        for cause in progress.causes
-    )
+    hunt.causes = tuple(_blame(hunt, cause) for cause in progress.causes)
+    if progress.question is None and (recheck := recheck_of(hunt)) and recheck not in answers:
+        progress.question = recheck
     if progress.question and len(answers) < hunt.budget:
         return _ask(session, hunt, progress.question)
     if progress.question:
         progress.doubts.append(f"its budget of {hunt.budget} probes ran out")
-    hunt.status, hunt.reason = progress.status, "; ".join(progress.doubts) or None
-    hunt.finished_at = now()
+    _conclude(hunt, progress)
     return None
 
 
@@ -95,8 +96,37 @@ def answers_of(hunt: Hunt) -> dict[Question, Answer]:
     return {probe.question: probe.answer for probe in hunt.probes if probe.answer is not None}
 
 
+def _blame(hunt: Hunt, cause: Cause) -> Blame:
+    """Of the two ends of a step, the newer one is what changed."""
+    step = hunt.line[cause.good : cause.bad + 1]
+    names = tuple(step[::-1] if hunt.seeks_fix else step)[1:]
+    return Blame((), cause.symptoms, names) if hunt.versions else Blame(names, cause.symptoms)
+
+
+def _conclude(hunt: Hunt, progress: HuntState) -> None:
+    last = hunt.probes[-1] if hunt.probes else None
+    if hunt.earlier_run and last and last.question.purpose == "recheck":
+        hunt.outside = outside_cause(hunt, hunt.earlier_run, last)
+        ratios = [r.ratio for r in (last.answer or {}).values() if r.shown and r.ratio]
+        if hunt.outside:
+            progress.remarks.append(hunt.outside.explanation)
+        elif ratios:
+            progress.remarks.append(
+                f"the good end is {slower_by(max(ratios))} than in run {hunt.earlier_run_id}, "
+                "which a change or drift in the machine may explain"
+            )
+    has_faults = any(symptom.kind != "slowdown" for symptom in hunt.symptoms)
+    if hunt.outside and len(hunt.outside.symptoms) == len(hunt.symptoms):
+        progress.doubts.clear()
+    elif len(hunt.line) == 1 and has_faults:
+        progress.doubts.append("a repeat of the commit's earlier run did not confirm it")
+    hunt.status = "environment" if hunt.outside and not hunt.causes else progress.status
+    hunt.reason = "; ".join([*progress.remarks, *progress.doubts]) or None
+    hunt.finished_at = now()
+
+
 def _progress(hunt: Hunt, answers: dict[Question, Answer]) -> HuntState:
-    last = len(hunt.commits) - 1
+    last = len(hunt.line) - 1
     if hunt.branch is not None:
         return progress_of(last, hunt.symptoms, answers)
     # A hunt that a person asked for must first learn what is wrong.
@@ -105,37 +135,34 @@ def _progress(hunt: Hunt, answers: dict[Question, Answer]) -> HuntState:
         return HuntState(unasked[0])
     good, bad = [probe.run for probe in hunt.probes if probe.answer is not None][:2]
     if failed := next((run for run in (good, bad) if run.status != "done"), None):
-        return HuntState(doubts=[f"{failed.revision.short_name} could not be run: {failed.error}"])
+        return HuntState(doubts=[f"{failed.short_name} could not be run: {failed.error}"])
     comparison = compare_runs(good, bad).result
     if not hunt.symptoms:
         hunt.symptoms = tuple(symptoms_in(comparison))
     progress = progress_of(last, hunt.symptoms, answers)
     progress.doubts += survey_doubts(comparison, hunt.options.cases)
+    if comparison.findings.fixed and not (hunt.symptoms or hunt.seeks_fix):
+        fixed = counted(len(comparison.findings.fixed), "fault")
+        progress.remarks.append(f"the newer end has fixed {fixed}, and --fixed finds where")
     return progress
 
 
 def _ask(session: Session, hunt: Hunt, question: Question) -> Run:
-    options, symptoms = hunt.options, _symptoms(hunt, question)
-    if symptoms:
-        cases = dict.fromkeys(case for symptom in symptoms for case in symptom.cases)
-        detectors = dict.fromkeys(symptom.detector or VALUES for symptom in symptoms)
-        options = replace(options, cases=tuple(cases) or options.cases, checks=tuple(detectors))
-    if hunt.branch is None:  # or a commit could hide behind a skip or a threshold of its own
-        options = replace(options, terms=hunt.commits[0])
     against = None
-    if question.base is None:
-        options = replace(options, rounds=0)
-    else:
-        metrics = tuple(dict.fromkeys(symptom.metric for symptom in symptoms))
-        against = Against(hunt.commits[question.base], metrics, question.split)
+    if question.base is not None:
+        metrics = tuple(dict.fromkeys(symptom.metric for symptom in _symptoms(hunt, question)))
+        version = hunt.versions[question.base] if hunt.versions else None
+        against = Against(_commit_at(hunt, question.base), metrics, question.split, version)
+    # A recheck has the earlier run's seed, so that only the environment differs from it.
+    repeated = hunt.earlier_run if question.purpose == "recheck" else None
     run = queue.enqueue(
         session,
-        revision_named(session, hunt.bad.project, hunt.commits[question.head]),
+        revision_named(session, hunt.bad.project, _commit_at(hunt, question.head)),
         hunt.suite,
         hunt.target,
-        seed=hunt.seed,
+        seed=repeated.seed if repeated else hunt.seed,
         origin="hunt",
-        options=options,
+        options=_options_for(hunt, question),
         against=against,
         needs=hunt.needs,
         priority=_PRIORITY,
@@ -146,13 +173,38 @@ def _ask(session: Session, hunt: Hunt, question: Question) -> Run:
     return run
 
 
+def _commit_at(hunt: Hunt, position: int) -> str:
+    return hunt.bad.name if hunt.versions else hunt.commits[position]
+
+
+def _options_for(hunt: Hunt, question: Question) -> Options:
+    options, symptoms = hunt.options, _symptoms(hunt, question)
+    if symptoms:
+        cases = [case for symptom in symptoms for case in symptom.cases]
+        if hunt.earlier_run and question.purpose == "recheck":
+            ran = set(load_outline(hunt.earlier_run).cases)
+            cases = [case for case in cases if case in ran] or cases
+        detectors = tuple(dict.fromkeys(symptom.detector or VALUES for symptom in symptoms))
+        globs = tuple(dict.fromkeys(cases)) or options.cases
+        options = replace(options, cases=globs, checks=detectors)
+    if hunt.branch is None:  # or a commit could hide behind a skip or a threshold of its own
+        options = replace(options, terms=hunt.commits[0])
+    if options.release:
+        release = replace(options.release, version=hunt.versions[question.head])
+        options = replace(options, release=release)
+    is_timed = question.base is not None or any(s.kind == "slowdown" for s in symptoms)
+    return options if is_timed else replace(options, rounds=0)
+
+
 def _answer(hunt: Hunt, probe: Probe) -> Answer:
     run, question = probe.run, probe.question
     if run.status != "done":
         return {}
     report, symptoms = load_outline(run), _symptoms(hunt, question)
+    if hunt.earlier_run and question.purpose == "recheck":
+        return read_recheck(symptoms, hunt.earlier_run, run)
     if question.base is None:
-        return read_faults(symptoms, report)
+        return read_faults(symptoms, report, must_pass=hunt.seeks_fix)
     sides = timed_sides(run, run, load_summaries, alternated=True)
     cases = compare_cases(*sides, report.thresholds, on_host=report.target.is_host, sequential=True)
     return read_slowdowns(symptoms, cases, report)

@@ -22,7 +22,7 @@ class ProbeView:
 
 
 def probe_views(hunt: Hunt) -> list[ProbeView]:
-    last = len(hunt.commits) - 1
+    last = len(hunt.line) - 1
     windows = progress_of(last, hunt.symptoms, answers_of(hunt)).windows
     views = []
     for probe in hunt.probes:

@@ -65,13 +65,15 @@ def default_seed(suite: str) -> int:
     return secrets.randbelow(1 << 31) if suite_named(suite).fresh_seed else 0
 
 
-def needs_of(config: Config | None, target: str | None) -> str:
+def needs_of(config: Config | None, target: str | None, *, releases: bool = False) -> str:
     """A named target gets its run even if the arrays do not suit it, and the run then says so."""
     needs = config.requires if config else Needs()
     if config and target is None and needs.device == "any":
         needs = replace(needs, device=config.device)
     if config and config.operators:  # an older runner would call the revision broken
         needs = replace(needs, declared_operators=True)
+    if releases:
+        needs = replace(needs, releases=True)
     return json.dumps(to_plain(needs, omit_defaults=True))
 
 
@@ -107,7 +109,7 @@ def next_run(
 def finish(run: Run, status: RunStatus) -> None:
     run.status, run.finished_at = status, now()
     run.job.lease_ends_at = run.job.stage = None
-    run.review_due = None if run.origin in ("local", "import") else "faults"
+    run.review_due = None if run.is_local or run.origin == "import" else "faults"
 
 
 def cancel(run: Run) -> None:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from copyhunt.service.store.models import Branch, Project, Revision, Run
+from copyhunt.service.store.models import OF_ITS_REVISION, Branch, Project, Revision, Run
 
-WHOLE = (Run.status == "done", ~Run.is_partial, Run.origin != "hunt")
+WHOLE = (Run.status == "done", ~Run.is_partial, OF_ITS_REVISION)
 
 _FIRST_PAGE, _MOST_AT_ONCE = 16, 150
 

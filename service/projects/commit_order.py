@@ -80,11 +80,15 @@ def place(
     return Placement(line, tips, config, repository.line(fork) if fork else None)
 
 
-def hunting_ground(project: Project, good: str, bad: str) -> Placement:
-    """Its line runs from the bad end back to the good one, or to where that one forked off."""
+def hunting_ground(
+    project: Project, good: str, bad: str, *, either_order: bool = False
+) -> Placement:
+    """Its line runs from the newer end back to the older one, or to where that one forked off."""
     repository = repository_of(project)
     ends = _resolve(project, repository, good, "good"), _resolve(project, repository, bad, "bad")
     fork = repository.merge_base(*ends)
+    if either_order and fork == ends[1]:
+        ends = ends[1], ends[0]
     problem = f"{good[:80]!r} must be an ancestor of {bad[:80]!r}"
     if fork is None:
         raise InputError(repository.with_history_hint(problem), "good")

@@ -6,11 +6,12 @@ from math import exp
 
 from sqlalchemy.orm import Session
 
-from copyhunt.analysis.reports import changed_tools
+from copyhunt.analysis.environments import Changes, changed_tools
 from copyhunt.analysis.steps import change_points
 from copyhunt.model.report import Metric
 from copyhunt.service.projects.ancestry import WHOLE, main_tip, runs_along
 from copyhunt.service.projects.revisions import find_revision
+from copyhunt.service.results.package_sets import packages_changed
 from copyhunt.service.results.series import Point, points_of
 from copyhunt.service.store.models import Project, Run
 from copyhunt.service.targets import selects
@@ -23,6 +24,7 @@ class Trace:
     points: list[Point]
     steps: list[int]
     tool_changes: dict[int, dict[str, tuple[str, str]]]  # by point
+    package_changes: dict[int, Changes]
 
 
 def case_history(
@@ -54,11 +56,17 @@ def case_history(
         is_wanted = target is None or selects(target, runs[0].reported_target)
         if is_wanted and (points := points_of(session, runs, [case]).get(case)):
             steps = change_points([exp(point.summary.stats_of(metric).mean) for point in points])
-            traces.append(Trace(label, name, points, steps, _tool_changes(points)))
+            changes = _tool_changes(points), _package_changes(points)
+            traces.append(Trace(label, name, points, steps, *changes))
     return traces
 
 
 def _tool_changes(points: list[Point]) -> dict[int, dict[str, tuple[str, str]]]:
     environments = [(point.run.brief or {})["environment"] for point in points]
     changes = enumerate((changed_tools(*pair) for pair in pairwise(environments)), start=1)
+    return {index: change for index, change in changes if change}
+
+
+def _package_changes(points: list[Point]) -> dict[int, Changes]:
+    changes = enumerate((packages_changed(a.run, b.run) for a, b in pairwise(points)), start=1)
     return {index: change for index, change in changes if change}

@@ -13,12 +13,19 @@ from copyhunt.service.errors import NotFoundError
 from copyhunt.service.projects.ancestry import ancestry
 from copyhunt.service.results.comparisons import Comparer
 from copyhunt.service.results.run_choice import earlier_run
-from copyhunt.service.store.models import Alert, Branch, Hunt, Project, Revision, Run
+from copyhunt.service.store.models import (
+    OF_ITS_REVISION,
+    Alert,
+    Branch,
+    Hunt,
+    Project,
+    Revision,
+    Run,
+)
 
 # Each cell costs a comparison, so a page with more targets has fewer rows.
 _CELLS, _FEWEST_ROWS, _MOST_ROWS = 24, 6, 20
 _RECENT_REVISIONS = 100  # whose targets decide the size of a page
-_SHOWN = Run.origin != "hunt"
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,7 @@ class Overview:
 
 
 def overview(session: Session, project: Project, page: int, search: str, branch: str) -> Overview:
-    has_run = select(Run.id).where(Run.revision_id == Revision.id, _SHOWN).exists()
+    has_run = select(Run.id).where(Run.revision_id == Revision.id, OF_ITS_REVISION).exists()
     query = select(Revision).where(Revision.project_id == project.id, has_run)
     query = query.order_by(Revision.depth.desc(), Revision.id.desc())
     recent = session.scalars(query.with_only_columns(Revision.id).limit(_RECENT_REVISIONS)).all()
@@ -116,16 +123,22 @@ def _cells(session: Session, revision_ids: list[int]) -> dict[int, dict[str, Cel
     query = select(Run.id, Run.revision_id, func.coalesce(Run.target, Run.requested_target))
     has_faults = func.coalesce(Run.outcome, "") == "faults"
     order = (has_faults, Run.status != "cancelled", ~Run.is_partial, Run.origin != "import", Run.id)
-    found = session.execute(query.where(Run.revision_id.in_(revision_ids), _SHOWN).order_by(*order))
+    found = session.execute(
+        query.where(Run.revision_id.in_(revision_ids), OF_ITS_REVISION).order_by(*order)
+    )
     latest = {(revision_id, target): number for number, revision_id, target in found}
     wanted = select(Run).where(Run.id.in_(latest.values()))
     runs = session.scalars(
         wanted.options(undefer(Run.report), selectinload(Run.findings), selectinload(Run.level_set))
     ).all()
 
-    slowdowns = select(Hunt.bad_id, Alert.target).join(Alert.hunt).where(Alert.kind == "slowdown")
-    slowdowns = slowdowns.where(Alert.state != "false_alarm", Hunt.bad_id.in_(revision_ids))
-    confirmed = set(map(tuple, session.execute(slowdowns)))
+    slowdowns = select(Hunt.bad_id, Alert.target, Alert.outside).join(Alert.hunt)
+    slowdowns = slowdowns.where(
+        Alert.kind == "slowdown", Alert.state != "false_alarm", Hunt.bad_id.in_(revision_ids)
+    )
+    confirmed = {
+        (bad, target) for bad, target, outside in session.execute(slowdowns) if not outside
+    }
 
     comparer = Comparer()
     cells: dict[int, dict[str, Cell]] = {number: {} for number in revision_ids}

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from copyhunt.analysis.timings import Summary
 from copyhunt.service.results.reports import TIMED, load_summaries
-from copyhunt.service.store.models import Project, Revision, Run
+from copyhunt.service.store.models import OF_ITS_REVISION, Project, Revision, Run
 
 
 def peer_summaries(
@@ -14,7 +14,8 @@ def peer_summaries(
     """From each one's latest timed run on the same target."""
     cases = {(summary.case, summary.digest) for summary in summaries}
     others = select(Project.id).where(Project.subject.is_not(None))
-    timed = select(Run).where(Run.target == run.target, TIMED).order_by(Run.id.desc()).limit(1)
+    timed = select(Run).where(Run.target == run.target, TIMED, OF_ITS_REVISION)
+    timed = timed.order_by(Run.id.desc()).limit(1)
     peers = {}
     for number in session.scalars(others.where(Project.id != run.revision.project_id)).all():
         revisions = select(Revision.id).filter_by(project_id=number)

@@ -12,6 +12,7 @@ from copyhunt.model.case import Case
 from copyhunt.model.report import Finding, Report, Timing
 from copyhunt.plain import from_plain, to_plain
 from copyhunt.service.results.moved_cases import level_set
+from copyhunt.service.results.package_sets import stored_package_set
 from copyhunt.service.store.database import insert_rows
 from copyhunt.service.store.models import FoundCase, Project, Result, Run, StoredFinding
 from copyhunt.service.store.packing import pack_samples, pack_stats, unpack_samples, unpack_stats
@@ -35,12 +36,13 @@ class PackedReport:
         rows += _rows(report.baseline.timings if report.baseline else (), is_baseline=True)
         outline = replace(report, timings=(), baseline=baseline)
         plain = to_plain(replace(outline, findings=()))
-        del plain["findings"]  # they have a table of their own
+        del plain["findings"], plain["packages"]  # they have tables of their own
         return cls(outline, plain, rows)
 
 
 def store_report(session: Session, run: Run, packed: PackedReport) -> None:
     report, plain = packed.report, packed.plain
+    run.package_set = stored_package_set(session, report.packages)
     run.findings = [
         StoredFinding(fingerprint=finding.fingerprint, finding=finding)
         for finding in report.findings
@@ -70,7 +72,7 @@ def load_outline(run: Run) -> Report:
     """A finished run's report, less its timings."""
     report = from_plain(Report, run.report)
     findings = tuple(stored.finding for stored in run.findings)
-    return replace(report, findings=findings) if findings else report
+    return replace(report, findings=findings, packages=run.packages)
 
 
 def load_timings(

@@ -6,10 +6,20 @@ from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from copyhunt.analysis.environments import changed_packages
 from copyhunt.model.report import Outcome
 from copyhunt.output.report_document import Document
-from copyhunt.service.store.models import Project, Result, Revision, Run
+from copyhunt.service.results.reports import TIMED
+from copyhunt.service.store.models import (
+    OF_ITS_REVISION,
+    PackageSet,
+    Project,
+    Result,
+    Revision,
+    Run,
+)
 from copyhunt.service.store.packing import unpack_stats
+from copyhunt.wording import version_changes
 
 
 class ResultRow(BaseModel):
@@ -29,6 +39,8 @@ class ResultRow(BaseModel):
     bytes_moved: int
     limit_seconds: float | None
     higher_is_better: bool
+    package_set: int | None  # the same for runs with the same Python and packages
+    changed_packages: str  # since the run before, of the same target and suite
 
 
 COLUMNS = tuple(ResultRow.model_fields)
@@ -49,21 +61,38 @@ def result_rows(
                 Result.limit,
                 Result.higher_is_better,
             ),
+            Run.package_set_id,
         )
         .join_from(Result, Run)
         .join(Run.revision)
-        .where(Revision.project_id == project.id, Run.origin != "hunt", ~Result.is_baseline)
+        .where(Revision.project_id == project.id, OF_ITS_REVISION, ~Result.is_baseline)
         .where(Result.id > after)
     )
     if case is not None:
         query = query.where(Result.case == case)
-    rows = []
-    for *head, levels, unit, size, memcpy, is_rate in session.execute(
-        query.order_by(Result.id).limit(limit)
-    ):
+    found, rows = session.execute(query.order_by(Result.id).limit(limit)).all(), []
+    changes = _package_changes(session, project) if any(row[-1] for row in found) else {}
+    for *head, levels, unit, size, memcpy, is_rate, package_set in found:
         call, device = unpack_stats(levels)
         value, call_seconds = (device or call).typical, call.typical if unit == "s" else None
         values = (*head, value, unit, call_seconds, call.rounds, size, memcpy, is_rate)
-        row: Document = dict(zip(COLUMNS, values, strict=True))
+        packages = (package_set, changes.get(head[1], ""))
+        row: Document = dict(zip(COLUMNS, (*values, *packages), strict=True))
         rows.append(row | {"committed_at": row["committed_at"].isoformat()})
     return rows
+
+
+def _package_changes(session: Session, project: Project) -> dict[int, str]:
+    """By the number of each run whose packages differ from those of the run before it."""
+    query = select(Run.id, Run.target, Run.suite, Run.package_set_id).join(Run.revision)
+    query = query.where(Revision.project_id == project.id, Run.package_set_id.is_not(None))
+    latest: dict[tuple[str | None, str], int | None] = {}
+    changes = {}
+    for run, target, suite, current in session.execute(
+        query.where(OF_ITS_REVISION, TIMED).order_by(Run.id)
+    ):
+        if (previous := latest.get((target, suite), current)) != current:
+            sets = [session.get_one(PackageSet, number).packages for number in (previous, current)]
+            changes[run] = ", ".join(version_changes(changed_packages(*sets)))
+        latest[target, suite] = current
+    return changes

@@ -1,7 +1,7 @@
 """Picks the stored run that stands for a revision."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from sqlalchemy import select
@@ -11,9 +11,10 @@ from copyhunt.model.report import HOST
 from copyhunt.service.errors import NotFoundError
 from copyhunt.service.projects.ancestry import WHOLE, main_tip, runs_along
 from copyhunt.service.projects.revisions import find_revision, revision_named
+from copyhunt.service.results.package_sets import packages_changed
 from copyhunt.service.results.reports import TIMED
 from copyhunt.service.store.database import page_of
-from copyhunt.service.store.models import Project, Revision, Run
+from copyhunt.service.store.models import OF_ITS_REVISION, Project, Revision, Run
 from copyhunt.service.targets import selects
 
 _NEWEST_TRIED = 100
@@ -29,9 +30,9 @@ class Side:
 
 def earlier_run(session: Session, run: Run) -> Run | None:
     """The parent's run, or else the nearest earlier one that built."""
-    if run.outcome in (None, "build_failed"):
+    if run.outcome in (None, "build_failed") or run.release:
         return None
-    alike = (Run.target == run.target, Run.suite == run.suite, Run.origin != "hunt")
+    alike = (Run.target == run.target, Run.suite == run.suite, OF_ITS_REVISION)
     earlier = (
         Run.revision_id != run.revision_id,
         _BUILT,
@@ -46,9 +47,11 @@ def base_run(session: Session, run: Run) -> Run | None:
     """The run of its merge base that a finished run is judged against, in any state."""
     if run.base_name is None:
         return None
+    if run.release:
+        return _run_of_base_release(session, run)
     base = revision_named(session, run.revision.project, run.base_name)
     alike = select(Run).where(Run.revision_id == base.id, Run.suite == run.suite, ~Run.is_partial)
-    is_finished = (Run.status == "done") & (Run.target == run.target) & (Run.origin != "hunt")
+    is_finished = (Run.status == "done") & (Run.target == run.target) & OF_ITS_REVISION
     is_ours = (Run.origin == "base") & (Run.requested_target == run.target)
     query = alike.where(is_finished | is_ours, Run.id != run.id).order_by(Run.id.desc())
     found = session.scalars(query).all()
@@ -60,7 +63,12 @@ def base_run(session: Session, run: Run) -> Run | None:
 
 
 def suits_as_base(base: Run, head: Run) -> bool:
-    """It ran under its own terms, on a runner as new as the head's. One made for a gate will do."""
+    """It ran under its own terms, on a runner as new as the head's. One made for a gate will do.
+
+    If it had other packages than the head, they may have been upgraded since it ran.
+    """
+    if base.id < head.id and packages_changed(base, head):
+        return False
     known = base.brief or {}
     is_alike = known.get("has_coverage", False) == (head.brief or {}).get("has_coverage", False)
     return base.origin == "base" or (known.get("has_own_terms", True) and is_alike)
@@ -76,7 +84,7 @@ def latest_run(
     session: Session, project: Project, target: str | None = None, *, is_timed: bool = False
 ) -> Run | None:
     """Of those that built, on the main branch if that has any. Whole and GPU runs go first."""
-    built = [_BUILT, Run.origin != "hunt"]
+    built = [_BUILT, OF_ITS_REVISION]
     if is_timed:
         built.append(TIMED)
 
@@ -93,11 +101,22 @@ def latest_run(
 def finished_runs(session: Session, side: Side, field: str) -> list[Run]:
     revision = find_revision(session, side.project, side.revision, field)
     query = select(Run).where(Run.revision_id == revision.id, Run.status == "done")
-    if runs := sorted(session.scalars(query), key=_rank):
+    if runs := sorted((run for run in session.scalars(query) if not run.release), key=_rank):
         return [
             run for run in runs if side.target is None or selects(side.target, run.reported_target)
         ]
     raise NotFoundError(f"{revision.short_name} has no finished run yet", field)
+
+
+def _run_of_base_release(session: Session, run: Run) -> Run | None:
+    """The newest one before it, which is the first of its comparison or a probe of its hunt."""
+    if run.release is None or run.base_version is None:
+        return None
+    wanted = replace(run.release, version=run.base_version)
+    alike = {key: getattr(run, key) for key in ("revision_id", "target", "suite", "origin")}
+    query = select(Run).filter_by(**alike, status="done").where(Run.id < run.id)
+    earlier = session.scalars(query.order_by(Run.id.desc()).limit(_NEWEST_TRIED))
+    return next((each for each in earlier if each.release == wanted), None)
 
 
 def _rank(run: Run) -> tuple[bool, bool, int]:

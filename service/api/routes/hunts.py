@@ -1,9 +1,11 @@
 """Starting, reading and cancelling hunts."""
 
+from fastapi import HTTPException
 from sqlalchemy import select
 
 from copyhunt.service.api.access import Reader, Store, Submitter
 from copyhunt.service.api.routes.common import Limit, Offset, api_router
+from copyhunt.service.api.tokens import grants
 from copyhunt.service.documents.alerts import HuntDocument, HuntList, HuntSummary
 from copyhunt.service.hunts import hunts
 from copyhunt.service.hunts.hunt_requests import HuntRequest, request_hunt
@@ -15,6 +17,10 @@ router = api_router("hunts")
 
 @router.post("/hunts", status_code=202)
 def start_hunt(request: HuntRequest, token: Submitter, store: Store) -> HuntDocument:
+    if request.package is not None and not grants(token, "admin"):
+        raise HTTPException(
+            403, "a hunt through releases installs them, so it needs the admin scope"
+        )
     number = request_hunt(store, request)
     with store.reading() as session:
         return HuntDocument.model_validate(numbered(session, Hunt, number))

@@ -73,6 +73,10 @@ def _as_understood(lease: Lease, claim: Claim) -> Document:
     """An older runner refuses keys that it does not know."""
     document: Document = to_plain(lease)
     job = document["job"]
+    if claim.protocol < 4:
+        del job["options"]["release"]
+        if job["against"]:
+            del job["against"]["version"]
     if claim.protocol < 3:
         job["found_cases"] = [case for case in job["found_cases"] if "pairs" in case]
     if claim.protocol < 2:

@@ -21,8 +21,10 @@ from copyhunt.service.store.models.projects import (
     RevisionKind,
 )
 from copyhunt.service.store.models.runs import (
+    OF_ITS_REVISION,
     LevelSet,
     Origin,
+    PackageSet,
     QueuedJob,
     Result,
     Run,

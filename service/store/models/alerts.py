@@ -1,13 +1,14 @@
 """Alerts, the hunts for their causes, and the messages that tell of both."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import BigInteger, ForeignKey
+from sqlalchemy import BigInteger, ForeignKey, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from copyhunt.analysis.environments import OutsideCause
 from copyhunt.analysis.faults import Footprint
 from copyhunt.analysis.hunts import Answer, Question
 from copyhunt.analysis.symptoms import Symptom
@@ -18,15 +19,18 @@ from copyhunt.service.store.models.runs import Run
 
 AlertState = Literal["open", "acknowledged", "expected", "false_alarm", "fixed"]
 AlertKind = Literal["finding", "support", "build", "slowdown", "not_checked", "missed_night"]
-HuntStatus = Literal["running", "culprit", "range", "no_change", "inconclusive", "cancelled"]
+HuntStatus = Literal[
+    "running", "culprit", "range", "environment", "no_change", "inconclusive", "cancelled"
+]
 
 
 @dataclass(frozen=True)
 class Blame:
-    """The commits, one of which brought in these symptoms."""
+    """The commits or versions, one of which brought in these symptoms, or fixed them."""
 
     commits: tuple[str, ...]
     symptoms: tuple[str, ...]
+    versions: tuple[str, ...] = ()
 
 
 def _commits_of(causes: Iterable[Blame]) -> list[str]:
@@ -37,6 +41,7 @@ class _WithSymptoms:
     symptoms: Mapped[tuple[Symptom, ...]] = mapped_column(
         DataclassJson(tuple[Symptom, ...], omit_defaults=True), default=(), deferred=True
     )
+    outside: Mapped[OutsideCause | None] = mapped_column(DataclassJson(OutsideCause))
 
 
 class Hunt(_WithSymptoms, Base):
@@ -63,10 +68,37 @@ class Hunt(_WithSymptoms, Base):
     is_announced: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[datetime] = mapped_column(default=now)
     finished_at: Mapped[datetime | None]
+    # With these, it runs its one commit with each release of the package in `options`.
+    versions: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
+    seeks_fix: Mapped[bool] = mapped_column(default=False, server_default=false())
+    # The good end's run from before the symptoms, if a review started the hunt.
+    earlier_run_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id"))
 
+    earlier_run: Mapped[Run | None] = relationship()
     good: Mapped[Revision] = relationship(foreign_keys=good_id)
     bad: Mapped[Revision] = relationship(foreign_keys=bad_id)
     probes: Mapped[list["Probe"]] = relationship(back_populates="hunt", order_by="Probe.run_id")
+
+    @property
+    def line(self) -> list[str]:
+        """What it searches, from the good end to the bad."""
+        return self.versions or self.commits
+
+    @property
+    def package(self) -> str | None:
+        return self.options.release.package if self.options.release else None
+
+    @property
+    def good_name(self) -> str:
+        return self.versions[0] if self.versions else self.good.name
+
+    @property
+    def bad_name(self) -> str:
+        return self.versions[-1] if self.versions else self.bad.name
+
+    @property
+    def suspect_versions(self) -> list[str]:
+        return list(dict.fromkeys(version for cause in self.causes for version in cause.versions))
 
     @property
     def suspects(self) -> list[str]:
@@ -77,7 +109,7 @@ class Hunt(_WithSymptoms, Base):
     def titled_causes(self) -> list[Blame]:
         """With the symptoms' titles in place of their keys."""
         titles = {symptom.key: symptom.title for symptom in self.symptoms}
-        return [Blame(c.commits, tuple(titles[key] for key in c.symptoms)) for c in self.causes]
+        return [replace(c, symptoms=tuple(titles[key] for key in c.symptoms)) for c in self.causes]
 
 
 class Probe(Base):
@@ -118,13 +150,16 @@ class Alert(_WithSymptoms, Base):
     hunt: Mapped[Hunt | None] = relationship()
     notes: Mapped[list["Note"]] = relationship(order_by="Note.id")
 
+    def entitle(self, symptom: str) -> None:
+        self.title = f"{symptom}; {self.outside.summary}" if self.outside else symptom
+
     @property
     def is_active(self) -> bool:
         return self.state in ("open", "acknowledged")
 
     @property
     def suspects(self) -> list[str]:
-        if self.hunt is None:
+        if self.hunt is None or self.outside:
             return []
         keys = {symptom.key for symptom in self.symptoms}
         return _commits_of(cause for cause in self.hunt.causes if keys.intersection(cause.symptoms))

@@ -7,13 +7,24 @@ from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from copyhunt.model.job import Against, Options, Stage
+from copyhunt.model.release import PackageRelease
 from copyhunt.model.report import Finding, Target, Thresholds
 from copyhunt.plain import from_plain
 from copyhunt.service.store.models.base import Base, DataclassJson, now
 from copyhunt.service.store.models.projects import Revision
 
 RunStatus = Literal["queued", "running", "done", "failed", "cancelled"]
-Origin = Literal["submit", "nightly", "base", "hunt", "local", "file", "import"]
+Origin = Literal["submit", "nightly", "base", "hunt", "local", "file", "import", "release"]
+
+
+class PackageSet(Base):
+    """The versions of a subject's Python and packages, which many runs share."""
+
+    __tablename__ = "package_sets"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    digest: Mapped[str] = mapped_column(unique=True)
+    packages: Mapped[dict[str, Any]]
 
 
 class Run(Base):
@@ -57,7 +68,9 @@ class Run(Base):
     review_due: Mapped[Literal["faults", "speed"] | None] = mapped_column(index=True)
     # Globs for the gaps that its submitter accepts in the comparison with its base.
     accepted: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
+    package_set_id: Mapped[int | None] = mapped_column(ForeignKey("package_sets.id"))
 
+    package_set: Mapped[PackageSet | None] = relationship()
     revision: Mapped[Revision] = relationship(lazy="joined", innerjoin=True)
     level_set: Mapped["LevelSet | None"] = relationship(viewonly=True)
     job: Mapped["QueuedJob"] = relationship(back_populates="run")
@@ -82,12 +95,40 @@ class Run(Base):
         return self.status not in ("queued", "running")
 
     @property
+    def is_local(self) -> bool:
+        """Whether `copyhunt run` or `compare` made it."""
+        return self.origin in ("local", "release")
+
+    @property
     def can_be_retried(self) -> bool:
-        return self.status in ("failed", "cancelled") and self.origin not in ("hunt", "local")
+        return self.status in ("failed", "cancelled") and not (
+            self.origin == "hunt" or self.is_local
+        )
 
     @property
     def base_name(self) -> str | None:
         return self.against.revision if self.against else None
+
+    @property
+    def base_version(self) -> str | None:
+        return self.against.version if self.against else None
+
+    @property
+    def packages(self) -> dict[str, str]:
+        return self.package_set.packages if self.package_set else {}
+
+    @property
+    def release(self) -> PackageRelease | None:
+        """The origin is asked first, since `options` takes a query of its own."""
+        return self.options.release if self.origin in ("hunt", "release") else None
+
+    @property
+    def short_name(self) -> str:
+        return self.release.title if self.release else self.revision.short_name
+
+
+# A probe, or a run with a chosen release of a package, says nothing of how its revision stands.
+OF_ITS_REVISION = Run.origin.not_in(("hunt", "release"))
 
 
 class QueuedJob(Base):

@@ -1,0 +1,113 @@
+"""Asks whether a hunt's good end has the symptoms too, and what has changed since it had none."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from copyhunt.analysis.environments import (
+    Changes,
+    OutsideCause,
+    SlowedCase,
+    changed_packages,
+    changed_tools,
+    is_outside_slowdown,
+)
+from copyhunt.analysis.hunts import Answer, Question
+from copyhunt.analysis.symptoms import Symptom, read_faults, read_slowdowns
+from copyhunt.analysis.timings import CaseComparison, compare_cases
+from copyhunt.model.report import Report
+from copyhunt.service.hunts.release_commands import release_commands
+from copyhunt.service.results.reports import load_outline, load_summaries
+from copyhunt.service.store.models import Hunt, Probe, Run
+
+_ARRAY_LIBRARIES = ("torch", "triton", "cupy", "numpy", "nvidia")
+
+
+def recheck_of(hunt: Hunt) -> Question | None:
+    """The probe that repeats the good end's earlier run, if the other probes give cause for it."""
+    if hunt.earlier_run is None:
+        return None
+    faults = [symptom for symptom in hunt.symptoms if symptom.kind != "slowdown"]
+    before = read_faults(faults, load_outline(hunt.earlier_run), must_pass=True)
+    # A fault in a case that the earlier run lacked may always have been there.
+    keys = [s.key for s in hunt.symptoms if s.key not in before or before[s.key].shown is False]
+    if len(hunt.line) > 1:
+        seen = _readings_of_good_end(hunt, hunt.earlier_run)
+        keys = [key for key in keys if key in seen and seen[key].shown]
+    return Question("recheck", 0, tuple(keys)) if keys else None
+
+
+def read_recheck(symptoms: Sequence[Symptom], earlier: Run, fresh: Run) -> Answer:
+    faults = [symptom for symptom in symptoms if symptom.kind != "slowdown"]
+    slowdowns = [symptom for symptom in symptoms if symptom.kind == "slowdown"]
+    return read_faults(faults, load_outline(fresh)) | _read_times(slowdowns, earlier, fresh)
+
+
+def outside_cause(hunt: Hunt, earlier: Run, recheck: Probe) -> OutsideCause | None:
+    """None if the recheck showed nothing, or no more than a machine's drift."""
+    readings = {key: reading for key, reading in (recheck.answer or {}).items() if reading.shown}
+    if not readings:
+        return None
+    before, after = load_outline(earlier), load_outline(recheck.run)
+    packages = _likeliest_first(changed_packages(before.packages, after.packages), after)
+    tools = changed_tools(before.environment, after.environment, checking_too=True)
+    cases = {case.case: case for case in _compared(earlier, recheck.run)}
+    symptoms, times = [], []
+    shown = [symptom for symptom in hunt.symptoms if symptom.key in readings]
+    for symptom in sorted(shown, key=lambda each: -(readings[each.key].ratio or 0)):
+        if symptom.kind == "slowdown":
+            case, threshold = cases[symptom.cases[0]], readings[symptom.key].threshold
+            has_changes = bool(packages or tools)
+            if not is_outside_slowdown(
+                case, symptom.metric, symptom.ratio or 1, threshold, has_changes=has_changes
+            ):
+                continue
+            times.append(_slowed_case(case, symptom))
+        symptoms.append(symptom)
+    if not symptoms:
+        return None
+    keys = tuple(symptom.key for symptom in symptoms)
+    cause = OutsideCause(keys, earlier.id, recheck.run_id, packages, tools, tuple(times))
+    return replace(cause, commands=release_commands(earlier, before.cases, symptoms, packages))
+
+
+def _readings_of_good_end(hunt: Hunt, earlier: Run) -> Answer:
+    """From the first probe, which ran it for a fault or timed it in turn with the bad end."""
+    first = hunt.probes[0]
+    if first.question.base is None or first.run.status != "done":
+        return first.answer or {}
+    return _read_times(hunt.symptoms, earlier, first.run, baseline=True)
+
+
+def _read_times(
+    slowdowns: Sequence[Symptom], earlier: Run, fresh: Run, *, baseline: bool = False
+) -> Answer:
+    """Rounds that were not taken in turn count only if they differ by the whole threshold."""
+    cases = _compared(earlier, fresh, baseline=baseline)
+    readings = read_slowdowns(slowdowns, cases, load_outline(earlier))
+    for key, reading in readings.items():
+        if reading.ratio and reading.ratio <= 1 + reading.threshold:
+            readings[key] = replace(reading, shown=False)
+    return readings
+
+
+def _compared(earlier: Run, fresh: Run, *, baseline: bool = False) -> list[CaseComparison]:
+    sides = load_summaries(earlier), load_summaries(fresh, baseline=baseline)
+    on_host = earlier.reported_target.is_host
+    return compare_cases(*sides, earlier.thresholds, on_host=on_host, sequential=False)
+
+
+def _slowed_case(case: CaseComparison, symptom: Symptom) -> SlowedCase:
+    metric = symptom.metric
+    before, after = case.base.stats[metric].typical, case.head.stats[metric].typical
+    return SlowedCase(case.case, metric, before, after, case.head.unit, case.results[metric].ratio)
+
+
+def _likeliest_first(changes: Changes, report: Report) -> Changes:
+    """Those in a traceback, and then the libraries that kernels stand on."""
+    logs = "\n".join([report.build_error or "", *(finding.log for finding in report.findings)])
+
+    def rank(name: str) -> tuple[bool, bool, bool]:
+        is_in_traceback = f"-packages/{name.replace('-', '_')}" in logs
+        return None in changes[name], not is_in_traceback, not name.startswith(_ARRAY_LIBRARIES)
+
+    return {name: changes[name] for name in sorted(changes, key=rank)}

@@ -1,0 +1,59 @@
+"""The commands with which a person hunts through the releases of packages that have changed."""
+
+import shlex
+from collections.abc import Collection, Sequence
+from glob import escape
+
+from packaging.version import Version
+
+from copyhunt.analysis.environments import Changes
+from copyhunt.analysis.symptoms import Symptom
+from copyhunt.errors import InputError
+from copyhunt.git import redact
+from copyhunt.model.report import VALUES
+from copyhunt.runners.checking.check_subject import CHECKS
+from copyhunt.runners.workspace.packages import release_named
+from copyhunt.service.store.models import Run
+
+_MAX_COMMANDS, _MAX_CASES = 10, 3
+
+
+def release_commands(
+    good: Run, its_cases: Collection[str], symptoms: Sequence[Symptom], changes: Changes
+) -> tuple[str, ...]:
+    """They repeat the good run, in only the cases and checks that show the symptoms."""
+    options = [*_place_of(good), *_narrowing(its_cases, symptoms)]
+    hunts = [_releases(name, *versions) for name, versions in changes.items()]
+    commands = [shlex.join(["copyhunt", "hunt", *each, *options]) for each in hunts if each]
+    return tuple(commands[:_MAX_COMMANDS])
+
+
+def _releases(package: str, old: str | None, new: str | None) -> list[str]:
+    """Empty if there are none to hunt through."""
+    if package == "python" or old is None or new is None:
+        return []
+    try:
+        good, bad = (release_named(package, version, None, "version") for version in (old, new))
+    except InputError:  # a runner sent these, and they go into someone's shell
+        return []
+    is_downgrade = Version(bad.version) < Version(good.version)
+    fixed = ["--fixed"] if is_downgrade else []
+    return ["--package", good.package, good.version, bad.version, *fixed]
+
+
+def _place_of(run: Run) -> list[str]:
+    target, repository = run.reported_target, redact(run.revision.project.repository or "")
+    options = ["--repo", repository, "--rev", run.revision.short_name, "--suite", run.suite]
+    options += ["--seed", str(run.seed), "--device", "host" if target.is_host else "cuda:0"]
+    return options if target.is_native else [*options, "--arch", target.compiled_for or ""]
+
+
+def _narrowing(known_cases: Collection[str], symptoms: Sequence[Symptom]) -> list[str]:
+    options = []
+    cases = dict.fromkeys(case for symptom in symptoms for case in symptom.cases)
+    timed = {symptom.cases[0] for symptom in symptoms if symptom.kind == "slowdown"}
+    for case in [case for case in cases if case in known_cases or case in timed][:_MAX_CASES]:
+        options += ["--case", escape(case)]
+    for check in dict.fromkeys(s.detector if s.detector in CHECKS else VALUES for s in symptoms):
+        options += ["--check", check]
+    return options if timed else [*options, "--rounds", "0"]

@@ -38,6 +38,8 @@ def evidence_link(alert: Alert) -> str:
     """The page that shows what the alert is about."""
     if alert.run is None:
         return "/fleet"
+    if alert.outside and alert.kind == "slowdown":
+        return link("/compare", base_run=alert.outside.earlier_run, head_run=alert.run_id)
     # A slowdown's run is the probe that confirmed it. Only a comparison shows dropped cases.
     if alert.kind == "slowdown" or (alert.kind == "not_checked" and alert.footprint):
         return link("/compare", head_run=alert.run_id)

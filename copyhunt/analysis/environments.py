@@ -13,6 +13,7 @@ Changes = dict[str, tuple[str | None, str | None]]
 _TOOLCHAIN = ("driver", "driver_version", "nvrtc", "nvcc", "compiler")
 _CHECKING_TOOLS = ("sanitizer", "copyhunt")
 _LEAST_BEYOND_DRIFT, _THRESHOLDS_BEYOND_DRIFT = 2, 3
+_CHANGES_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -52,11 +53,11 @@ class OutsideCause:
     @property
     def explanation(self) -> str:
         evidence = (
-            f"no commit is to blame, since run {self.fresh_run} shows it in the same commit "
-            f"that was free of it in run {self.earlier_run}"
+            f"no commit is to blame, since one that was free of it in run {self.earlier_run} "
+            f"has it in run {self.fresh_run}"
         )
         if self.changes:
-            return f"{evidence}; {self.summary}"
+            return f"{evidence}; changed: {listed(version_changes(self.changes), _CHANGES_NAMED)}"
         return f"{evidence}; no recorded package or tool changed, but the machine may have"
 
 

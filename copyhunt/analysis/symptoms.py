@@ -15,11 +15,13 @@ from copyhunt.analysis.faults import (
     presence,
 )
 from copyhunt.analysis.fingerprints import fingerprint
+from copyhunt.analysis.gaps import Gap
 from copyhunt.analysis.reports import ReportComparison
 from copyhunt.analysis.timings import CaseComparison, Summary, is_slower, threshold_for
 from copyhunt.analysis.verdicts import RoundStats, compare_stats
 from copyhunt.globs import matches
-from copyhunt.model.report import SUPPORT, Finding, Metric, Report
+from copyhunt.model.job import Options
+from copyhunt.model.report import SUPPORT, TIMING, VALUES, Finding, Metric, Report
 from copyhunt.wording import headline, listed, location
 
 SymptomKind = Literal["finding", "support", "build", "slowdown"]
@@ -114,15 +116,15 @@ def symptoms_in(comparison: ReportComparison) -> list[Symptom]:
     ]
 
 
-def survey_doubts(comparison: ReportComparison, globs: Collection[str]) -> list[str]:
-    """Why a hunt cannot say that its ends do not differ, even if it finds no symptom."""
+def survey_doubts(comparison: ReportComparison, options: Options, *, has_cause: bool) -> list[str]:
+    """Why a hunt cannot say that its ends do not differ, or differ only by what it has found."""
     base, head, findings = comparison.base, comparison.head, comparison.findings
     if base.build_error is not None:
         return ["the good revision does not build"]
     if head.build_error is not None:
         return []
     names = (*head.cases, *head.unsupported, *head.skipped)
-    idle = [glob for glob in globs if not any(matches(name, [glob]) for name in names)]
+    idle = [glob for glob in options.cases if not any(matches(name, [glob]) for name in names)]
     doubts = [f"no case matches {listed(idle)}"] if idle else []
     suppressed = {finding.fingerprint for finding in findings.suppressed}
     if old := [f for f in findings.present if f.fingerprint not in suppressed]:
@@ -133,7 +135,15 @@ def survey_doubts(comparison: ReportComparison, globs: Collection[str]) -> list[
             "that has it, or give a copyhunt.toml that runs it everywhere with --config"
         )
     # The hunt itself goes on to confirm a slowdown or to rule it out.
-    return doubts + [str(gap) for gap in comparison.missing if gap.kind != "unconfirmed"]
+    gaps = [gap for gap in comparison.missing if gap.kind != "unconfirmed"]
+    if has_cause:  # the person chose the checks, and the cause says why nothing passed
+        gaps = [gap for gap in gaps if not _needs_no_telling(gap, options)]
+    return doubts + [str(gap) for gap in gaps]
+
+
+def _needs_no_telling(gap: Gap, options: Options) -> bool:
+    is_optional = gap.kind == "unfinished" and gap.check not in (VALUES, TIMING)
+    return gap.kind == "nothing_compared" or bool(is_optional and options.why_left_out(gap.check))
 
 
 def build_presence(report: Report) -> Presence:

@@ -19,9 +19,9 @@ from copyhunt.model.report import Metric
 from copyhunt.service.results.case_history import Trace
 from copyhunt.service.results.series import Point
 from copyhunt.service.store.models import Alert, Revision
-from copyhunt.wording import change, direction, limit_name, quantity, words
+from copyhunt.wording import change, direction, limit_name, listed, quantity, version_changes, words
 
-_TICKS = 12
+_TICKS, _PACKAGES_NAMED = 12, 5
 _TOP = 0.9  # of the plots; the marks of events stand above it
 _WIDE = 30  # values that differ by this factor get a logarithmic axis
 
@@ -65,9 +65,12 @@ def history_figure(traces: list[Trace], marks: list[Mark], metric: Metric) -> Fi
         ("alert", "triangle-down", "var(--bad)", alerts),
         ("step", "diamond", "var(--warn)", list(_steps(traces, metric))),
         ("driver or toolkit changed", "square-open", MUTED, list(_tool_changes(traces))),
+        ("packages changed", "circle-open", "var(--accent)", list(_package_changes(traces))),
     )
     shapes = []
-    for row, (name, symbol, colour, events) in enumerate(kind for kind in kinds if kind[3]):
+    marked = [kind for kind in kinds if kind[3]]
+    top_row = max(3, len(marked)) - 0.4
+    for row, (name, symbol, colour, events) in enumerate(marked):
         data.append(_events(name, {"symbol": symbol, "color": colour, "size": 10}, events, row))
         line = {"color": colour, "width": 1, "dash": "dot"}
         upright = {
@@ -113,7 +116,12 @@ def history_figure(traces: list[Trace], marks: list[Mark], metric: Metric) -> Fi
             tickformat=".0%",
             rangemode="tozero",
         ),
-        yaxis3={"domain": [_TOP, 1], "visible": False, "range": [-0.6, 2.6], "fixedrange": True},
+        yaxis3={
+            "domain": [_TOP, 1],
+            "visible": False,
+            "range": [-0.6, top_row],
+            "fixedrange": True,
+        },
     )
 
 
@@ -181,6 +189,13 @@ def _tool_changes(traces: list[Trace]) -> Iterator[_Event]:
         for index, tools in trace.tool_changes.items():
             lines = (label(f"{words(tool)}: {old} to {new}") for tool, (old, new) in tools.items())
             yield _event_at(trace.points[index], "<br>".join(lines))
+
+
+def _package_changes(traces: list[Trace]) -> Iterator[_Event]:
+    for trace in traces:
+        for index, packages in trace.package_changes.items():
+            text = listed(version_changes(packages), _PACKAGES_NAMED)
+            yield _event_at(trace.points[index], label(text))
 
 
 def _event_at(point: Point, text: str) -> _Event:

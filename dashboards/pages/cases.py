@@ -80,6 +80,11 @@ def history_page(
         case=case,
         metric=metric,
         limit=limit,
+        package_changes={
+            trace.points[index].run.id: changes
+            for trace in traces
+            for index, changes in trace.package_changes.items()
+        },
         figure=history_figure(traces, marks, metric) if traces else None,
         table=table_of("history", points, _POINT_COLUMNS, view),
     )
@@ -94,5 +99,6 @@ def _alert_marks(session: Session, project: Project, case: str) -> list[Mark]:
     for alert in session.scalars(query).all():
         if any(case in symptom.cases for symptom in alert.symptoms) and alert.run:
             blamed = revisions_named(session, project, alert.suspects[-1:])
-            marks.append(Mark(alert, blamed[0] if blamed else alert.run.revision))
+            seen_at = alert.hunt.bad if alert.outside and alert.hunt else alert.run.revision
+            marks.append(Mark(alert, blamed[0] if blamed else seen_at))
     return marks

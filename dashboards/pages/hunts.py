@@ -25,13 +25,16 @@ _SUSPECTS_SHOWN, _DIFFS_SHOWN = 30, 3
 _COLUMNS: list[Column[Hunt]] = [
     Column("id", lambda hunt: hunt.id, Hunt.id),
     Column("status", lambda hunt: hunt.status, Hunt.status),
-    Column("good", lambda hunt: hunt.good.name),
-    Column("bad", lambda hunt: hunt.bad.name, Revision.name, is_searched=True),
+    Column("good", lambda hunt: hunt.good_name),
+    Column("bad", lambda hunt: hunt.bad_name, Revision.name, is_searched=True),
     Column("commits", lambda hunt: " ".join(hunt.suspects)),
     Column("branch", lambda hunt: hunt.branch, Hunt.branch, is_searched=True),
     Column("target", lambda hunt: hunt.target, Hunt.target, is_searched=True),
     Column("reason", lambda hunt: hunt.reason, Hunt.reason, is_searched=True),
     Column("created_at", lambda hunt: hunt.created_at.isoformat(), Hunt.created_at),
+    Column("package", lambda hunt: hunt.package),
+    Column("versions", lambda hunt: " ".join(hunt.suspect_versions)),
+    Column("fixed", lambda hunt: hunt.seeks_fix),
 ]
 
 

@@ -16,9 +16,10 @@ from copyhunt.service.alerts.reviews import review_faults
 from copyhunt.service.api.access import Store
 from copyhunt.service.jobs import queue
 from copyhunt.service.jobs.fleet import known_runners, why_stuck
+from copyhunt.service.results.package_sets import packages_changed
 from copyhunt.service.results.peers import peer_summaries
 from copyhunt.service.results.reports import load_outline, load_summaries
-from copyhunt.service.results.run_choice import natural_base
+from copyhunt.service.results.run_choice import natural_base, previous_run
 from copyhunt.service.store.models import Probe, Project, Revision, Run, RunStatus, numbered
 
 router = page_router()
@@ -69,12 +70,16 @@ def run_page(visit: Visit, view: View, run_id: int) -> Response:
     results: dict[str, Any] = {"report": None}
     if run.status == "done":
         report, peers = load_outline(run), peer_summaries(session, run, summaries)
+        earlier = natural_base(session, run)
+        previous = earlier if run.against else previous_run(session, run)
         results = {
             "report": report,
             "grid": cast_grid(report),
             "peers": list(peers),
             "figure": bandwidth_figure(run, summaries, peers),
-            "earlier": natural_base(session, run),
+            "earlier": earlier,
+            "previous": previous,
+            "changed_packages": packages_changed(previous, run) if previous else {},
         }
     return visit.show(
         "run.html",

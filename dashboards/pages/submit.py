@@ -25,7 +25,7 @@ router = page_router()
 _BLANK = dict.fromkeys(
     ("project", "revision", "base", "good", "bad", "target", "cases", "once"), ""
 )
-_BLANK |= {"suite": DEFAULT_SUITE, "budget": str(DEFAULT_BUDGET)}
+_BLANK |= {"suite": DEFAULT_SUITE, "budget": str(DEFAULT_BUDGET), "seek": "the culprit"}
 
 
 async def _typed(request: Request) -> dict[str, str]:
@@ -65,7 +65,8 @@ def start_hunt(token: Writer, visit: Visit, store: Store, typed: _Typed) -> Resp
     def start() -> str:
         fields = {name: typed[name] for name in ("project", "good", "bad", "suite", "budget")}
         cases = [line.strip() for line in typed["cases"].splitlines() if line.strip()]
-        asked = {**fields, "target": typed["target"] or None, "cases": cases}
+        asked: dict[str, object] = {**fields, "target": typed["target"] or None, "cases": cases}
+        asked["fixed"] = typed["seek"] == "the fix"
         return f"/hunts/{request_hunt(store, HuntRequest.model_validate(asked))}"
 
     return _attempt(visit, typed, start)

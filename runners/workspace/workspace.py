@@ -146,8 +146,10 @@ class Workspace:
         return env
 
     def packages(self) -> dict[str, str]:
-        """What the subject can import, besides itself. Call it after `build`, even a failed one."""
-        return installed_packages(self.python, self.environment(), self.root)
+        """What the subject can import, besides itself, after `build`. Empty without its release."""
+        packages = installed_packages(self.python, self.environment(), self.root)
+        release = self.job.options.release
+        return packages if release is None or has_release(packages, release) else {}
 
     def flavoured(self, flavour: str, env: dict[str, str]) -> "Workspace":
         return replace(self, flavour=flavour, extra_env=env)
@@ -292,7 +294,7 @@ class Workspace:
     def _check_release(self) -> None:
         """Otherwise every release would be judged by the same code."""
         release = self.job.options.release
-        if release and not has_release(self.packages(), release):
+        if release and not self.packages():
             raise UnavailableError(
                 f"the subject does not get {release.title}: `build` has replaced it, "
                 "or another copy is on PYTHONPATH"

@@ -140,7 +140,7 @@ def _progress(hunt: Hunt, answers: dict[Question, Answer]) -> HuntState:
     if not hunt.symptoms:
         hunt.symptoms = tuple(symptoms_in(comparison))
     progress = progress_of(last, hunt.symptoms, answers)
-    progress.doubts += survey_doubts(comparison, hunt.options.cases)
+    progress.doubts += survey_doubts(comparison, hunt.options, has_cause=bool(progress.causes))
     if comparison.findings.fixed and not (hunt.symptoms or hunt.seeks_fix):
         fixed = counted(len(comparison.findings.fixed), "fault")
         progress.remarks.append(f"the newer end has fixed {fixed}, and --fixed finds where")

@@ -76,8 +76,8 @@ def result_rows(
         call, device = unpack_stats(levels)
         value, call_seconds = (device or call).typical, call.typical if unit == "s" else None
         values = (*head, value, unit, call_seconds, call.rounds, size, memcpy, is_rate)
-        packages = (package_set, changes.get(head[1], ""))
-        row: Document = dict(zip(COLUMNS, (*values, *packages), strict=True))
+        row: Document = dict(zip(COLUMNS, (*values, package_set, ""), strict=True))
+        row["changed_packages"] = changes.get(row["run"], "")
         rows.append(row | {"committed_at": row["committed_at"].isoformat()})
     return rows
 

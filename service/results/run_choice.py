@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from copyhunt.model.report import HOST
@@ -41,6 +41,13 @@ def earlier_run(session: Session, run: Run) -> Run | None:
     )
     nearest = next(runs_along(session, run.revision, *earlier, wanted=2), None)
     return nearest[0] if nearest else None
+
+
+def previous_run(session: Session, run: Run) -> Run | None:
+    """The last one before it of the same revision, or else the earlier revision's."""
+    alike = {key: getattr(run, key) for key in ("revision_id", "target", "suite")}
+    query = select(Run).filter_by(**alike).where(*WHOLE, Run.id < run.id).order_by(Run.id.desc())
+    return session.scalar(query.limit(1)) or earlier_run(session, run)
 
 
 def base_run(session: Session, run: Run) -> Run | None:
@@ -84,7 +91,7 @@ def latest_run(
     session: Session, project: Project, target: str | None = None, *, is_timed: bool = False
 ) -> Run | None:
     """Of those that built, on the main branch if that has any. Whole and GPU runs go first."""
-    built = [_BUILT, OF_ITS_REVISION]
+    built: list[ColumnElement[bool]] = [_BUILT, OF_ITS_REVISION]
     if is_timed:
         built.append(TIMED)
 

@@ -68,6 +68,17 @@ def repo(tmp_path):
     return Repo(tmp_path / "my repo")
 
 
+@pytest.fixture
+def wheels(tmp_path, monkeypatch):
+    """An empty folder for wheels. Pip is kept from its index and from this machine's settings."""
+    for name in ("PIP_FIND_LINKS", "PIP_EXTRA_INDEX_URL", "PIP_CONSTRAINT"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    (folder := tmp_path / "wheels").mkdir()
+    return folder
+
+
 @pytest.fixture(scope="session")
 def _stand_in_driver(tmp_path_factory):
     return build_driver(tmp_path_factory.mktemp("driver"))

@@ -37,6 +37,8 @@ class World:
         self.service, self.repo = service, repo
         self.machine = {"driver_version": "570"}
         self.machine_factor = 1
+        # What is installed, and what that does to every commit, with the keys of `push`.
+        self.packages, self.outside = {}, {}
         self.jobs = []
         self._random = Random(0)
 
@@ -66,7 +68,8 @@ class World:
             if not (lease := self.service.claim(H100, Equipment())):
                 return
             self.jobs.append(lease["job"])
-            answer = self.service.report(lease, H100, **self._report(lease["job"]))
+            facts = {"environment": self.machine, "packages": self.packages}
+            answer = self.service.report(lease, H100, **facts, **self._report(lease["job"]))
             assert answer.status_code == 204, answer.text
 
     def alerts(self, *keys):
@@ -81,7 +84,8 @@ class World:
         ]
 
     def _state(self, revision):
-        return json.loads(Repository(str(self.repo.path)).read(revision, "state.json") or "{}")
+        text = Repository(str(self.repo.path)).read(revision, "state.json")
+        return json.loads(text or "{}") | self.outside
 
     def _report(self, job):
         state = self._state(job["revision"])
@@ -94,7 +98,6 @@ class World:
         if state.get("unchecked"):
             findings, memcheck = (), Check("memcheck", "not_checked", "no sanitizer")
         report = {
-            "environment": self.machine,
             "checks": (Check("values", "clean"), memcheck),
             "findings": findings,
             "cases": tuple(

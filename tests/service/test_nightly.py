@@ -5,10 +5,8 @@ import os
 import platform
 import shlex
 import subprocess
-import threading
 import time
 from datetime import timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from sqlalchemy import update
@@ -29,25 +27,6 @@ from tests.subjects import (
     copyhunt_json,
 )
 from tests.world import H100, World
-
-
-@pytest.fixture
-def webhook():
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            is_up = server.failures_left == 0
-            server.failures_left -= not is_up
-            server.messages += [body] * is_up
-            self.send_response(200 if is_up else 500)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.messages, server.failures_left = [], 0
-        server.address = f"json://127.0.0.1:{server.server_port}/hook"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 @pytest.mark.needs("g++")

@@ -1,4 +1,4 @@
-"""The runner of release 0.3, from this repository's history, against today's service."""
+"""The runners of releases 0.3 and 0.5, from this repository's history, against today's service."""
 
 import compileall
 import os
@@ -21,13 +21,18 @@ def rate(value):
 
 @pytest.fixture
 def released(tmp_path):
+    folder = source_of(RELEASE, tmp_path)
+    assert "PROTOCOL" not in (folder / "copyhunt/job.py").read_text()
+    return folder
+
+
+def source_of(release, tmp_path):
     try:
-        git("archive", f"--output={tmp_path}/release.tar", RELEASE, cwd=ROOT)
+        git("archive", f"--output={tmp_path}/release.tar", release, cwd=ROOT)
     except GitError:
         pytest.skip("this checkout lacks the history of the release")
     (folder := tmp_path / "release").mkdir()
     subprocess.run(["tar", "-xf", tmp_path / "release.tar", "-C", folder], check=True)
-    assert "PROTOCOL" not in (folder / "copyhunt/job.py").read_text()
     compileall.compile_dir(folder, quiet=2)
     return folder
 
@@ -68,3 +73,15 @@ def test_it_runs_hunts_and_gates_and_hands_its_alert_to_a_new_runner(service, re
     assert measure(ROOT)[0] == [("finding", "fixed", [culprit])]
     [series] = service.get("/history", project="mine", case="bench/a/rate").json()["series"]
     assert [point["higher_is_better"] for point in series["points"]] == [True] * 4
+
+
+def test_a_runner_of_0_5_gets_no_key_that_it_would_refuse(service, repo, tmp_path):
+    """A gate's job has every key. Its runner records no packages, which is no change."""
+    released = source_of("71b951a", tmp_path)
+    git("switch", "--create", "topic", cwd=repo.path)
+    repo.commit(config=BENCHMARK, files=rate(900)), repo.commit()
+    [number] = service.submit("topic", base="topic~", suite="smoke", targets=["host"])
+    drain(service, released)
+    verdict = service.get(f"/runs/{number}/verdict").json()
+    assert (verdict["alternated"], verdict["changed_packages"]) == (True, {})
+    assert service.get(f"/runs/{number}").json()["environment"]["copyhunt"] == "0.5.0"

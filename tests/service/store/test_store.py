@@ -95,7 +95,7 @@ def holds(new, old):
     return new == old
 
 
-@pytest.mark.parametrize("schema", ["0001", "0002", "0003"])
+@pytest.mark.parametrize("schema", ["0001", "0002", "0003", "0004"])
 def test_a_store_of_each_release_opens_whole(either_database, home, schema):
     home.mkdir()
     url = os.environ.get("COPYHUNT_DATABASE_URL", f"sqlite:///{home}/copyhunt.db")

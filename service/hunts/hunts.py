@@ -72,7 +72,8 @@ def advance(session: Session, hunt: Hunt) -> Run | None:
     answers = answers_of(hunt)
     progress = _progress(hunt, answers)
     hunt.confirmed = list(progress.confirmed)
-    hunt.causes = tuple(_blame(hunt, cause) for cause in progress.causes)
+    oldest_first = progress.causes[::-1] if hunt.seeks_fix else progress.causes
+    hunt.causes = tuple(_blame(hunt, cause) for cause in oldest_first)
     if progress.question is None and (recheck := recheck_of(hunt)) and recheck not in answers:
         progress.question = recheck
     if progress.question and len(answers) < hunt.budget:

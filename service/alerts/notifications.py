@@ -113,9 +113,9 @@ def _on_alert(alert: Alert, settings: Settings) -> str:
 
 def _on_hunt(hunt: Hunt, settings: Settings) -> str:
     heading = f"Hunt {hunt.id} in {hunt.bad.project.name}, on {hunt.target}"
-    return "\n".join(
-        [heading, *_verdict(hunt, hunt.suspects), *_link(settings, f"hunts/{hunt.id}")]
-    )
+    lines = [] if hunt.status == "environment" else _verdict(hunt, hunt.suspects)
+    lines += outside_cause_lines(hunt.outside) if hunt.outside else []
+    return "\n".join([heading, *lines, *_link(settings, f"hunts/{hunt.id}")])
 
 
 def _verdict(hunt: Hunt, commits: list[str]) -> list[str]:

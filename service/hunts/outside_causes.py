@@ -12,7 +12,7 @@ from copyhunt.analysis.environments import (
     is_outside_slowdown,
 )
 from copyhunt.analysis.hunts import Answer, Question
-from copyhunt.analysis.symptoms import Symptom, read_faults, read_slowdowns
+from copyhunt.analysis.symptoms import Reading, Symptom, read_faults, read_slowdowns
 from copyhunt.analysis.timings import CaseComparison, compare_cases
 from copyhunt.model.report import Report
 from copyhunt.service.hunts.release_commands import release_commands
@@ -31,15 +31,20 @@ def recheck_of(hunt: Hunt) -> Question | None:
     # A fault in a case that the earlier run lacked may always have been there.
     keys = [s.key for s in hunt.symptoms if s.key not in before or before[s.key].shown is False]
     if len(hunt.line) > 1:
-        seen = _readings_of_good_end(hunt, hunt.earlier_run)
-        keys = [key for key in keys if key in seen and seen[key].shown]
+        suspected = _suspected_in_good_end(hunt, hunt.earlier_run)
+        keys = [key for key in keys if key in suspected]
     return Question("recheck", 0, tuple(keys)) if keys else None
 
 
 def read_recheck(symptoms: Sequence[Symptom], earlier: Run, fresh: Run) -> Answer:
     faults = [symptom for symptom in symptoms if symptom.kind != "slowdown"]
     slowdowns = [symptom for symptom in symptoms if symptom.kind == "slowdown"]
-    return read_faults(faults, load_outline(fresh)) | _read_times(slowdowns, earlier, fresh)
+    times = _read_times(slowdowns, earlier, fresh)
+    # Rounds that were not taken in turn count only if they differ by the whole threshold.
+    times |= {
+        key: replace(r, shown=False) for key, r in times.items() if r.shown and not _is_over(r)
+    }
+    return read_faults(faults, load_outline(fresh)) | times
 
 
 def outside_cause(hunt: Hunt, earlier: Run, recheck: Probe) -> OutsideCause | None:
@@ -70,24 +75,24 @@ def outside_cause(hunt: Hunt, earlier: Run, recheck: Probe) -> OutsideCause | No
     return replace(cause, commands=release_commands(earlier, before.cases, symptoms, packages))
 
 
-def _readings_of_good_end(hunt: Hunt, earlier: Run) -> Answer:
+def _suspected_in_good_end(hunt: Hunt, earlier: Run) -> set[str]:
     """From the first probe, which ran it for a fault or timed it in turn with the bad end."""
     first = hunt.probes[0]
     if first.question.base is None or first.run.status != "done":
-        return first.answer or {}
-    return _read_times(hunt.symptoms, earlier, first.run, baseline=True)
+        return {key for key, reading in (first.answer or {}).items() if reading.shown}
+    times = _read_times(hunt.symptoms, earlier, first.run, baseline=True)
+    return {key for key, reading in times.items() if _is_over(reading)}
 
 
 def _read_times(
     slowdowns: Sequence[Symptom], earlier: Run, fresh: Run, *, baseline: bool = False
 ) -> Answer:
-    """Rounds that were not taken in turn count only if they differ by the whole threshold."""
     cases = _compared(earlier, fresh, baseline=baseline)
-    readings = read_slowdowns(slowdowns, cases, load_outline(earlier))
-    for key, reading in readings.items():
-        if reading.ratio and reading.ratio <= 1 + reading.threshold:
-            readings[key] = replace(reading, shown=False)
-    return readings
+    return read_slowdowns(slowdowns, cases, load_outline(earlier))
+
+
+def _is_over(reading: Reading) -> bool:
+    return bool(reading.is_above(1 + reading.threshold))
 
 
 def _compared(earlier: Run, fresh: Run, *, baseline: bool = False) -> list[CaseComparison]:

@@ -78,5 +78,5 @@ def test_only_an_admin_makes_a_new_runner_install_a_package(repo, wheels):
         assert service.get("/alerts").json()["alerts"] == []
         assert "Culprit" in service.http.get("/hunts/1").text
         for path in ("/hunts", "/runs", "/runs/2", "/compare?head_run=2"):
-            assert "gears <code>1.1</code>" in service.http.get(path).text, path
+            assert "gears 1.1" in service.http.get(path).text, path
         assert "gears" not in service.http.get("/").text

@@ -79,7 +79,7 @@ def test_a_slow_machine_or_a_new_driver_blames_no_commit(world):
     world.machine, world.machine_factor = {"driver_version": "580"}, 1.2
     world.measure(*world.pushes(5))
     assert (world.alerts(), {status for status, _ in world.hunts()}) == ([], {"no_change"})
-    assert len(world.hunts()) <= 2
+    assert len(world.hunts()) <= 3  # for the first rise, and once for each case's step
     [series] = world.service.get("/history", project="mine", case="time/one").json()["series"]
     assert (series["steps"], series["points"][3]["changed_tools"]) == (
         [3],

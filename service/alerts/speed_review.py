@@ -113,10 +113,8 @@ class SpeedReview:
         has_changed = has_environment_changed(earlier, run)
         for case, points in points_of(session, [run, earlier], list(self._newest)).items():
             for metric, after in points[-1].summary.stats.items():
-                before, threshold = (
-                    points[0].summary.stats[metric],
-                    self._threshold(earlier, metric),
-                )
+                before = points[0].summary.stats[metric]
+                threshold = self._threshold(earlier, metric)
                 ratio = compare_stats(before, after, threshold, CONFIDENCE).ratio
                 if is_beyond_drift(ratio, threshold) or (has_changed and ratio > 1 + threshold):
                     yield Suspicion(slowdown(case, metric, before, ratio), earlier, run)

@@ -39,6 +39,7 @@ class World:
         self.machine_factor = 1
         # What is installed, and what that does to every commit, with the keys of `push`.
         self.packages, self.outside = {}, {}
+        self.disturbances = ()
         self.jobs = []
         self._random = Random(0)
 
@@ -100,6 +101,7 @@ class World:
         report = {
             "checks": (Check("values", "clean"), memcheck),
             "findings": findings,
+            "disturbances": self.disturbances,
             "cases": tuple(
                 case for case in (*CHECKED, *timed_in(state)) if case not in unsupported
             ),

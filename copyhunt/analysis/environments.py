@@ -12,7 +12,7 @@ Changes = dict[str, tuple[str | None, str | None]]
 
 _TOOLCHAIN = ("driver", "driver_version", "nvrtc", "nvcc", "compiler")
 _CHECKING_TOOLS = ("sanitizer", "copyhunt")
-_LEAST_BEYOND_DRIFT, _THRESHOLDS_BEYOND_DRIFT = 2, 3
+_LEAST_BEYOND_DRIFT, _THRESHOLDS_BEYOND_DRIFT = 3, 3
 _CHANGES_NAMED = 20
 
 

@@ -56,15 +56,17 @@ def outside_cause(hunt: Hunt, earlier: Run, recheck: Probe) -> OutsideCause | No
     packages = _likeliest_first(changed_packages(before.packages, after.packages), after)
     tools = changed_tools(before.environment, after.environment, checking_too=True)
     cases = {case.case: case for case in _compared(earlier, recheck.run)}
+    has_changes = bool(packages or tools)
+    is_explained = bool(after.disturbances) and not has_changes  # as by another user of the GPU
     symptoms, times = [], []
     shown = [symptom for symptom in hunt.symptoms if symptom.key in readings]
     for symptom in sorted(shown, key=lambda each: -(readings[each.key].ratio or 0)):
         if symptom.kind == "slowdown":
             case, threshold = cases[symptom.cases[0]], readings[symptom.key].threshold
-            has_changes = bool(packages or tools)
-            if not is_outside_slowdown(
+            is_slower = is_outside_slowdown(
                 case, symptom.metric, symptom.ratio or 1, threshold, has_changes=has_changes
-            ):
+            )
+            if is_explained or not is_slower:
                 continue
             times.append(_slowed_case(case, symptom))
         symptoms.append(symptom)

@@ -89,6 +89,13 @@ def test_with_nothing_changed_only_more_than_drift_is_an_alert(world, commits):
     assert [(cause["changed_packages"], cause["commands"]) for cause in causes(world)] == [({}, [])]
 
 
+def test_a_night_on_a_shared_gpu_is_no_alert(world):
+    night(world)
+    world.machine_factor, world.disturbances = 5, ("another process used the GPU",)
+    night(world)
+    assert (world.alerts(), world.hunts()) == ([], [("no_change", [])])
+
+
 def test_twenty_nights_of_drift_and_harmless_upgrades_raise_nothing(world):
     for number in range(20):
         install(world, f"1.{number // 4}")

@@ -33,7 +33,7 @@ from copyhunt.runners.operators.dtypes import numpy_dtype
 from copyhunt.runners.operators.layout import round_up
 
 PEERS = ("torch", "torch.compile", "cupy-loop")
-_PASSES = 3  # the contenders take turns, so that drift touches all alike
+_PASSES = 9  # the contenders take turns, so that drift touches all alike
 _ALIGNMENT = 512  # of PyTorch's allocator
 _MOST_RENEWALS = 2000
 
@@ -174,14 +174,18 @@ def prepare(name: str, options: argparse.Namespace) -> Callable[[], Row]:
 
     def sample(contender: str, work: Work) -> tuple[tuple[float, ...], ...]:
         restores = [new.renew] if contender in new_calls else []
-        return take_samples(watch, work, seconds=0.03, restores=restores)
+        return take_samples(watch, work, samples=10, seconds=0.005, restores=restores)
 
     def measure() -> Row:
-        passes = [{n: sample(n, w) for n, w in contenders.items() if w} for _ in range(_PASSES)]
+        passes = []
+        for _ in range(_PASSES):
+            passes.append({n: sample(n, w) for n, w in contenders.items() if w})
+            contenders["cupy-loop"] = None  # it is so far behind that one pass will do
         row: Row = {"workload": name, "pairs": len(dsts), "launches": planned.launches}
         for column, kind in enumerate(("call", "device")):
             row[kind] = {
-                n: 1e6 * median(t for p in passes for t in p[n][column]) for n in passes[0]
+                n: 1e6 * median(t for p in passes if n in p for t in p[n][column])
+                for n in passes[0]
             }
         row["host"] = {
             "torch tensors": 1e6 * host_cost(watch, new.renew, new_calls["call"]),

@@ -32,12 +32,12 @@ AXIS_RECORD = np.dtype(
     [
         ("dst_stride", "i8"),
         ("src_stride", "i8"),
+        ("size", "u4"),
         ("steps", "u4"),
         ("multiplier", "u4"),
-        ("shift", "u2"),
-        ("is_last", "u2"),
+        ("shift", "u1"),
+        ("is_last", "u1"),
         ("tile", "u2"),
-        ("last_tile", "u2"),
     ]
 )
 
@@ -130,8 +130,8 @@ def _axis_records(axes: Sequence[Axis], tiles: Sequence[int]) -> tuple[AxisRecor
         steps = _steps(size, tile)
         shift = (steps - 1).bit_length()
         multiplier = (((1 << shift) - steps) << 32) // steps + 1
-        is_last, last_tile = len(records) + 1 == len(axes), size - (steps - 1) * tile
-        records.append((*strides, steps, multiplier, shift, is_last, tile, last_tile))
+        is_last = len(records) + 1 == len(axes)
+        records.append((*strides, size, steps, multiplier, shift, is_last, tile))
     return tuple(records)
 
 

@@ -9,14 +9,14 @@ constexpr u32 PLANE_VECTORS_PER_THREAD = 5;
 template <class Cast>
 DEVICE void copy_planes(const Cast& cast, const Copy& copy, const Axis* axes, u32 number, char* staging) {
   const Axis down = axes[0], across = axes[1], outer = axes[2];
-  const u32 rows = down.steps, columns = across.steps;
-  const u32 count = rows * columns * (number + 1 < outer.steps ? outer.tile : outer.last_tile);
-  const DenseTile staged = {staging, copy.src + number * outer.tile * outer.src_stride, count};
+  const u32 rows = down.size, columns = across.size, first_plane = number * tile_of(outer);
+  const u32 count = rows * columns * smaller(tile_of(outer), outer.size - first_plane);
+  const DenseTile staged = {staging, copy.src + first_plane * outer.src_stride, count};
   EACH_THREAD(thread) copy_vectors<PLANE_VECTORS_PER_THREAD>(cast, staged, thread);
   BARRIER();
 
   // The planner sends only an odd number of columns here, which spreads a column over the banks.
-  char* const dst = copy.dst + number * outer.tile * outer.dst_stride;
+  char* const dst = copy.dst + first_plane * outer.dst_stride;
   EACH_THREAD(thread) {
     for (u32 index = thread; index < count; index += THREADS) {
       const u32 line = divide(index, down), row = index - line * rows;

@@ -45,7 +45,7 @@ DEVICE void copy_strided(const Cast& cast, const StridedTile& tile, const Axis* 
         src_offset[k] += coordinate * axis.src_stride;
         index[k] = outer;
       }
-      if (axis.is_last) break;
+      if (is_last(axis)) break;
     }
 
     if (cast.flags & BYTEWISE) {

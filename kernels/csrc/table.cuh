@@ -25,17 +25,21 @@ struct alignas(16) Copy {
 
 struct alignas(16) Axis {
   i64 dst_stride, src_stride;  // bytes from one element to the next
-  u32 steps;                   // tiles along it, each of which is often one element
-  u32 multiplier;              // with `shift`, it replaces the division by `steps`
-  u16 shift, is_last;
-  u16 tile, last_tile;  // elements in each tile and in the last one
+  u32 size;                    // elements
+  u32 steps;                   // tiles, each of which is often one element
+  u32 multiplier;              // with the shift, it replaces the division by `steps`
+  u32 packed;  // one word, because ptxas 13.0 loses the upper half of two 16-bit fields on sm_90
 };
+
+DEVICE u32 shift_of(const Axis& axis) { return axis.packed & 0xFF; }
+DEVICE bool is_last(const Axis& axis) { return axis.packed & 0x100; }
+DEVICE u32 tile_of(const Axis& axis) { return axis.packed >> 16; }
 
 static_assert(sizeof(Copy) == 32 && sizeof(Axis) == 32, "table.py relies on these sizes");
 
 // Exact below MAX_ELEMENTS.
 DEVICE u32 divide(u32 index, const Axis& axis) {
-  return ((u32)((u64)index * axis.multiplier >> 32) + index) >> axis.shift;
+  return ((u32)((u64)index * axis.multiplier >> 32) + index) >> shift_of(axis);
 }
 
 // The table of a one-shot launch, which travels as the kernel's argument and so needs no upload.

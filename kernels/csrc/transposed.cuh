@@ -33,11 +33,11 @@ struct TransposedTile {
 // Moves the tile along one axis, and leaves in `number` what the slower axes account for.
 // Returns the tile's extent on that axis.
 DEVICE u32 place_on(const Axis axis, TransposedTile& tile, u32& number) {
-  const u32 outer = divide(number, axis), step = number - outer * axis.steps;
-  tile.dst += step * axis.tile * axis.dst_stride;
-  tile.src += step * axis.tile * axis.src_stride;
+  const u32 outer = divide(number, axis), start = (number - outer * axis.steps) * tile_of(axis);
+  tile.dst += start * axis.dst_stride;
+  tile.src += start * axis.src_stride;
   number = outer;
-  return step + 1 < axis.steps ? axis.tile : axis.last_tile;
+  return smaller(tile_of(axis), axis.size - start);
 }
 
 // Tiles are numbered down first, so that neighbouring blocks write neighbouring memory.

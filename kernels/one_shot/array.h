@@ -5,7 +5,7 @@
 
 #include "python_abi.h"
 
-constexpr int HOST = -1, MAX_AXES = 64;
+constexpr int HOST = -1;
 
 struct Array {
   char* address;
@@ -17,7 +17,6 @@ struct Array {
   int ndim;
   const int64_t* shape;
   const int64_t* strides;  // in the library's own unit, and not read if it is contiguous
-  int64_t own_shape[MAX_AXES], own_strides[MAX_AXES];  // for a reader that has to copy them
 };
 
 // False if it is not plain strided memory.

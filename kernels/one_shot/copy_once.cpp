@@ -1,4 +1,4 @@
-// The one-shot call. native.py includes one library's reader, and then this file.
+// The one-shot call. builds.py includes one library's reader, and then this file.
 #include "launch_list.h"
 
 static Library library;

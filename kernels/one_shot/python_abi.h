@@ -19,6 +19,7 @@ struct PyMethodDef {
 constexpr int METH_FASTCALL = 0x80;
 
 extern "C" {
+extern PyObject _Py_NoneStruct;
 PyObject* Py_BuildValue(const char*, ...);
 void Py_DecRef(PyObject*);
 void Py_IncRef(PyObject*);
@@ -27,7 +28,6 @@ PyObject* PyBytes_FromStringAndSize(const char*, intptr_t);
 intptr_t PyBytes_Size(PyObject*);
 PyObject* PyCFunction_NewEx(PyMethodDef*, PyObject*, PyObject*);
 PyObject* PyErr_NoMemory();
-PyObject* PyErr_Occurred();
 void PyEval_RestoreThread(void*);
 void* PyEval_SaveThread();
 PyObject* PyList_GetItem(PyObject*, intptr_t);
@@ -35,11 +35,9 @@ intptr_t PyList_Size(PyObject*);
 long long PyLong_AsLongLong(PyObject*);
 void* PyLong_AsVoidPtr(PyObject*);
 PyObject* PyObject_CallFunction(PyObject*, const char*, ...);
-PyObject* PyObject_GetAttr(PyObject*, PyObject*);
 PyObject* PyTuple_GetItem(PyObject*, intptr_t);
 intptr_t PyTuple_Size(PyObject*);
 int PyType_IsSubtype(PyObject*, PyObject*);
-PyObject* PyUnicode_InternFromString(const char*);
 }
 
 // Thrown when Python's error is set, so that the entry point hands it to the caller.

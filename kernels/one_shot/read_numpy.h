@@ -1,13 +1,6 @@
-// The structures are those of NumPy 2's ABI.
+// The structure is that of NumPy 2's ABI.
 #include "array.h"
-
-struct NumpyDtype : PyObject {
-  PyObject* scalar_type;
-  char kind, letter, byte_order, unused;
-  int number;
-  uint64_t flags;
-  intptr_t itemsize;
-};
+#include "numpy_dtype.h"
 
 struct NumpyArray : PyObject {
   char* data;
@@ -24,7 +17,7 @@ static bool read_array(PyObject* object, Array& array) {
   const bool is_writable = (numpy.flags & (WRITEABLE | WARNS_ON_WRITE)) == WRITEABLE;
   array.address = numpy.data;
   array.device = HOST;
-  array.meaning = (int64_t)numpy.dtype->number * 512 + numpy.dtype->byte_order * 2 + is_writable;
+  array.meaning = 2 * meaning_of(*numpy.dtype) + is_writable;
   array.itemsize = numpy.dtype->itemsize;
   array.is_contiguous = numpy.flags & C_CONTIGUOUS;
   array.ndim = numpy.ndim;

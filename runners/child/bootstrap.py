@@ -14,8 +14,8 @@ import sys
 
 def _keep_missing_bytecode(folder: str) -> None:
     """Many images ship none and forbid writing it. Each process would then compile PyTorch anew."""
-    numpy = importlib.util.find_spec("numpy")
-    if numpy and numpy.cached and not os.path.exists(numpy.cached):
+    packages = map(importlib.util.find_spec, ("numpy", "torch"))
+    if any(each and each.cached and not os.path.exists(each.cached) for each in packages):
         sys.pycache_prefix, sys.dont_write_bytecode = folder, False
 
 

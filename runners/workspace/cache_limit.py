@@ -36,6 +36,7 @@ def trim_caches() -> None:
     folders = [
         *cache_folder("checkouts").glob("*/*"),
         *cache_folder("asan").iterdir(),
+        cache_folder("bytecode"),
         cache_path(),
     ]
     entries = [(_last_use(folder), _size(folder), folder) for folder in folders if folder.is_dir()]

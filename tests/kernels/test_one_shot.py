@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from copyhunt.kernels import api, foreach_copy, host_compiler, signature, table
-from copyhunt.kernels.one_shot import native
+from copyhunt.kernels import CompileError, api, foreach_copy, host_compiler, signature, table
+from copyhunt.kernels.one_shot import builds, native
 from copyhunt.model.case import CopyCase
 from copyhunt.runners.operators.copy.cases.building import channels_last, pair, strided
 from copyhunt.runners.operators.copy.cases.workloads import SMALL
@@ -98,7 +98,7 @@ def test_a_warning_that_is_an_error_comes_before_any_write():
 
 def test_a_pair_that_needs_several_records_goes_to_the_planner(planned, monkeypatch):
     monkeypatch.setattr(table, "MAX_ELEMENTS", 100)
-    dst, src = np.zeros((13, 37)), np.arange(13 * 37).reshape(37, 13).T
+    dst, src = np.zeros((14, 38)), np.arange(14 * 38).reshape(38, 14).T
     foreach_copy([dst], [src])
     assert (np.array_equal(dst, src), planned) == (True, [1])
 
@@ -121,6 +121,11 @@ def test_two_builds_in_one_process_do_not_share_their_recipes(monkeypatch):
     monkeypatch.setattr(native, "recipe_for", lambda *pair: asked.append(pair) or b"")
     native.native_for.__wrapped__("numpy")(*lists, 0)
     assert len(asked) == 1
+
+
+def test_a_layout_that_cannot_be_found_is_never_guessed():
+    with pytest.raises(CompileError, match="layout that is not known"):
+        builds._offset_in(np.zeros(1), builds._word_is(0x7654321000))
 
 
 def test_without_a_compiler_the_reason_is_logged(monkeypatch, caplog):

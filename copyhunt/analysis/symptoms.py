@@ -39,7 +39,7 @@ class Symptom:
     cases: tuple[str, ...] = ()
     detector: str = ""
     nature: str = ""  # a finding's kind and access
-    known: tuple[str, ...] = ()  # the findings that were there before it
+    known: tuple[str, ...] = ()  # the good end's findings, in hunts stored by 0.5 and before
     metric: Metric = "call"
     before: RoundStats | None = None
     ratio: float | None = None
@@ -69,9 +69,7 @@ class Reading:
 BROKEN_BUILD = Symptom("build", "build", "The build fails")
 
 
-def symptom_of(
-    finding: Finding, known: Collection[str] = (), *, is_spread: bool = False
-) -> Symptom:
+def symptom_of(finding: Finding, *, is_spread: bool = False) -> Symptom:
     cases = [*filter(None, [finding.case]), *finding.cases][:_CASES_KEPT]
     title = f"{headline(finding)}, {location(finding)}"
     if is_spread:
@@ -85,7 +83,6 @@ def symptom_of(
         tuple(dict.fromkeys(cases)),
         finding.detector,
         nature_of(finding),
-        tuple(known),
         is_spread=is_spread,
     )
 
@@ -103,10 +100,9 @@ def symptoms_in(comparison: ReportComparison) -> list[Symptom]:
         return []
     if comparison.head.build_error is not None:
         return [BROKEN_BUILD]
-    known = [finding.fingerprint for finding in comparison.base.findings]
     return [
-        *(symptom_of(finding, known) for finding in comparison.findings.new),
-        *(symptom_of(finding, known, is_spread=True) for finding in comparison.findings.spread),
+        *(symptom_of(finding) for finding in comparison.findings.new),
+        *(symptom_of(finding, is_spread=True) for finding in comparison.findings.spread),
         *(
             slowdown(case.case, metric, case.base.stats[metric])
             for case in comparison.cases
@@ -153,15 +149,20 @@ def build_presence(report: Report) -> Presence:
 
 
 def read_faults(
-    symptoms: Collection[Symptom], report: Report, *, must_pass: bool = False
+    symptoms: Collection[Symptom],
+    report: Report,
+    known: Collection[str] = (),
+    *,
+    must_pass: bool = False,
 ) -> dict[str, Reading]:
     """For any symptoms but slowdowns, which one report cannot show.
 
+    `known` has the fingerprints of the faults that were there before the symptoms.
     With `must_pass`, a revision that refuses or lacks a fault's cases is not free of it.
     """
     evidence, faults = evidence_of(report), [symptom.footprint for symptom in symptoms]
     # A fault that was there before is not one of these, however like them it is.
-    others = {key for symptom in symptoms for key in symptom.known}
+    others = set(known).union(*(symptom.known for symptom in symptoms))
     # Nor is an operator's failed import, though it fails every case.
     others |= {fingerprint(operator.name, "import") for operator in report.operators}
     others -= {symptom.key for symptom in symptoms}

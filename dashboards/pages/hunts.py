@@ -15,6 +15,7 @@ from copyhunt.errors import InputError
 from copyhunt.service.api.access import Store
 from copyhunt.service.hunts import hunts
 from copyhunt.service.hunts.probe_views import ProbeView, probe_views
+from copyhunt.service.jobs.fleet import known_runners, why_stuck
 from copyhunt.service.projects.commit_order import repository_of
 from copyhunt.service.projects.revisions import revisions_named
 from copyhunt.service.store.models import Alert, Hunt, HuntStatus, Revision, numbered
@@ -49,7 +50,10 @@ def hunts_page(
     table = stored_table("hunts", visit.session, query, _COLUMNS, view)
     names = [] if view.format else [name for hunt in table.rows for name in hunt.suspects[:1]]
     revisions = {each.name: each for each in revisions_named(visit.session, shown, names)}
-    return visit.show("hunts.html", shown, table=table, revisions=revisions)
+    runners = known_runners(visit.session)
+    running = [hunt for hunt in table.rows if hunt.status == "running" and hunt.probes]
+    stuck = {hunt: why_stuck(hunt.probes[-1].run, runners) for hunt in running}
+    return visit.show("hunts.html", shown, table=table, revisions=revisions, stuck=stuck)
 
 
 @router.get("/hunts/{hunt_id}")
@@ -68,6 +72,7 @@ def hunt_page(visit: Visit, hunt_id: int) -> Response:
         project,
         hunt=hunt,
         probes=probes,
+        stuck=why_stuck(probes[-1].run, known_runners(session)) if probes else None,
         evidence_links=_evidence_links(probes),
         causes=causes,
         titles={symptom.key: symptom.title for symptom in hunt.symptoms},

@@ -5,7 +5,7 @@ It reads the branch from its tip down, so the order in which results arrived doe
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 
@@ -194,8 +194,7 @@ class FaultReview:
                     groups[good, bad.run][alert] = bad
         for (good, bad_run), group in groups.items():
             if commits := commits_between(self._session, good.revision, bad_run.revision):
-                known = tuple(f.fingerprint for f in self._evidence(good).report.findings)
-                symptoms = [replace(alert.symptoms[0], known=known) for alert in group]
+                symptoms = [alert.symptoms[0] for alert in group]
                 branch = self._branch.name
                 hunt = hunt_after(self._session, good, bad_run, branch, commits, symptoms)
                 for alert, sighting in group.items():

@@ -18,6 +18,7 @@ from copyhunt.analysis.timings import compare_cases
 from copyhunt.model.job import Against, Options
 from copyhunt.model.report import VALUES
 from copyhunt.service.errors import ConflictError
+from copyhunt.service.hunts.known_faults import known_faults
 from copyhunt.service.hunts.outside_causes import outside_cause, read_recheck, recheck_of
 from copyhunt.service.jobs import queue
 from copyhunt.service.projects.revisions import revision_named
@@ -203,13 +204,14 @@ def _answer(hunt: Hunt, probe: Probe) -> Answer:
         return {}
     report, symptoms = load_outline(run), _symptoms(hunt, question)
     if hunt.earlier_run and question.purpose == "recheck":
-        return read_recheck(symptoms, hunt.earlier_run, run)
+        return read_recheck(symptoms, hunt.earlier_run, run, known_faults(hunt))
     if question.base is None:
-        return read_faults(symptoms, report, must_pass=hunt.seeks_fix)
+        return read_faults(symptoms, report, known_faults(hunt), must_pass=hunt.seeks_fix)
     sides = timed_sides(run, run, load_summaries, alternated=True)
     cases = compare_cases(*sides, report.thresholds, on_host=report.target.is_host, sequential=True)
     return read_slowdowns(symptoms, cases, report)
 
 
 def _symptoms(hunt: Hunt, question: Question) -> list[Symptom]:
-    return [symptom for symptom in hunt.symptoms if symptom.key in question.symptoms]
+    asked = set(question.symptoms)
+    return [symptom for symptom in hunt.symptoms if symptom.key in asked]

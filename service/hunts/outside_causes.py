@@ -1,6 +1,6 @@
 """Asks whether a hunt's good end has the symptoms too, and what has changed since it had none."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from copyhunt.analysis.environments import (
@@ -15,6 +15,7 @@ from copyhunt.analysis.hunts import Answer, Question
 from copyhunt.analysis.symptoms import Reading, Symptom, read_faults, read_slowdowns
 from copyhunt.analysis.timings import CaseComparison, compare_cases
 from copyhunt.model.report import Report
+from copyhunt.service.hunts.known_faults import known_faults
 from copyhunt.service.hunts.release_commands import release_commands
 from copyhunt.service.results.reports import load_outline, load_summaries
 from copyhunt.service.store.models import Hunt, Probe, Run
@@ -27,7 +28,7 @@ def recheck_of(hunt: Hunt) -> Question | None:
     if hunt.earlier_run is None:
         return None
     faults = [symptom for symptom in hunt.symptoms if symptom.kind != "slowdown"]
-    before = read_faults(faults, load_outline(hunt.earlier_run), must_pass=True)
+    before = read_faults(faults, load_outline(hunt.earlier_run), known_faults(hunt), must_pass=True)
     # A fault in a case that the earlier run lacked may always have been there.
     keys = [s.key for s in hunt.symptoms if s.key not in before or before[s.key].shown is False]
     if len(hunt.line) > 1:
@@ -36,7 +37,9 @@ def recheck_of(hunt: Hunt) -> Question | None:
     return Question("recheck", 0, tuple(keys)) if keys else None
 
 
-def read_recheck(symptoms: Sequence[Symptom], earlier: Run, fresh: Run) -> Answer:
+def read_recheck(
+    symptoms: Sequence[Symptom], earlier: Run, fresh: Run, known: Collection[str]
+) -> Answer:
     faults = [symptom for symptom in symptoms if symptom.kind != "slowdown"]
     slowdowns = [symptom for symptom in symptoms if symptom.kind == "slowdown"]
     times = _read_times(slowdowns, earlier, fresh)
@@ -44,7 +47,7 @@ def read_recheck(symptoms: Sequence[Symptom], earlier: Run, fresh: Run) -> Answe
     times |= {
         key: replace(r, shown=False) for key, r in times.items() if r.shown and not _is_over(r)
     }
-    return read_faults(faults, load_outline(fresh)) | times
+    return read_faults(faults, load_outline(fresh), known) | times
 
 
 def outside_cause(hunt: Hunt, earlier: Run, recheck: Probe) -> OutsideCause | None:
@@ -74,7 +77,7 @@ def outside_cause(hunt: Hunt, earlier: Run, recheck: Probe) -> OutsideCause | No
         return None
     keys = tuple(symptom.key for symptom in symptoms)
     cause = OutsideCause(keys, earlier.id, recheck.run_id, packages, tools, tuple(times))
-    return replace(cause, commands=release_commands(earlier, before.cases, symptoms, packages))
+    return replace(cause, commands=release_commands(earlier, set(before.cases), symptoms, packages))
 
 
 def _suspected_in_good_end(hunt: Hunt, earlier: Run) -> set[str]:

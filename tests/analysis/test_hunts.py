@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -9,9 +10,11 @@ import pytest
 from benchmarks.simulated_hunts import History, hunt, simulate
 from copyhunt.analysis import change_points
 from copyhunt.analysis.hunts import progress_of
-from copyhunt.analysis.symptoms import Reading, Symptom, slowdown
+from copyhunt.analysis.symptoms import Reading, Symptom, read_faults, slowdown, symptom_of
+from copyhunt.model.report import Check, Report
 from tests.paths import ROOT
 from tests.subjects import CONFIG, CORRECT, GUARDED, OVER_READING, command, copyhunt, copyhunt_json
+from tests.world import CHECKED, H100, finding
 
 
 def noisy(*levels, length=60, seed=0):
@@ -101,3 +104,13 @@ def test_a_doubt_names_its_symptom_as_people_know_it():
     assert progress_of(4, symptoms, {question: {}}).doubts == [
         "the two ends gave no clear answer on time/few (device time)"
     ]
+
+
+def test_a_fault_that_the_good_end_had_is_not_taken_for_a_new_one_like_it():
+    old, new = finding("old"), finding("new")
+    checks = (Check("values", "clean"), Check("memcheck", "faults"))
+    report = Report("a" * 40, "smoke", 0, H100, checks=checks, findings=(old,), cases=CHECKED)
+    symptom = symptom_of(new)
+    assert read_faults([symptom], report)["new"].shown
+    assert not read_faults([symptom], report, {"old"})["new"].shown
+    assert not read_faults([replace(symptom, known=("old",))], report)["new"].shown

@@ -99,6 +99,14 @@ def byte_size(count: float) -> str:
     return f"{float(f'{count / scale:.3g}'):g} {unit}"
 
 
+def dimensions(sides: Sequence[int]) -> str:
+    """Of a grid or a block, less the trailing ones."""
+    shown = list(sides)
+    while len(shown) > 1 and shown[-1] == 1:
+        shown.pop()
+    return TIMES.join(f"{side:,}" for side in shown)
+
+
 def ago(time: datetime, now: datetime) -> str:
     seconds = (now - time).total_seconds()
     if not -60 < seconds < 14 * 86_400:

@@ -95,7 +95,7 @@ def _named_progress(progress: Progress, operator: str, stage: str, done: int, to
 def check_revision(
     workspace: Workspace, blank: Report, progress: Progress, *, timed_only: bool
 ) -> tuple[Report, list[Sampler]]:
-    testables = _testables(workspace, timed_only=timed_only)
+    testables = testables_of(workspace, timed_only=timed_only)
     if not testables:
         nothing = Check(VALUES, "not_checked", "the revision has none of the cases")
         return replace(blank, checks=(nothing,)), []
@@ -110,7 +110,7 @@ def check_revision(
     return replace(report, findings=findings, timing_only=timing_only), samplers
 
 
-def _testables(workspace: Workspace, *, timed_only: bool) -> list[Testable]:
+def testables_of(workspace: Workspace, *, timed_only: bool) -> list[Testable]:
     job, config = workspace.job, workspace.config
     on_gpu = workspace.device.is_gpu
     selected = []

@@ -24,6 +24,7 @@ from copyhunt.runners.suites import DEFAULT_OPERATOR, suite_named
 from copyhunt.runners.testable import Sampler
 from copyhunt.runners.timing.alternation import alternate, take_rounds
 from copyhunt.runners.timing.rounds import Rounds
+from copyhunt.runners.tracing.recording import explain_slowdowns
 from copyhunt.runners.workspace.cache_limit import in_use, trim_caches
 from copyhunt.runners.workspace.config import TimingConfig
 from copyhunt.runners.workspace.job_config import read_config, with_settings
@@ -37,6 +38,7 @@ class _Run:
     log: RunLog
     samplers: list[Sampler] = field(default_factory=list)
     timing: TimingConfig = field(default_factory=TimingConfig)
+    workspace: Workspace | None = None
 
 
 def run_jobs(
@@ -62,6 +64,7 @@ def run_jobs(
         if head.options.rounds != 0:
             with timing_lock(device, progress, cancelled):
                 _time(runs, head, device, progress)
+                _explain(runs, head, progress)
     trim_caches()
     return [replace(run.report, log=run.log.text) for run in runs[-len(jobs) :]]
 
@@ -99,7 +102,9 @@ def _check(
         return _Run(replace(report, build_error=str(error)), log)
     except UnavailableError as error:
         return _Run(replace(report, checks=(Check(VALUES, "not_checked", str(error)),)), log)
-    return _Run(_with_release_in_repros(report, job), log, samplers, workspace.config.timing)
+    return _Run(
+        _with_release_in_repros(report, job), log, samplers, workspace.config.timing, workspace
+    )
 
 
 def _with_release_in_repros(report: Report, job: Job) -> Report:
@@ -146,3 +151,11 @@ def _time(runs: list[_Run], job: Job, device: Device, progress: Progress) -> Non
         runs[1].report = replace(
             runs[1].report, baseline=Baseline(base.revision, base.timings, problem)
         )
+
+
+def _explain(runs: list[_Run], job: Job, progress: Progress) -> None:
+    """After the last round, so that the tracer cannot change a time."""
+    base, head = runs[0].workspace, runs[-1].workspace
+    if base and head and head.device.is_gpu and (job.against is None or job.against.explains):
+        explanations = explain_slowdowns(base, head, runs[-1].report, progress)
+        runs[-1].report = replace(runs[-1].report, explanations=explanations)

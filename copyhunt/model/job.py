@@ -51,6 +51,7 @@ class Against:
     metrics: tuple[Metric, ...] = ()
     split: float | None = None  # or only on which side of this ratio they fall
     version: str | None = None  # of the package, in a job that installs a release
+    explains: bool = True  # whether a slowdown on a GPU is traced after the rounds
 
 
 @dataclass(frozen=True)

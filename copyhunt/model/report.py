@@ -6,6 +6,7 @@ from math import isfinite
 from typing import Final, Literal
 
 from copyhunt.model.case import Case, untimed
+from copyhunt.model.explanation import Explanation
 from copyhunt.model.positions import slices
 
 FORMAT_VERSION = 1
@@ -280,6 +281,7 @@ class Report:
     operators: tuple[OperatorSummary, ...] = ()
     # The versions of the subject's Python and packages, which releases up to 0.5 do not record.
     packages: dict[str, str] = field(default_factory=dict)
+    explanations: tuple[Explanation, ...] = ()  # of the cases that are slower than in `baseline`
 
     def __post_init__(self) -> None:
         if self.format_version != FORMAT_VERSION:

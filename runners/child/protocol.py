@@ -42,6 +42,7 @@ class Request:
         "call",
         "plant",
         "time",
+        "trace",
         "list_members",
         "list_unsanitized",
         "script_data",

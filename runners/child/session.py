@@ -14,6 +14,7 @@ from copyhunt.runners.child.checks.leaks import LeakCheck
 from copyhunt.runners.child.checks.streams import StreamCheck
 from copyhunt.runners.child.checks.values import CannotCaptureError, ValueCheck
 from copyhunt.runners.child.instrumentation import prepare_cupy, unsanitized_libraries
+from copyhunt.runners.child.marked_calls import make_marked_calls
 from copyhunt.runners.child.memory.base import Memory
 from copyhunt.runners.child.memory.gpu import GpuMemory
 from copyhunt.runners.child.memory.host import HostMemory, available_bytes
@@ -125,8 +126,8 @@ class Session:
     def _run_case(self, request: Request, case: Case) -> Reply:
         layout = Layout(case)
         try:
-            if request.action == "time":
-                return self._time(case, layout)
+            if request.action in ("time", "trace"):
+                return self._time(case, layout, is_traced=request.action == "trace")
             if request.action == "call":
                 return self._call(case, layout, request.placement)
             if request.action == LEAK:
@@ -145,7 +146,8 @@ class Session:
             return Reply(faults=tuple(check.check(case, layout, trial)))
         except (SubjectError, NotImplementedError) as error:
             refused = isinstance(error, NotImplementedError) or error.fault.kind == "error"
-            if refused and request.action != "time" and self._operator.may_refuse(case):
+            is_timed = request.action in ("time", "trace")
+            if refused and not is_timed and self._operator.may_refuse(case):
                 return Reply()
             raise
 
@@ -183,7 +185,7 @@ class Session:
                 subject.run(subject.prepared(case, self._arrays.arguments(layout, addresses)))
         return Reply()
 
-    def _time(self, case: Case, layout: Layout) -> Reply:
+    def _time(self, case: Case, layout: Layout, *, is_traced: bool) -> Reply:
         bytes_moved = self._operator.bytes_moved(case)
         inputs = list(self._operator.timing_inputs(case, layout))
 
@@ -217,6 +219,9 @@ class Session:
                     bytes_moved += self._operator.bytes_returned(work())
                 if isinstance(work, Staged):
                     restores, work = [*restores, work.set_up], work.finish
+                if watch and is_traced:
+                    make_marked_calls(watch, work, restores, case.name)
+                    return Reply()
                 calls, devices = take_samples(watch, work, restores=restores)
         return Reply(
             call_times=calls,

@@ -2,7 +2,7 @@
 
 import shlex
 import tempfile
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,18 +26,19 @@ from copyhunt.text_files import read_text
 class BenchmarkUnderTest:
     def __init__(self, workspace: Workspace, benchmark: BenchmarkCommand) -> None:
         self._workspace, self._benchmark = workspace, benchmark
+        self.case = benchmark.case
         self._cases: set[str] = set()  # those that the check found fit to time
 
     def check(self, blank: Report, progress: Progress) -> Checked:
         """It also warms the caches."""
-        progress(self._benchmark.case, 0, 1)
+        progress(self.case, 0, 1)
         report = self._check(replace(blank, timing_only=True))
-        progress(self._benchmark.case, 1, 1)
+        progress(self.case, 1, 1)
         return Checked(report, self if self._cases else None)
 
     def _check(self, blank: Report) -> Report:
         try:
-            name, result = self._benchmark.case, self._run()
+            name, result = self.case, self.run()
         except UnavailableError as error:
             return replace(blank, checks=(Check(BENCHMARK, "not_checked", str(error), 0, 1),))
         report = replace(blank, cases=(name,))
@@ -56,7 +57,7 @@ class BenchmarkUnderTest:
             return Round()
         try:
             with looking_meanwhile(look):
-                result = self._run()
+                result = self.run()
         except UnavailableError as error:
             return Round(failures=dict.fromkeys(wanted, str(error)))
         if isinstance(result, Failure):
@@ -66,14 +67,14 @@ class BenchmarkUnderTest:
         missing = wanted - {timing.case for timing in timings}
         return Round(timings, dict.fromkeys(missing, "a round gave no value"))
 
-    def _run(self) -> list[Measurement] | Failure:
+    def run(self, wrapper: Sequence[str] = ()) -> list[Measurement] | Failure:
         workspace, benchmark = self._workspace, self._benchmark
         with tempfile.TemporaryDirectory(prefix="copyhunt-") as folder:
             path = Path(folder) / "results"
             command = benchmark.command.replace(OUTPUT, shlex.quote(str(path)))
             if OUTPUT not in benchmark.command:
                 command = f"exec > {shlex.quote(str(path))}\n{command}"
-            if failure := run_command(workspace, command):
+            if failure := run_command(workspace, command, wrapper):
                 return failure
             try:
                 found = read_results(read_text(path, MAX_FILE_BYTES), benchmark).measurements

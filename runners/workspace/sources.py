@@ -30,6 +30,14 @@ class Sources:
         stack = map(self._from_any_copy, fault.stack) if _is_in_triton(fault) else fault.stack
         return replace(fault, stack=tuple(map(self._relative, stack)))
 
+    def own_file(self, compiled_as: str) -> str | None:
+        """The path in the checkout of a file that a kernel was compiled from."""
+        frame = Frame(compiled_as)
+        file = self._relative(
+            self._from_any_copy(frame) if compiled_as.endswith(".py") else frame
+        ).file
+        return None if file is None or file.startswith("/") else file
+
     def finding(self, fault: Fault, **fields: Any) -> Finding:
         """Of a located fault, at its innermost line in the checkout."""
         if frame := own_frame(fault):

@@ -76,7 +76,7 @@ def _as_understood(lease: Lease, claim: Claim) -> Document:
     if claim.protocol < 4:
         del job["options"]["release"]
         if job["against"]:
-            del job["against"]["version"]
+            del job["against"]["version"], job["against"]["explains"]
     if claim.protocol < 3:
         job["found_cases"] = [case for case in job["found_cases"] if "pairs" in case]
     if claim.protocol < 2:

@@ -1,0 +1,1 @@
+"""Says why a case got slower, from the traces of both sides."""

@@ -1,0 +1,123 @@
+"""Runs one side's operator or benchmark command under the tracer."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Protocol
+
+from copyhunt.model.trace import Scope, Trace
+from copyhunt.runners.check_revision import OperatorUnderTest, testables_of
+from copyhunt.runners.child.protocol import Request
+from copyhunt.runners.commands.benchmarks import BenchmarkUnderTest
+from copyhunt.runners.commands.shell import Failure
+from copyhunt.runners.errors import UnavailableError
+from copyhunt.runners.machine.gpu_sharing import loads_at_once
+from copyhunt.runners.tracing.records import Records, read_records
+from copyhunt.runners.tracing.summaries import trace_of_call, trace_of_command
+from copyhunt.runners.tracing.tools import build_tracer, find_cupti
+from copyhunt.runners.workspace.subject_process import SubjectProcess
+from copyhunt.runners.workspace.workspace import Workspace
+
+
+class Replay(Protocol):
+    scope: Scope
+    workspace: Workspace
+    records: list[Records]  # of each process, after `trace`
+
+    def has(self, case: str) -> bool: ...
+
+    def start(self, folder: Path, held: ExitStack) -> None:
+        """Returns at once, so that both sides load side by side."""
+
+    def wait_until_idle(self) -> None: ...
+
+    def trace(self, cases: Sequence[str]) -> list[Trace]:
+        """One for each case. Raises UnavailableError if it fails."""
+
+
+class OperatorReplay:
+    scope: Scope = "call"
+
+    def __init__(self, operator: OperatorUnderTest) -> None:
+        self.workspace = operator.workspace
+        self.records: list[Records] = []
+        self._cases = {case.name: case for case in operator.cases}
+        self._can_wait = loads_at_once(self.workspace.device) > 1
+
+    def has(self, case: str) -> bool:
+        return case in self._cases
+
+    def start(self, folder: Path, held: ExitStack) -> None:
+        self._folder, wrapper = folder, _wrapper(self.workspace, folder)
+        self._process = held.enter_context(SubjectProcess(self.workspace, wrapper=wrapper))
+        if self._can_wait:
+            self._process.load_ahead()
+
+    def wait_until_idle(self) -> None:
+        if self._can_wait:
+            self._process.load()
+
+    def trace(self, cases: Sequence[str]) -> list[Trace]:
+        for case in cases:
+            answer = self._process.ask(Request("trace", self._cases[case]))
+            if answer.faults or answer.status != "done":
+                raise UnavailableError(answer.faults[0].message if answer.faults else answer.reason)
+        self._process.stop()
+        self.records = _read(self._folder)
+        marked = next((records for records in self.records if records.marks), Records())
+        return [trace_of_call(marked, case) for case in cases]
+
+
+class CommandReplay:
+    scope: Scope = "command"
+
+    def __init__(self, workspace: Workspace, benchmark: BenchmarkUnderTest) -> None:
+        self.workspace, self._benchmark = workspace, benchmark
+        self.records: list[Records] = []
+
+    def has(self, case: str) -> bool:
+        return case.startswith(f"{self._benchmark.case}/")
+
+    def start(self, folder: Path, held: ExitStack) -> None:
+        self._folder, self._wrapper = folder, _wrapper(self.workspace, folder)
+
+    def wait_until_idle(self) -> None:
+        """Nothing runs before `trace`."""
+
+    def trace(self, cases: Sequence[str]) -> list[Trace]:
+        if isinstance(result := self._benchmark.run(self._wrapper), Failure):
+            raise UnavailableError(f"under the tracer, {result.message}")
+        self.records = _read(self._folder)
+        return [trace_of_command(self.records)] * len(cases)
+
+
+def replays_of(workspace: Workspace) -> list[Replay]:
+    replays: list[Replay] = []
+    for testable in testables_of(workspace, timed_only=True):
+        if isinstance(testable, OperatorUnderTest):
+            replays.append(OperatorReplay(testable))
+        elif isinstance(testable, BenchmarkUnderTest):
+            replays.append(CommandReplay(workspace, testable))
+    return replays
+
+
+def _wrapper(workspace: Workspace, folder: Path) -> list[str]:
+    cupti = find_cupti(workspace.device, (workspace.python, workspace.own_python))
+    folder.mkdir(parents=True)
+    # Up to CUDA 12.1 every module would be loaded, and saved: gigabytes of them for PyTorch.
+    loading = workspace.environment().get("CUDA_MODULE_LOADING", "LAZY")
+    return [
+        "/usr/bin/env",
+        f"CUDA_INJECTION64_PATH={build_tracer()}",
+        f"CUDA_MODULE_LOADING={loading}",
+        f"COPYHUNT_TRACE_CUPTI={cupti}",
+        f"COPYHUNT_TRACE_FOLDER={folder}",
+        # env would take a program with = in its path for another variable.
+        *("/bin/sh", "-c", 'exec "$@"', "sh"),
+    ]
+
+
+def _read(folder: Path) -> list[Records]:
+    if paths := sorted(folder.glob("*.trace")):
+        return list(map(read_records, paths))
+    raise UnavailableError("none of its processes used CUDA")

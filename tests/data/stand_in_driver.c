@@ -28,6 +28,8 @@ int cuDeviceGetAttribute(int* value, int attribute, int device) {
   const int capability = setting("STAND_IN_CAPABILITIES", device);
   if (attribute == 75) *value = capability / 10;
   if (attribute == 76) *value = capability % 10;
+  static const int h100[] = {[16] = 132, [39] = 2048, [81] = 233472, [82] = 65536, [106] = 32, [111] = 1024};
+  if (attribute <= 111 && h100[attribute]) *value = h100[attribute];
   if (attribute == 20) *value = getenv("STAND_IN_EXCLUSIVE_LOCK") ? 3 : 0;
   return 0;
 }

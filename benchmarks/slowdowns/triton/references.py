@@ -1,0 +1,14 @@
+def triple(out, x):
+    out[...] = 3 * x
+
+
+def shift(out, x):
+    out[...] = x + 1
+
+
+def shift_twice(out, x):
+    out[...] = x + 2
+
+
+def absolute(out, x):
+    out[...] = abs(x)

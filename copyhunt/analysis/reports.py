@@ -28,6 +28,7 @@ from copyhunt.analysis.timings import (
     summarize,
     undecided,
 )
+from copyhunt.model.explanation import Explanation
 from copyhunt.model.report import TIMING, Report
 
 GateVerdict = Literal["passed", "worse", "not_checked"]
@@ -72,6 +73,12 @@ class ReportComparison:
     @property
     def disturbances(self) -> list[str]:
         return [*self.base.disturbances, *self.head.disturbances]
+
+    @property
+    def explanations(self) -> list[Explanation]:
+        """The head's runner traced it against its baseline, which need not be this base."""
+        slower = {case.case for case in self.cases if case.is_slower and self.alternated}
+        return [each for each in self.head.explanations if slower.intersection(each.cases)]
 
     @property
     def gaps(self) -> list[str]:

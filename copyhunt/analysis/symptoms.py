@@ -1,6 +1,6 @@
 """What an alert is about and a hunt looks for, and how to read it from a report."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from math import isfinite, log, sqrt
 from typing import Literal
@@ -20,6 +20,7 @@ from copyhunt.analysis.reports import ReportComparison
 from copyhunt.analysis.timings import CaseComparison, Summary, is_slower, threshold_for
 from copyhunt.analysis.verdicts import RoundStats, compare_stats
 from copyhunt.globs import matches
+from copyhunt.model.explanation import Explanation
 from copyhunt.model.job import Options
 from copyhunt.model.report import SUPPORT, TIMING, VALUES, Finding, Metric, Report
 from copyhunt.wording import headline, listed, location
@@ -92,6 +93,13 @@ def slowdown(
 ) -> Symptom:
     key, title = f"{metric}:{case}", f"{case} ({metric} time)"
     return Symptom("slowdown", key, title, (case,), metric=metric, before=before, ratio=ratio)
+
+
+def about_symptoms(
+    explanations: Iterable[Explanation], symptoms: Iterable[Symptom]
+) -> list[Explanation]:
+    cases = {symptom.cases[0] for symptom in symptoms if symptom.kind == "slowdown"}
+    return [each for each in explanations if cases.intersection(each.cases)]
 
 
 def symptoms_in(comparison: ReportComparison) -> list[Symptom]:

@@ -9,7 +9,7 @@ import typer
 from copyhunt.cli.options import DeviceName
 from copyhunt.cli.output import AsJson, err, out, print_json, progress_bars
 from copyhunt.cli.serving import DEFAULT_PORT, LOOPBACK, make_server
-from copyhunt.cli.show import show_table
+from copyhunt.cli.show import show_explanations, show_table
 from copyhunt.errors import InputError
 from copyhunt.runners.machine.devices import choose_device
 
@@ -23,7 +23,7 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Measure some commits of a small kernel library, and let hunts find the guilty ones."""
-    from copyhunt.demo.results import alert_rows, demo_document
+    from copyhunt.demo.results import alert_rows, demo_document, explanations
     from copyhunt.demo.tour import run_demo
     from copyhunt.service.api.tokens import temporary_token
 
@@ -44,6 +44,7 @@ def demo(
                 print_json(demo_document(session, numbers))
             else:
                 show_table(("Alert", "Culprit", "Now"), list(alert_rows(session, numbers)))
+                show_explanations(explanations(session, numbers))
         if serve:
             with temporary_token(database, "submit", "demo") as token, suppress(KeyboardInterrupt):
                 say = (err if as_json else out).print

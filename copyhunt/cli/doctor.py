@@ -18,6 +18,7 @@ from copyhunt.runners.machine.devices import HOST_DEVICE, Device, GpuError, defa
 from copyhunt.runners.machine.sanitizers.trials import why_planted_fault_is_missed
 from copyhunt.runners.machine.sanitizers.versions import HOW_TO_INSTALL, choose_sanitizer
 from copyhunt.runners.machine.toolchain import compiler_version, nvrtc_versions
+from copyhunt.runners.tracing.tools import build_tracer, find_cupti, find_disassemblers
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,9 @@ def _items() -> Iterator[Item]:
     yield _item("CuPy", _cupy, bool(gpu), install)
     yield _item("NVRTC", lambda: _nvrtc(gpu), bool(gpu), install)
     yield _item("compute-sanitizer", lambda: _sanitizer(gpu), bool(gpu), HOW_TO_INSTALL)
+    # Without these two, only the explanation of a slowdown is lost.
+    yield _item("CUPTI", lambda: _cupti(gpu), False, "")
+    yield _item("nvdisasm", lambda: find_disassemblers()[0], False, "")
 
 
 def _gpu_item(gpus: list[Device]) -> Item:
@@ -103,6 +107,12 @@ def _nvrtc(gpu: Device | None) -> str:
     if gpu:
         gpu.build_harness_kernels()
     return nvrtc_versions()
+
+
+def _cupti(gpu: Device | None) -> str:
+    path = find_cupti(gpu or HOST_DEVICE)
+    build_tracer()
+    return str(path)
 
 
 def _sanitizer(gpu: Device | None) -> str:

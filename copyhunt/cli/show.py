@@ -9,7 +9,9 @@ from rich.text import Text
 from copyhunt.analysis.reports import ReportComparison
 from copyhunt.analysis.timings import typical
 from copyhunt.cli.output import out, print_json, printable
+from copyhunt.model.explanation import Explanation
 from copyhunt.model.report import Finding, Report
+from copyhunt.output.explanation_lines import explanation_lines
 from copyhunt.wording import (
     OUTCOME_MARKS,
     VERDICTS,
@@ -97,6 +99,7 @@ def show_comparison(result: ReportComparison, base_title: str, head_title: str) 
             for case in result.cases
         ],
     )
+    show_explanations(result.explanations)
     changes = result.findings
     show_findings("New findings", changes.new)
     for finding in changes.spread:
@@ -122,6 +125,11 @@ def show_comparison(result: ReportComparison, base_title: str, head_title: str) 
         for gap in gaps:
             out.print(printable(f"{heading}: {gap}"))
     out.print(VERDICTS[result.verdict], style="bold")
+
+
+def show_explanations(explanations: Sequence[Explanation], indent: str = "") -> None:
+    for line in explanation_lines(explanations, with_details=True):
+        out.print(printable(indent + line))
 
 
 def show_findings(heading: str, findings: Sequence[Finding]) -> None:

@@ -3,6 +3,7 @@
 from sqlalchemy.orm import Session
 
 from copyhunt.cli.output import out, printable
+from copyhunt.cli.show import show_explanations
 from copyhunt.service.projects.revisions import revisions_named
 from copyhunt.service.store.models import Hunt
 from copyhunt.wording import cause_heading, counted, hunt_state
@@ -18,6 +19,7 @@ def show_hunt(session: Session, hunt: Hunt) -> None:
             out.print(printable(f"  {revision.name} {revision.title} ({revision.author})"))
         for title in cause.symptoms:
             out.print(printable(f"    {title}"), style="green" if hunt.seeks_fix else "red")
+        show_explanations(cause.explanations, indent="    ")
     state = hunt_state(hunt.status, is_fix=hunt.seeks_fix)
     ending = f"hunt {hunt.id}: {state}, after {counted(len(hunt.probes), 'probe')}"
     out.print(printable("; ".join(filter(None, (ending, hunt.reason)))))

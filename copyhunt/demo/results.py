@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from copyhunt.model.explanation import Explanation
 from copyhunt.output.report_document import Document
 from copyhunt.plain import to_plain
 from copyhunt.service.documents.alerts import AlertDocument, HuntSummary
@@ -54,6 +55,11 @@ def alert_rows(session: Session, numbers: list[int]) -> Iterator[tuple[str, str,
         blamed = revisions_named(session, alert.project, alert.suspects) if alert.project else []
         culprits = "\n".join(f"{each.short_name[:7]} {each.title}" for each in blamed)
         yield alert.title, culprits or "-", words(alert.state)
+
+
+def explanations(session: Session, numbers: list[int]) -> list[Explanation]:
+    """The worst case of each alert."""
+    return [each for alert in _alerts(session, numbers) for each in alert.explanations[:1]]
 
 
 def _compared_cases(session: Session, run: Run) -> object:

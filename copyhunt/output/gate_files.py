@@ -92,6 +92,10 @@ def _items(comparison: Document, server: str) -> Iterator[list[str]]:
         if names := comparison.get(key):
             yield [f"{label}: {_code(listed(names, _CASES_NAMED))}"]
     yield faults("**New:**", "new_findings", "head")
+    yield [
+        f"**Why** {_code(listed(each['cases'], 1))} **got slower:** {_code(each['summary'])}"
+        for each in comparison.get("explanations", ())
+    ]
     head = comparison["head"]["id"]
     yield [
         f"**Spread** to {_code(listed(finding.cases))}: {_fault(finding, server, head)}"

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, object_session
 
 from copyhunt.errors import InputError
+from copyhunt.output.explanation_lines import explanation_lines
 from copyhunt.output.outside_cause import outside_cause_lines
 from copyhunt.service.projects.revisions import revisions_named
 from copyhunt.service.settings import Settings
@@ -108,12 +109,14 @@ def _on_alert(alert: Alert, settings: Settings) -> str:
         lines += outside_cause_lines(alert.outside)
     elif alert.hunt:
         lines += _verdict(alert.hunt, alert.suspects)
+        lines += explanation_lines(alert.explanations, with_details=False)
     return "\n".join([*lines, *_link(settings, f"alerts/{alert.id}")])
 
 
 def _on_hunt(hunt: Hunt, settings: Settings) -> str:
     heading = f"Hunt {hunt.id} in {hunt.bad.project.name}, on {hunt.target}"
     lines = [] if hunt.status == "environment" else _verdict(hunt, hunt.suspects)
+    lines += explanation_lines(hunt.explanations, with_details=False)
     lines += outside_cause_lines(hunt.outside) if hunt.outside else []
     return "\n".join([heading, *lines, *_link(settings, f"hunts/{hunt.id}")])
 

@@ -6,6 +6,7 @@ from pydantic import PlainSerializer
 
 from copyhunt.analysis.environments import OutsideCause
 from copyhunt.analysis.hunts import Answer, Purpose
+from copyhunt.model.explanation import Explanation
 from copyhunt.plain import to_plain
 from copyhunt.service.documents.base import Model, Time, read
 from copyhunt.service.store.models import AlertKind, AlertState, Blame, HuntStatus, RunStatus
@@ -35,6 +36,7 @@ class AlertDocument(Model):
     hunt: int | None = read("hunt_id")
     commits: list[str] = read("suspects")
     environment: OutsideCause | None = read("outside")
+    explanations: list[Explanation]
     created_at: Time
     notes: list[NoteDocument]
 

@@ -14,6 +14,7 @@ from copyhunt.analysis.gaps import GapKind
 from copyhunt.analysis.reports import GateVerdict
 from copyhunt.analysis.timings import CaseComparison
 from copyhunt.analysis.verdicts import Comparison, Verdict
+from copyhunt.model.explanation import Explanation
 from copyhunt.model.job import Stage
 from copyhunt.model.report import Check, Finding, OperatorSummary, Report
 from copyhunt.output.report_document import no_comparison
@@ -71,6 +72,7 @@ class _Judgement(Model):
     changed_settings: list[str] = read("result.changed_settings")
     target: str
     cases: list[CaseVerdict] = Field(default=[])
+    explanations: list[Explanation] = read("result.explanations")
     new_findings: list[Finding] = read("result.findings.new")
     spread_findings: list[Finding] = read("result.findings.spread")
     fixed_findings: list[Finding] = read("result.findings.fixed")

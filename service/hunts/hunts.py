@@ -18,6 +18,7 @@ from copyhunt.analysis.timings import compare_cases
 from copyhunt.model.job import Against, Options
 from copyhunt.model.report import VALUES
 from copyhunt.service.errors import ConflictError
+from copyhunt.service.hunts.explanations import explanations_of
 from copyhunt.service.hunts.known_faults import known_faults
 from copyhunt.service.hunts.outside_causes import outside_cause, read_recheck, recheck_of
 from copyhunt.service.jobs import queue
@@ -102,7 +103,8 @@ def _blame(hunt: Hunt, cause: Cause) -> Blame:
     """Of the two ends of a step, the newer one is what changed."""
     step = hunt.line[cause.good : cause.bad + 1]
     names = tuple(step[::-1] if hunt.seeks_fix else step)[1:]
-    return Blame((), cause.symptoms, names) if hunt.versions else Blame(names, cause.symptoms)
+    commits, versions = ((), names) if hunt.versions else (names, ())
+    return Blame(commits, cause.symptoms, versions, explanations_of(hunt, cause))
 
 
 def _conclude(hunt: Hunt, progress: HuntState) -> None:
@@ -154,7 +156,10 @@ def _ask(session: Session, hunt: Hunt, question: Question) -> Run:
     if question.base is not None:
         metrics = tuple(dict.fromkeys(symptom.metric for symptom in _symptoms(hunt, question)))
         version = hunt.versions[question.base] if hunt.versions else None
-        against = Against(_commit_at(hunt, question.base), metrics, question.split, version)
+        # Only these can end on a cause.
+        explains = question.purpose in ("ends", "confirm") and not hunt.seeks_fix
+        base = _commit_at(hunt, question.base)
+        against = Against(base, metrics, question.split, version, explains)
     # A recheck has the earlier run's seed, so that only the environment differs from it.
     repeated = hunt.earlier_run if question.purpose == "recheck" else None
     run = queue.enqueue(

@@ -11,7 +11,8 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from copyhunt.analysis.environments import OutsideCause
 from copyhunt.analysis.faults import Footprint
 from copyhunt.analysis.hunts import Answer, Question
-from copyhunt.analysis.symptoms import Symptom
+from copyhunt.analysis.symptoms import Symptom, about_symptoms
+from copyhunt.model.explanation import Explanation
 from copyhunt.model.job import Options
 from copyhunt.service.store.models.base import Base, DataclassJson, now
 from copyhunt.service.store.models.projects import Project, Revision
@@ -31,6 +32,7 @@ class Blame:
     commits: tuple[str, ...]
     symptoms: tuple[str, ...]
     versions: tuple[str, ...] = ()
+    explanations: tuple[Explanation, ...] = ()
 
 
 def _commits_of(causes: Iterable[Blame]) -> list[str]:
@@ -106,6 +108,10 @@ class Hunt(_WithSymptoms, Base):
         return _commits_of(self.causes)
 
     @property
+    def explanations(self) -> list[Explanation]:
+        return [each for cause in self.causes for each in cause.explanations]
+
+    @property
     def titled_causes(self) -> list[Blame]:
         """With the symptoms' titles in place of their keys."""
         titles = {symptom.key: symptom.title for symptom in self.symptoms}
@@ -163,6 +169,12 @@ class Alert(_WithSymptoms, Base):
             return []
         keys = {symptom.key for symptom in self.symptoms}
         return _commits_of(cause for cause in self.hunt.causes if keys.intersection(cause.symptoms))
+
+    @property
+    def explanations(self) -> list[Explanation]:
+        if self.hunt is None or self.outside:
+            return []
+        return about_symptoms(self.hunt.explanations, self.symptoms)
 
     @property
     def cases(self) -> list[str]:

@@ -163,7 +163,5 @@ def test_the_backward_pass_is_checked_for_memory_and_timed_apart(repo):
     report = run(repo, OVER_READING_BACKWARD, "torch", ("memcheck",), cases, "gradients = true", 1)
     assert places(report) == [("illegal_access", "read", "kernel.py", 7)]
     assert all(name.endswith("/backward") for name in report.findings[0].cases)
-    assert [(t.case.endswith("/backward"), bool(t.device)) for t in report.timings] == [
-        (False, True),
-        (True, True),
-    ]
+    assert [t.case.rpartition("/")[2] for t in report.timings] == ["float32", "backward", "new"]
+    assert all(t.device for t in report.timings)

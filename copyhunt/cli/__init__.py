@@ -63,8 +63,16 @@ def _root(
     """Check and time GPU kernels across git revisions, and find the commit that broke one."""
 
 
+def _hang_up(*_: object) -> None:
+    # A terminal that closes sends it twice, and the second would cut the cleaning up short.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that children are cleaned up
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        signal.signal(signal.SIGHUP, _hang_up)
     os.environ.setdefault("PATH", os.defpath)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal may lack our marks

@@ -13,7 +13,7 @@ from copyhunt.importers.formats import MAX_FILE_BYTES, read_results
 from copyhunt.importers.measurements import Measurement
 from copyhunt.model.report import BENCHMARK, Check, Report
 from copyhunt.runners.checking.selection import is_selected
-from copyhunt.runners.commands.shell import OUTPUT, Failure, run_command
+from copyhunt.runners.commands.shell import OUTPUT, Failure, results_limit, run_command
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.machine.gpu_watch import looking_meanwhile
 from copyhunt.runners.progress import Progress
@@ -74,7 +74,7 @@ class BenchmarkUnderTest:
             command = benchmark.command.replace(OUTPUT, shlex.quote(str(path)))
             if OUTPUT not in benchmark.command:
                 command = f"exec > {shlex.quote(str(path))}\n{command}"
-            if failure := run_command(workspace, command, wrapper):
+            if failure := run_command(workspace, command, wrapper, [results_limit(folder)]):
                 return failure
             try:
                 found = read_results(read_text(path, MAX_FILE_BYTES), benchmark).measurements

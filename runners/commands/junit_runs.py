@@ -10,8 +10,9 @@ from pathlib import Path
 from copyhunt.errors import InputError
 from copyhunt.importers.formats import MAX_FILE_BYTES
 from copyhunt.importers.junit import JunitCase, read_junit
-from copyhunt.runners.commands.shell import OUTPUT, Failure, run_command
+from copyhunt.runners.commands.shell import OUTPUT, Failure, results_limit, run_command
 from copyhunt.runners.errors import UnavailableError
+from copyhunt.runners.machine.process import FolderLimit
 from copyhunt.runners.workspace.config import TestCommand
 from copyhunt.runners.workspace.workspace import Workspace
 from copyhunt.text_files import read_text
@@ -34,6 +35,7 @@ def run_test_command(
     workspace: Workspace,
     test: TestCommand,
     wrapper: Sequence[str] = (),
+    folder_limits: Sequence[FolderLimit] = (),
     *,
     ignores_status: bool = False,
 ) -> CommandResult:
@@ -44,7 +46,7 @@ def run_test_command(
         command = _writing_to(ours, test)
         if ignores_status:
             command = f"(\n{command}\n) || true"
-        failure = run_command(workspace, command, wrapper)
+        failure = run_command(workspace, command, wrapper, [results_limit(folder), *folder_limits])
         try:
             files = [*_own_files(workspace, test), *sorted(Path(folder).iterdir())]
             found = read_junit(read_text(file, MAX_FILE_BYTES) for file in files)

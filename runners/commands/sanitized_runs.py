@@ -15,6 +15,7 @@ from copyhunt.runners.child.protocol import PLANTED_PREFIX
 from copyhunt.runners.commands.junit_runs import CommandResult, run_test_command
 from copyhunt.runners.commands.shell import run_command
 from copyhunt.runners.errors import UnavailableError
+from copyhunt.runners.machine.process import FolderLimit
 from copyhunt.runners.machine.sanitizers.options import POOL_OFF
 from copyhunt.runners.machine.sanitizers.trials import planted_program
 from copyhunt.runners.machine.sanitizers.versions import tool_command
@@ -56,6 +57,7 @@ def _under_compute_sanitizer(
         workspace.flavoured(workspace.flavour, POOL_OFF),
         test,
         wrapper,
+        [_log_limit(path.parent)],
         ignores_status=bool(plain.named("failed")),  # which the tool would log as its own error
     )
     log = read_sanitizer_log(read_text(path, _MAX_LOG_BYTES))
@@ -80,7 +82,7 @@ def _under_asan(
         for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS")
     }
     logging = built.flavoured(built.flavour, built.extra_env | options)
-    watched = run_test_command(logging, test)
+    watched = run_test_command(logging, test, (), [_log_limit(folder)])
     log = _take_asan_reports(folder, built.root)
     if log.outcome != "clean":
         return _with_cut_noted(log, AddressSanitizer.name, plain, watched), built.sources
@@ -92,6 +94,10 @@ def _under_asan(
         if not _take_asan_reports(folder, None).faults:
             problem = "AddressSanitizer did not catch a planted over-read"
     return SanitizerLog((), problem), built.sources
+
+
+def _log_limit(folder: Path) -> FolderLimit:
+    return FolderLimit(folder, _MAX_LOG_BYTES, "reports")
 
 
 def _run_planted(workspace: Workspace, program: list[str], wrapper: Sequence[str] = ()) -> None:

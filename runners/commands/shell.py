@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from copyhunt.analysis.fingerprints import fingerprint
 from copyhunt.conversion import failure_of_case
+from copyhunt.importers.formats import MAX_FILE_BYTES
 from copyhunt.model.report import Finding, Kind
+from copyhunt.runners.machine.process import FolderLimit
 from copyhunt.runners.workspace.workspace import Workspace
 
 OUTPUT = "{output}"  # in a command, the file that it writes its results to
@@ -22,11 +25,21 @@ class Failure:
         return replace(finding, kind=self.kind, fingerprint=fingerprint(detector, case, self.kind))
 
 
-def run_command(workspace: Workspace, command: str, wrapper: Sequence[str] = ()) -> Failure | None:
-    ending = workspace.run_shell(command, workspace.config.limits.check_seconds, wrapper)
+def results_limit(folder: str) -> FolderLimit:
+    return FolderLimit(Path(folder), MAX_FILE_BYTES, "results")
+
+
+def run_command(
+    workspace: Workspace,
+    command: str,
+    wrapper: Sequence[str] = (),
+    folder_limits: Sequence[FolderLimit] = (),
+) -> Failure | None:
+    seconds = workspace.config.limits.check_seconds
+    ending = workspace.run_shell(command, seconds, wrapper, folder_limits)
     if ending.trouble is None:
         return None
     # A shell reports a child's signal as 128 plus its number.
-    has_crashed = ending.code is None or not 0 <= ending.code <= 128
+    has_crashed = ending.overrun or not 0 <= (ending.code or 0) <= 128
     kind: Kind = "timeout" if ending.overrun == "time" else "crash" if has_crashed else "error"
     return Failure(kind, f"the command {ending.trouble}", ending.output)

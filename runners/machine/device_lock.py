@@ -10,6 +10,7 @@ from copyhunt.home import cache_folder
 from copyhunt.locks import locked_if_free, wait_for_lock
 from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.machine.process import CancelledError
+from copyhunt.runners.machine.supervisor import held_by_supervisors
 from copyhunt.runners.progress import Progress
 
 _FOLDER = "/tmp"  # not TMPDIR, which Slurm and shells set for each job or user
@@ -31,7 +32,8 @@ def holding_if_free(device: Device, keep_waiting: Callable[[], bool] = bool) -> 
         return
     lock = _open(f"{_FOLDER}/copyhunt-{device.uuid}.lock")
     try:
-        yield wait_for_lock(lock, keep_waiting)
+        with held_by_supervisors(lock):
+            yield wait_for_lock(lock, keep_waiting)
     finally:
         os.close(lock)
 

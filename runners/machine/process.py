@@ -4,7 +4,6 @@ import os
 import secrets
 import select
 import signal
-import subprocess
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -16,14 +15,16 @@ from typing import Literal
 import psutil
 
 from copyhunt.runners.machine.cgroup import oom_kills
+from copyhunt.runners.machine.supervisor import Supervisor
+from copyhunt.runners.machine.supervisor_server import DYING_SECONDS
 
-Overrun = Literal["time", "memory", "output"]
+Overrun = Literal["time", "memory", "output", "files"]
 
 MAX_OUTPUT_BYTES = 64 << 20  # between two calls of take_output
 _KEPT_BYTES = 64 << 10
 _TICK_SECONDS = 0.1
-_DYING_SECONDS = 10
-# Inherited even by a daemon that leaves our session, which is how we find it again.
+_FILE_TICK_SECONDS = 0.01  # a flood writes a gigabyte a second
+# By this we find a command's processes again if their supervisor has been killed.
 _MARK_VARIABLE = "COPYHUNT_CHILD"
 
 
@@ -39,6 +40,22 @@ class Ending:
     output: str
 
 
+@dataclass(frozen=True)
+class FolderLimit:
+    """How much a command may write to a folder that we gave it."""
+
+    folder: Path
+    max_bytes: int
+    contents: str  # for the message
+
+    def is_broken(self) -> bool:
+        total = 0
+        with suppress(OSError):  # the command may delete them
+            for path in self.folder.iterdir():
+                total += path.stat().st_size
+        return total > self.max_bytes
+
+
 class Process:
     def __init__(
         self,
@@ -47,7 +64,10 @@ class Process:
         env: Mapping[str, str],
         memory_bytes: int,
         cancelled: threading.Event,
+        folder_limits: Sequence[FolderLimit] = (),
     ) -> None:
+        self._folder_limits = folder_limits
+        self._broken_limit: FolderLimit | None = None
         self._memory_bytes = memory_bytes
         self._cancelled = cancelled
         self._mark = secrets.token_hex(8)
@@ -55,23 +75,19 @@ class Process:
         self._oom_kills = oom_kills()
         # Whether the kernel killed a process of ours for memory, up to the end of the last wait.
         self.saw_oom_kill = False
-        self._popen = subprocess.Popen(
-            command,
-            cwd=cwd,
-            env={**env, _MARK_VARIABLE: self._mark},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
-        assert self._popen.stdout is not None
-        self._stdout = self._popen.stdout
+        reading, writing = os.pipe()
+        self._stdout = open(reading, "rb", buffering=0)  # noqa: SIM115
+        try:
+            marked = {**env, _MARK_VARIABLE: self._mark}
+            self._supervisor = Supervisor(command, cwd, marked, writing)
+        finally:
+            os.close(writing)
         self._is_reading = True
-        os.set_blocking(self._stdout.fileno(), False)
+        os.set_blocking(reading, False)
 
     @property
     def exit_code(self) -> int | None:
-        return self._popen.poll()
+        return self._supervisor.exit_code()
 
     def wait(
         self, seconds: float, until: Callable[[], bool] = bool, wake_on: int | None = None
@@ -94,6 +110,8 @@ class Process:
         return Ending(code, None, describe_exit(code) if code else None, output)
 
     def describe(self, overrun: Overrun, seconds: float) -> str:
+        if limit := self._broken_limit:
+            return f"wrote more than {limit.max_bytes >> 20} MiB of {limit.contents}"
         return {
             "time": f"did not finish in {seconds:.0f} s",
             "memory": f"used more than {self._memory_bytes / 2**30:.1f} GiB of memory",
@@ -107,18 +125,16 @@ class Process:
 
     def kill(self) -> None:
         """Returns once they have let go of the GPU, which the next process may need to itself."""
-        family = self._family()
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._popen.pid, signal.SIGKILL)
-        self._popen.wait()
+        self._supervisor.kill_descendants()
+        self._stdout.close()
+        strays = []
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
                 if process.environ().get(_MARK_VARIABLE) == self._mark:
                     process.kill()
-                    family.append(process)
-        self._stdout.close()
-        deadline = time.monotonic() + _DYING_SECONDS
-        while any(map(_is_alive, family)) and time.monotonic() < deadline:
+                    strays.append(process)
+        deadline = time.monotonic() + DYING_SECONDS
+        while any(map(_is_alive, strays)) and time.monotonic() < deadline:
             time.sleep(0.005)
 
     def _wait(
@@ -128,6 +144,10 @@ class Process:
         while True:
             finished = self.exit_code is not None or until()
             self._drain()
+            for limit in self._folder_limits:
+                if limit.is_broken():
+                    self._broken_limit = limit
+                    return "files"
             if finished:
                 return None
             if self._cancelled.is_set():
@@ -141,10 +161,11 @@ class Process:
             if now - start > seconds:
                 return "time"
             poll = select.poll()
+            poll.register(self._supervisor, select.POLLIN)
             for descriptor in (wake_on, self._stdout.fileno() if self._is_reading else None):
                 if descriptor is not None:
                     poll.register(descriptor, select.POLLIN)
-            poll.poll(1000 * _TICK_SECONDS if self._is_reading else 5)
+            poll.poll(1000 * (_FILE_TICK_SECONDS if self._folder_limits else _TICK_SECONDS))
 
     def _drain(self) -> None:
         for _ in range(64):  # bounded, so that a flood cannot keep us from checking the limits
@@ -160,17 +181,10 @@ class Process:
 
     def _resident_bytes(self) -> int:
         total = 0
-        for process in self._family():
+        for process in self._supervisor.descendants():
             with suppress(psutil.Error):
                 total += process.memory_info().rss
         return total
-
-    def _family(self) -> list[psutil.Process]:
-        with suppress(psutil.Error):
-            if self.exit_code is None:  # afterwards its id may be another's
-                root = psutil.Process(self._popen.pid)
-                return [root, *root.children(recursive=True)]
-        return []
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -24,7 +24,7 @@ from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.machine.cgroup import usable_memory_bytes
 from copyhunt.runners.machine.device_lock import holding
 from copyhunt.runners.machine.devices import Device
-from copyhunt.runners.machine.process import Ending, Process
+from copyhunt.runners.machine.process import Ending, FolderLimit, Process
 from copyhunt.runners.machine.toolchain import describe_machine
 from copyhunt.runners.operators.base import Operator, ScriptSubject
 from copyhunt.runners.progress import Progress
@@ -185,8 +185,14 @@ class Workspace:
             progress("building", 1, 1)
             yield
 
-    def run_shell(self, command: str, seconds: float, wrapper: Sequence[str] = ()) -> Ending:
-        return self._run(command, [*wrapper, "/bin/sh", "-c", command], seconds)
+    def run_shell(
+        self,
+        command: str,
+        seconds: float,
+        wrapper: Sequence[str] = (),
+        folder_limits: Sequence[FolderLimit] = (),
+    ) -> Ending:
+        return self._run(command, [*wrapper, "/bin/sh", "-c", command], seconds, folder_limits)
 
     @cached_property
     def _recipe_digest(self) -> str:
@@ -313,10 +319,16 @@ class Workspace:
         if self.job.subject == OURS and not device.is_gpu and find_compiler() is None:
             raise UnavailableError("no C++ compiler was found: install g++")
 
-    def _run(self, title: str, arguments: Sequence[str], seconds: float) -> Ending:
+    def _run(
+        self,
+        title: str,
+        arguments: Sequence[str],
+        seconds: float,
+        folder_limits: Sequence[FolderLimit] = (),
+    ) -> Ending:
         """Raises UnavailableError if it failed for something that the machine lacks."""
-        folder = self._folder or Path()
-        process = Process(arguments, folder, self.environment(), self.memory_bytes, self.cancelled)
+        folder, env = self._folder or Path(), self.environment()
+        process = Process(arguments, folder, env, self.memory_bytes, self.cancelled, folder_limits)
         ending = process.finish(seconds)
         self.log.add(title, ending.output)
         lack = ending.trouble and machine_trouble(self, process, ending.overrun, ending.output)

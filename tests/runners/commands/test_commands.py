@@ -68,6 +68,22 @@ def test_a_benchmark_that_gives_no_results_is_a_finding(repo, command, kind, mes
     )
 
 
+@pytest.mark.parametrize(
+    ("table", "command", "message"),
+    [
+        ("benchmarks", "yes", "wrote more than 256 MiB of results"),
+        ("benchmarks", "yes > {output}", "wrote more than 256 MiB of results"),
+        ("benchmarks", "yes >&2", "printed more than 64 MiB"),
+        ("tests", "yes > {output}", "wrote more than 256 MiB of results"),
+    ],
+)
+def test_a_flood_is_stopped_at_its_limit(repo, table, command, message):
+    flood = f"ulimit -f {2**30 // 512}; {command}"  # spares the disk if our own limit fails
+    repo.commit(config=f'[[{table}]]\nname = "a"\ncommand = "{flood}"\n')
+    [finding] = repo.run(cases=(), checks=("values",)).findings
+    assert (finding.kind, finding.message) == ("crash", f"the command {message}")
+
+
 @pytest.mark.needs("g++")
 def test_init_finds_a_foreach_copy(repo):
     repo.commit(python=CORRECT)

@@ -77,7 +77,7 @@ def test_a_runner_that_is_stopped_leaves_no_process_behind(service, repo, tmp_pa
         children = psutil.Process(runner.pid).children(recursive=True)
         getattr(runner, how)()
     alive = psutil.wait_procs(children, timeout=10)[1]
-    assert len(children) == 2
+    assert len(children) == 4  # a fork server and its fork, for the supervisor and the subject
     assert [process for process in alive if process.status() != "zombie"] == []
     assert service.get("/runs/1").json()["status"] == (
         "queued" if how == "terminate" else "running"

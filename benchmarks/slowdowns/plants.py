@@ -16,10 +16,8 @@ class Plant:
         return self.reason == "none"
 
 
-_SCALAR_LOADS = """\
-  const volatile float* own = x + 4 * i;
-  const float4 v = make_float4(own[0], own[1], own[2], own[3]);
-"""
+# The compiler no longer knows that the address is aligned.
+_BYTE_LOADS = "  float4 v;\n  memcpy(&v, (const char*)x + 16 * i, sizeof v);\n"
 _SHIFT = "def shift(out, x):\n"
 _VALIDATION = """\
     for _ in range(500):
@@ -46,7 +44,7 @@ PLANTS = [
         "nvrtc",
         "scale",
         "access_width",
-        (("kernels.cu", "  const float4 v = ((const float4*)x)[i];\n", _SCALAR_LOADS),),
+        (("kernels.cu", "  const float4 v = ((const float4*)x)[i];\n", _BYTE_LOADS),),
     ),
     Plant(
         "occupancy lost to shared memory",

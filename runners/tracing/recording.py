@@ -77,7 +77,7 @@ def slowdowns_in(cases: list[CaseComparison], scope: Scope) -> list[Slowdown]:
     for case in cases[:_MOST_CASES]:
         added = {m: case.head.stats[m].typical - case.base.stats[m].typical for m in case.results}
         slower = [metric for metric, result in case.results.items() if result.verdict == "slower"]
-        metric: Metric = max(slower or added, key=added.__getitem__)
+        metric: Metric = max(slower, key=added.__getitem__, default="device")
         ratio = case.results[metric].ratio
         slowdowns.append(Slowdown((case.case,), scope, metric, ratio, added[metric]))
     return slowdowns

@@ -69,10 +69,10 @@ def _spills(old: Launches, new: Launches, before: Listing, after: Listing) -> It
     if was:
         text = f"Its spills to local memory went from {counted(was, 'byte')} a thread to {now:,}"
     if has:
-        text += f", in {len(has):,} loads and stores"
+        text += f", in {len(has):,} loads and stores{_at(had, has)}"
     if new.registers < old.registers:
         text += f", and has {new.registers} registers where it had {old.registers}"
-    yield Change("spills", f"{text}{_at(had, has)}.")
+    yield Change("spills", f"{text}.")
 
 
 def _more(reason: Reason, before: Listing, after: Listing) -> Iterator[Change]:

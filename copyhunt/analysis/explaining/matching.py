@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
 from copyhunt.model.trace import Launches, Trace
 
 _LONGEST_NAME = 70
 _ALIKE_NAMES = 0.7
+# A lambda is known by the function that holds it, which is how PyTorch's kernels differ.
+_INCIDENTAL = re.compile(r"^void |\(anonymous namespace\)::|::operator\(\)\(\) const")
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,15 @@ class Match:
     def added_launches(self) -> float:
         return self.counts[1] - self.counts[0]
 
+    @property
+    def has_changed(self) -> bool:
+        """In more than its name, its count and its time."""
+        old, new = (
+            {replace(each, name="", count=0, seconds=0) for k in side for each in k.launches}
+            for side in (self.before, self.after)
+        )
+        return old != new
+
 
 def match_kernels(before: Trace, after: Trace) -> list[Match]:
     """By name, then by code, then by a like name. Whatever is left replaces what is left."""
@@ -77,14 +88,15 @@ def match_kernels(before: Trace, after: Trace) -> list[Match]:
 def short_name(name: str) -> str:
     """A C++ name without its namespaces, its parameters and the inner arguments of templates."""
     kept, depth = "", 0
-    for character in name.removeprefix("void ").replace("(anonymous namespace)::", ""):
+    for character in _INCIDENTAL.sub("", name):
         if character == "(" and depth == 0:
             break
         depth -= character in ">)}"
         if depth < 2:
             kept += character
         depth += character in "<({"
-    kept = re.sub(r"\w+(<>|\(\))?::|<>", "", kept)
+    kept = re.sub(r"<>|\(\)|::\{\}|, std::array<>| (?=>)", "", kept)
+    kept = re.sub(r"\w+::", "", kept)
     return kept if len(kept) <= _LONGEST_NAME else f"{kept[: _LONGEST_NAME - 1]}…"
 
 

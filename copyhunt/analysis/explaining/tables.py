@@ -3,9 +3,10 @@
 from itertools import zip_longest
 
 from copyhunt.analysis.explaining.activity_changes import total
+from copyhunt.analysis.explaining.attribution import Attribution
 from copyhunt.analysis.explaining.kernel_changes import listings_of
 from copyhunt.analysis.explaining.machine_code import code_diff
-from copyhunt.analysis.explaining.matching import Kernel, Match
+from copyhunt.analysis.explaining.matching import Kernel
 from copyhunt.analysis.explaining.occupancy import occupancy
 from copyhunt.model.explanation import ActivityRow, KernelRow, KernelSide, Tally
 from copyhunt.model.trace import GpuLimits, Recording
@@ -13,9 +14,11 @@ from copyhunt.model.trace import GpuLimits, Recording
 _MOST_ROWS = 12
 
 
-def kernel_rows(shares: list[tuple[Match, float]], recording: Recording) -> tuple[KernelRow, ...]:
+def kernel_rows(attribution: Attribution) -> tuple[KernelRow, ...]:
     """By their share of the slowdown, and then by their time."""
-    rows, limits = [], recording.limits
+    recording, rows = attribution.recording, []
+    limits = recording.limits
+    shares = [(match, attribution.share_of(match)) for match in attribution.matches]
     for match, share in sorted(shares, key=lambda each: (-each[1], -max(each[0].seconds))):
         (old, new), *others = zip_longest(match.before, match.after)
         diff = code_diff(*listings_of(old.main, new.main, recording)) if old and new else []

@@ -46,9 +46,9 @@ class Service:
         assert response.status_code == 202, response.text
         return [run["id"] for run in response.json()["runs"]]
 
-    def claim(self, target=HOST, equipment=None):
+    def claim(self, target=HOST, equipment=None, protocol=1):
         claim = {"runner": target.label, "target": target, "equipment": equipment}
-        response = self.post("/leases", to_plain(claim), "runner")
+        response = self.post("/leases", to_plain(claim) | {"protocol": protocol}, "runner")
         assert response.status_code in (200, 204), response.text
         return response.json() if response.content else None
 

@@ -40,6 +40,7 @@ class World:
         # What is installed, and what that does to every commit, with the keys of `push`.
         self.packages, self.outside = {}, {}
         self.disturbances = ()
+        self.equipment, self.protocol = Equipment(), 1
         self.jobs = []
         self._random = Random(0)
 
@@ -66,7 +67,7 @@ class World:
 
     def work(self, jobs=1000):
         for _ in range(jobs):
-            if not (lease := self.service.claim(H100, Equipment())):
+            if not (lease := self.service.claim(H100, self.equipment, self.protocol)):
                 return
             self.jobs.append(lease["job"])
             facts = {"environment": self.machine, "packages": self.packages}

@@ -16,8 +16,17 @@ class Plant:
         return self.reason == "none"
 
 
-# The compiler no longer knows that the address is aligned.
-_BYTE_LOADS = "  float4 v;\n  memcpy(&v, (const char*)x + 16 * i, sizeof v);\n"
+_VECTORS = """\
+  const float4 v = ((const float4*)x)[i];
+  ((float4*)out)[i] = make_float4(2 * v.x, 2 * v.y, 2 * v.z, 2 * v.w);
+"""
+# The compiler no longer knows that the addresses are aligned.
+_BYTES = """\
+  float4 v;
+  memcpy(&v, (const char*)x + 16 * i, sizeof v);
+  v = make_float4(2 * v.x, 2 * v.y, 2 * v.z, 2 * v.w);
+  memcpy((char*)out + 16 * i, &v, sizeof v);
+"""
 _SHIFT = "def shift(out, x):\n"
 _VALIDATION = """\
     for _ in range(500):
@@ -44,7 +53,7 @@ PLANTS = [
         "nvrtc",
         "scale",
         "access_width",
-        (("kernels.cu", "  const float4 v = ((const float4*)x)[i];\n", _BYTE_LOADS),),
+        (("kernels.cu", _VECTORS, _BYTES),),
     ),
     Plant(
         "occupancy lost to shared memory",

@@ -14,6 +14,8 @@ def test_the_demo_catches_each_fault_in_the_commit_that_added_it():
         ("culprit", [commits[index].sha for index in guilty]) for guilty in ([4], [7], [6], [9, 10])
     ]
     assert {alert["state"] for alert in demo["alerts"]} == {"fixed"}
+    reasons = {each["reason"] for alert in demo["alerts"] for each in alert["explanations"]}
+    assert reasons == (set() if demo["runs"][0]["target"] == "host" else {"launches"})
 
     def findings(title):
         return [finding for finding in demo["findings"] if finding["title"].startswith(title)]

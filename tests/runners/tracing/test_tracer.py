@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -11,6 +12,8 @@ from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.tracing.records import read_records
 from copyhunt.runners.tracing.summaries import trace_of_call, trace_of_command
 from copyhunt.runners.tracing.tools import build_tracer
+from tests.paths import DATA
+from tests.recordings import recorded
 from tests.subjects import copyhunt, copyhunt_json
 
 pytestmark = pytest.mark.needs("g++")
@@ -103,6 +106,17 @@ def test_a_trace_that_is_not_whole_is_refused(traced, program, variables, why):
         traced(program, **variables)
 
 
+def test_what_real_cupti_gave_is_read_as_it_was_on_the_gpu():
+    recording = recorded("triton-shift_twice")
+    records = read_records(DATA / "traces" / "triton-shift_twice.trace")
+    launches = tuple(
+        replace(each, code=None, local_bytes=None) for each in recording.after.launches
+    )
+    trace = trace_of_call(records, recording.slowdown.cases[0])
+    assert (trace.launches, trace.activities) == (launches, recording.after.activities)
+    assert trace.host_seconds == pytest.approx(recording.after.host_seconds)
+
+
 @pytest.fixture
 def slowed(repo, gpu_host, stand_in_cupti, compile_cubin, monkeypatch):
     """A benchmark on a stand-in GPU, whose last commit but one makes its kernel's loads narrow."""
@@ -128,8 +142,8 @@ def test_a_hunt_explains_its_culprit(repo, slowed, disassemblers):
     output = copyhunt("hunt", good, bad, "--suite", "smoke", cwd=repo.path).stdout
     assert culprit in output
     assert (
-        "Why bench/b/scale got slower: `scale` takes 1.9 times as long, 190 µs against 100 µs. "
-        "Its loads went from 16 bytes to 4 (variant.cu:2)."
+        "Why bench/b/scale got slower: `scale` takes 1.9 times as long, "
+        "19.0 µs a launch against 10.0 µs. Its loads went from 16 bytes to 4 (variant.cu:2)."
     ) in " ".join(output.split())
 
 

@@ -1,4 +1,4 @@
-"""The error that reaches users as a message instead of a traceback."""
+"""The errors that reach users as a message instead of a traceback."""
 
 
 class InputError(ValueError):
@@ -8,3 +8,7 @@ class InputError(ValueError):
         super().__init__(f"{field}: {message}" if field else message)
         self.message = message
         self.field = field
+
+
+class MachineError(Exception):
+    """This machine or its store has failed, as with a full disk. No input is to blame."""

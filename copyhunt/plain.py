@@ -17,6 +17,7 @@ from copyhunt.errors import InputError
 
 T = TypeVar("T")
 
+_SCALARS = {str, int, float, bool, types.NoneType}
 _WORDS = {
     bool: "true or false",
     int: "a whole number",
@@ -28,10 +29,13 @@ _WORDS = {
 
 
 def to_plain(value: Any, *, omit_defaults: bool = False) -> Any:
+    if type(value) in _SCALARS:
+        return value
     if dataclasses.is_dataclass(value):
+        kind: Any = type(value)
         return {
             field.name: to_plain(item, omit_defaults=omit_defaults)
-            for field in dataclasses.fields(value)
+            for field in _fields(kind)
             if (item := getattr(value, field.name)) != field.default or not omit_defaults
         }
     if isinstance(value, list | tuple):
@@ -60,6 +64,8 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 
 def _convert(kind: Any, data: Any, path: str) -> Any:
+    if type(data) is kind and kind in _SCALARS:
+        return data
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin in (types.UnionType, typing.Union):
         if type(data) in arguments:  # None, or a scalar
@@ -114,7 +120,7 @@ def _build(kind: Any, data: dict[str, Any], path: str) -> Any:
     for key in data:
         if key not in hints:
             raise InputError(f"unknown key; {suggestion(key, hints)}", prefix + key)
-    for field in dataclasses.fields(kind):
+    for field in _fields(kind):
         is_required = field.default is MISSING and field.default_factory is MISSING
         if is_required and field.name not in data:
             raise InputError("is required", prefix + field.name)
@@ -123,6 +129,11 @@ def _build(kind: Any, data: dict[str, Any], path: str) -> Any:
         return kind(**values)
     except ValueError as error:
         raise InputError(str(error), path) from error
+
+
+@cache
+def _fields(kind: Any) -> tuple[Any, ...]:
+    return dataclasses.fields(kind)
 
 
 @cache

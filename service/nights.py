@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, selectinload, undefer
 
 from copyhunt.errors import InputError
 from copyhunt.model.report import HOST, Target
@@ -83,22 +83,40 @@ def start_night(database: Database, request: NightRequest, token_id: int) -> Run
         return RunList(runs=listed_runs(session, runs))
 
 
-def end_night(session: Session, host: str, token_id: int) -> NightDigest:
+def end_night(database: Database, host: str, token_id: int) -> NightDigest:
+    with database.writing() as session:
+        night = _finish(session, host, token_id)
+    with database.reading() as session:
+        digest = _digest_of(session, night)
+    with database.writing() as session:  # only now, so that the digest tells of it
+        close_alike(session, "A night was run again.", kind="missed_night", target=host)
+    return digest
+
+
+def _finish(session: Session, host: str, token_id: int) -> Night:
     night = session.get(Night, host)
     if night is None or night.token_id != token_id:
         raise ConflictError("this token has started no night there", "host")
     night.finished_at = now()
-    runs = session.scalars(select(Run).where(Run.id.in_(night.run_ids)).order_by(Run.id)).all()
-    for run in runs:
+    for run in _runs_of(session, night):
         if run.status == "queued":  # one that is running is with another host
             for branch in branches_with(session, run.revision):
                 review_checks(session, branch, run)
-    targets = {host, *(run.shown_target for run in runs)}
+    return night
+
+
+def _runs_of(session: Session, night: Night) -> list[Run]:
+    return list(session.scalars(select(Run).where(Run.id.in_(night.run_ids)).order_by(Run.id)))
+
+
+def _digest_of(session: Session, night: Night) -> NightDigest:
+    runs = _runs_of(session, night)
+    targets = {night.host, *(run.shown_target for run in runs)}
     query = select(Alert).where(ACTIVE, Alert.target.in_(targets)).order_by(Alert.id)
+    query = query.options(undefer(Alert.symptoms), selectinload(Alert.notes))
     alerts = list(map(NightAlert.model_validate, session.scalars(query)))
     for alert in alerts:
         alert.new = alert.created_at >= night.started_at
-    close_alike(session, "A night was run again.", kind="missed_night", target=host)
     return NightDigest(runs=listed_runs(session, runs), alerts=alerts)
 
 

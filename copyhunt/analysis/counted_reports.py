@@ -26,13 +26,13 @@ def evidence_of(report: Report) -> Evidence:
     if report.coverage is not None:
         return recorded_evidence(report, report.coverage)
     findings = [finding for finding in report.findings if finding.detector != SUPPORT]
-    cut = [finding for finding in findings if len(finding.cases) >= MAX_LISTED_CASES]
+    cut = {finding.fingerprint for finding in findings if len(finding.cases) >= MAX_LISTED_CASES}
     passed = {}
     for check in report.checks:
         # These two ran just the cases that the report lists, even if they then stopped.
         is_listed = check.reason is None or check.name in (VALUES, BENCHMARK)
         own = [f for f in findings if check.name in (f.detector, *f.also_detected_by)]
-        if is_listed and check.name != TIMING and not any(finding in cut for finding in own):
+        if is_listed and check.name != TIMING and not any(f.fingerprint in cut for f in own):
             passed[check.name] = frozenset(report.cases) - union(f.cases for f in own)
     return Evidence(
         report,
@@ -41,7 +41,7 @@ def evidence_of(report: Report) -> Evidence:
         frozenset(case for case in report.cases if case.startswith(_INCIDENTAL)),
         _unfinished(report),
         frozenset(c.name for c in report.checks if _took_a_sample(c, report)),
-        frozenset(f.fingerprint for f in findings if f in cut or _is_of_a_test(f)),
+        frozenset(f.fingerprint for f in findings if f.fingerprint in cut or _is_of_a_test(f)),
     )
 
 

@@ -1,10 +1,12 @@
 """What one report looked at: each case's outcome under each check."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from copyhunt.model.positions import names_at, positions_of
+from copyhunt.globs import command_of
+from copyhunt.model.positions import as_ranges, names_at, positions_of
 from copyhunt.model.report import SUPPORT, Check, CheckCoverage, Coverage, Finding, Report
 
 Cases = frozenset[str]
@@ -51,6 +53,10 @@ class Evidence:
         return union(self.failed.values())
 
     @cached_property
+    def failing_commands(self) -> Cases:
+        return frozenset(filter(None, map(command_of, self.failing)))
+
+    @cached_property
     def stopped(self) -> Cases:
         """The cases that did not run to their end, and so may hide any fault."""
         stops = (f for f in self.report.findings if f.kind in _STOPPING_KINDS)
@@ -60,7 +66,12 @@ class Evidence:
         return self.ran if check == SUPPORT else self.passed.get(check, NO_CASES)
 
     def looked_at(self, check: str) -> Cases:
-        return self.passed_by(check) | self.failed.get(check, NO_CASES)
+        return self._looked_at.get(check, NO_CASES)
+
+    @cached_property
+    def _looked_at(self) -> ByCheck:
+        checks = {*self.passed, *self.failed, SUPPORT}
+        return {check: self.passed_by(check) | self.failed.get(check, NO_CASES) for check in checks}
 
     def shown_by(self, finding: Finding) -> ByCheck:
         """Lost support is in cases that did not run, so the finding itself lists them."""
@@ -89,9 +100,13 @@ def with_coverage(
 ) -> Report:
     """Records outcomes in a report. `passed` is by check; `shown` by fingerprint and check."""
     failed: dict[str, dict[str, str]] = {check: {} for check in passed}
+    places = defaultdict(list)
+    for position, case in enumerate(report.cases):
+        places[case].append(position)
     for key, by_check in shown.items():
         for check, cases in by_check.items():
-            failed.setdefault(check, {})[key] = positions_of(cases, report.cases)
+            positions = sorted(position for case in set(cases) for position in places[case])
+            failed.setdefault(check, {})[key] = as_ranges(positions)
     checks = {
         check: CheckCoverage(positions_of(passed.get(check, ()), report.cases), by_finding)
         for check, by_finding in failed.items()

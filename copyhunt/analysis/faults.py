@@ -88,22 +88,23 @@ def match_faults(known: Sequence[Footprint], seen: Sequence[Footprint]) -> list[
         for fault in known
     ]
     taken = {match.fingerprints[0] for match in matches if match}
-    unmatched = {number: fault for number, fault in enumerate(known) if not matches[number]}
+    free = [footprint for footprint in seen if footprint.fingerprints[0] not in taken]
     owners: dict[str, Footprint] = {}
-    for number, other in _likely_pairs(
-        unmatched, [s for s in seen if s.fingerprints[0] not in taken]
-    ):
-        if matches[number] is None:
-            owner = owners.setdefault(other.fingerprints[0], known[number])
-            if not set(owner.fingerprints).isdisjoint(known[number].fingerprints):
-                matches[number] = other
+    # Lines that only moved go first. Else thousands of faults in one case would all be paired.
+    for is_same_line in (True, False):
+        unmatched = {number: fault for number, fault in enumerate(known) if not matches[number]}
+        for number, other in _likely_pairs(unmatched, free, is_same_line=is_same_line):
+            if matches[number] is None:
+                owner = owners.setdefault(other.fingerprints[0], known[number])
+                if not set(owner.fingerprints).isdisjoint(known[number].fingerprints):
+                    matches[number] = other
     return matches
 
 
 def presence(fault: Footprint, evidence: Evidence, match: Footprint | None) -> Presence:
     """`match` is what `match_faults` found for it in this evidence."""
-    cases, unsupported = fault.all_cases, evidence.report.unsupported
-    if fault.nature == SUPPORT and not cases.isdisjoint(unsupported):
+    cases, unsupported = fault.all_cases, evidence.report.unsupported.keys()
+    if fault.nature == SUPPORT and not unsupported.isdisjoint(cases):
         return "shown"
     if match and not (fault.is_spread and cases.isdisjoint(match.all_cases)):
         return "shown"
@@ -113,11 +114,11 @@ def presence(fault: Footprint, evidence: Evidence, match: Footprint | None) -> P
         return "unknown"
     if any(not cases.isdisjoint(evidence.looked_at(check)) for check in fault.cases):
         return "absent"
-    if not cases.isdisjoint(evidence.ran) or not cases.isdisjoint(evidence.report.skipped):
+    if not cases.isdisjoint(evidence.ran) or not evidence.report.skipped.keys().isdisjoint(cases):
         return "unknown"
     # The revision refuses the cases, or does not have them yet.
     is_clean = any(c.name in fault.cases and c.status == "clean" for c in evidence.report.checks)
-    return "absent" if cases and (is_clean or not cases.isdisjoint(unsupported)) else "unknown"
+    return "absent" if cases and (is_clean or not unsupported.isdisjoint(cases)) else "unknown"
 
 
 def followed(fault: Footprint, match: Footprint, evidence: Evidence, *, grows: bool) -> Footprint:
@@ -152,7 +153,7 @@ def suppressed_cases(
 
 
 def _is_fixed(fault: Footprint, evidence: Evidence) -> bool:
-    if not fault.is_whole and any(command_of(c) in fault.all_cases for c in evidence.failing):
+    if not fault.is_whole and not fault.all_cases.isdisjoint(evidence.failing_commands):
         return False  # it may be one of these, from a report that did not name a command's tests
     has_passed, excusable = False, set(fault.optional) - evidence.failing
     for check, cases in fault.cases.items():
@@ -164,15 +165,18 @@ def _is_fixed(fault: Footprint, evidence: Evidence) -> bool:
 
 
 def _likely_pairs(
-    known: dict[int, Footprint], seen: list[Footprint]
+    known: dict[int, Footprint], seen: list[Footprint], *, is_same_line: bool
 ) -> list[tuple[int, Footprint]]:
     """Faults of one nature that share a case, likeliest first. An imported log has only lines."""
 
     def marks(fault: Footprint) -> list[tuple[object, ...]]:
+        line = (fault.site.text, fault.site.function) if is_same_line else None
         if fault.all_cases or not fault.site.file:
-            return [(fault.nature, case) for case in fault.all_cases]
-        return [(fault.nature, fault.site.file, fault.site.line)]
+            return [(fault.nature, line, case) for case in fault.all_cases]
+        return [(fault.nature, line, fault.site.file, fault.site.line)]
 
+    if not known:
+        return []
     holders = defaultdict(set)
     for index, other in enumerate(seen):
         for mark in marks(other):

@@ -49,6 +49,11 @@ def change_points(values: Sequence[float]) -> list[int]:
     return edges[1:-1]
 
 
+def possible_steps(length: int) -> range:
+    """The indices that `change_points` can give for so many values."""
+    return range(_SHORTEST_LEVEL, length - _SHORTEST_LEVEL + 1)
+
+
 def _proposals(series: Series, noise: float) -> list[int]:
     from ruptures import KernelCPD
 

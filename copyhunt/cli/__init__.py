@@ -3,6 +3,7 @@
 Commands import the service inside their bodies, so that a runner starts without its libraries.
 """
 
+import errno
 import io
 import os
 import signal
@@ -31,10 +32,12 @@ from copyhunt.cli import (
 )
 from copyhunt.cli.night_locks import StoreBusyError
 from copyhunt.cli.output import Exit, fail
-from copyhunt.errors import InputError
+from copyhunt.errors import InputError, MachineError
 from copyhunt.home import load_settings_file
 from copyhunt.runners.machine.devices import GpuError
 from copyhunt.runners.worker.api import ServiceAwayError
+
+_OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
@@ -81,8 +84,11 @@ def main() -> None:
         app(prog_name="copyhunt")
     except InputError as error:
         fail(str(error), Exit.BAD_INPUT, as_json="--json" in sys.argv)
-    except (ServiceAwayError, GpuError, StoreBusyError) as error:
+    except (ServiceAwayError, GpuError, StoreBusyError, MachineError) as error:
         fail(str(error), Exit.NOT_CHECKED, as_json="--json" in sys.argv)
     except Exception as error:  # Python's own status, 1, would mean that a fault was found
+        if isinstance(error, OSError) and error.errno in _OUT_OF_SPACE:
+            problem = f"cannot write {error.filename or 'a file'}: {error.strerror}"
+            fail(problem, Exit.NOT_CHECKED, as_json="--json" in sys.argv)
         traceback.print_exc()
         fail(f"{type(error).__name__}: {error}", Exit.NOT_CHECKED, as_json="--json" in sys.argv)

@@ -56,6 +56,7 @@ from copyhunt.runners.worker.spool import write_report_file
 from copyhunt.runners.workspace.packages import versions_between
 from copyhunt.runners.workspace.subjects import built_in_config
 from copyhunt.runners.workspace.workspace import Workspace
+from copyhunt.whole_files import write_whole
 
 
 def run(
@@ -80,6 +81,7 @@ def run(
 ) -> None:
     """Check and time one revision, and store the result."""
     from copyhunt.cli.local_runs import LocalRuns
+    from copyhunt.cli.local_source import UnstoredError
     from copyhunt.service.documents.runs import run_document
     from copyhunt.service.results.reports import load_report
     from copyhunt.service.store.models import Run
@@ -90,7 +92,14 @@ def run(
     found, runs = replace(find_subject(repo, rev, subject, python), release=release), LocalRuns()
     config = given_config(config_file, found.built_in)
     options = options_from(cases, checks, rounds, found.python, config)
-    [number] = runs.run([found], suite, options, seed, device, arch)
+    try:
+        [number] = runs.run([found], suite, options, seed, device, arch)
+    except UnstoredError as error:
+        if not as_json:
+            show_report(error.reports[0], f"{found.title}, {suite}")
+        if report_file:
+            write_report_file(report_file, error.reports[0], partial=options.is_partial)
+        raise
     with runs.database.reading() as session:
         stored = session.get_one(Run, number)
         report = load_report(stored)
@@ -244,11 +253,8 @@ def repro(
 def _write_script(path: Path, workspace: Workspace, case: Case) -> None:
     if path.exists():  # said before the build, which may take minutes
         raise InputError(f"cannot create {path}: File exists", "script")
+    check_writable(path, "script")
     with progress_bars() as progress:
         text = script_for(workspace, case, progress)
-    try:
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except OSError as error:
-        raise InputError(f"cannot create {path}: {error.strerror}", "script") from error
+    write_whole(path, text)
     err.print(f"Wrote {path}")

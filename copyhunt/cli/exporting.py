@@ -12,6 +12,7 @@ import typer
 from copyhunt.cli.output import check_writable
 from copyhunt.output.csv_output import write_csv
 from copyhunt.output.report_document import Document
+from copyhunt.whole_files import writing_whole
 
 ExportFormat = Literal["csv", "jsonl"]
 
@@ -41,11 +42,7 @@ def export(
                 yield from page
                 after = page[-1]["id"]
 
-        with (
-            output.open("w", encoding="utf-8", newline="")
-            if output
-            else nullcontext(sys.stdout) as file
-        ):
+        with writing_whole(output) if output else nullcontext(sys.stdout) as file:
             if kind == "jsonl":
                 file.writelines(f"{json.dumps(row)}\n" for row in rows())
             else:

@@ -24,6 +24,7 @@ from copyhunt.output.gate_files import junit, markdown
 from copyhunt.output.report_document import Document, no_comparison
 from copyhunt.runners.suites import DEFAULT_SUITE
 from copyhunt.runners.worker.api import Api, token_from_environment
+from copyhunt.whole_files import write_whole
 from copyhunt.wording import stage_words
 
 MarkdownFile = Annotated[
@@ -98,9 +99,9 @@ def write_files(
     comparisons: list[Document], dashboard: str, markdown_file: Path | None, junit_file: Path | None
 ) -> None:
     if markdown_file:
-        markdown_file.write_text(markdown(comparisons, dashboard), encoding="utf-8")
+        write_whole(markdown_file, markdown(comparisons, dashboard))
     if junit_file:
-        junit_file.write_bytes(junit(comparisons))
+        write_whole(junit_file, junit(comparisons).decode())
 
 
 def _follow(api: Api, run: Document, deadline: float) -> Document:

@@ -30,6 +30,7 @@ class LocalRuns:
         settings = read_settings()
         self.database = Database(settings.database_url)
         self.source = LocalSource(self.database, settings.lease_seconds)
+        self.source.store_waiting_reports()
 
     def run(
         self,

@@ -4,6 +4,8 @@ import platform
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from math import inf
 from typing import Annotated
 
 import typer
@@ -22,7 +24,13 @@ from copyhunt.plain import from_plain, to_plain
 from copyhunt.runners.machine.devices import HOST_DEVICE, GpuError, MissingGpuError, choose_devices
 from copyhunt.runners.progress import no_progress
 from copyhunt.runners.suites import suite_named
-from copyhunt.runners.worker.api import Api, ServiceAwayError, token_from_environment
+from copyhunt.runners.worker.api import (
+    PATIENCE_SECONDS,
+    Api,
+    ServiceAwayError,
+    patiently,
+    token_from_environment,
+)
 from copyhunt.runners.worker.worker_pool import WorkerPool
 from copyhunt.wording import words
 
@@ -80,12 +88,15 @@ def nightly(
         with _service(server, deadline) as (url, token):
             api = Api(url, token)
             request = {"host": host, "targets": targets, "project": project, "suite": suite}
-            queued = api.post("/nights/start", {**request, "next_in_hours": every})["runs"]
+            start = partial(api.post, "/nights/start", {**request, "next_in_hours": every})
+            queued = patiently(start, min(PATIENCE_SECONDS, hours * 3600))["runs"]
             if HOST_DEVICE not in devices and any(r["requested_target"] == "host" for r in queued):
                 devices.append(HOST_DEVICE)  # for a subject that takes NumPy arrays alone
             workers = make_workers(url, token, devices, project, no_progress, tools)
-            is_done = hours > 0 and WorkerPool(workers, "drained").work(deadline - time.monotonic())
-            digest = api.post("/nights/end", {"host": host}) | {"finished": is_done}
+            pool = WorkerPool(workers, "drained", patience=inf if server else None)
+            is_done = hours > 0 and pool.work(deadline - time.monotonic())
+            digest = patiently(partial(api.post, "/nights/end", {"host": host}))
+            digest["finished"] = is_done
     answer(digest, "\n".join(_lines(digest)), as_json=as_json)
     raise typer.Exit(_exit_for(digest))
 

@@ -73,8 +73,7 @@ def own_service(purpose: str) -> Iterator[tuple[str, str]]:
             yield server.url, token
     finally:  # no service may be left to send them
         settings, end = read_settings(), time.monotonic() + _LAST_TRIES_SECONDS
-        with database.writing() as session:
-            notifications.compose(session, settings, wait_for_hunts=False)
+        notifications.compose(database, settings, wait_for_hunts=False)
         while (left := notifications.send_due(database, settings)) and time.monotonic() < end:
             time.sleep(1)
         if left:

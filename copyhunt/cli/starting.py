@@ -17,6 +17,7 @@ from copyhunt.git import GitError, root_of
 from copyhunt.runners.workspace.config import FILE_NAME, MAX_BYTES, parse_config
 from copyhunt.runners.workspace.subject_config import SubjectConfig
 from copyhunt.text_files import read_text
+from copyhunt.whole_files import write_whole
 
 _NEXT = "Next: `copyhunt run`, or `copyhunt compare HEAD~ HEAD`."
 
@@ -94,7 +95,7 @@ def _first_text(subject: SubjectConfig, benchmark: str | None, test: str | None)
 
 def _write_first(path: Path, text: str, *, as_json: bool) -> None:
     entry = parse_config(text).subject.entry or None
-    path.write_text(text, encoding="utf-8")
+    write_whole(path, text)
     if as_json:
         print_json({"path": str(path), "entry": entry})
         return
@@ -116,7 +117,7 @@ def _add_operator(path: Path, text: str, request: Request, *, as_json: bool) -> 
     for function in draft.functions:
         function.write()
     has_crlf = not is_new and b"\r\n" in path.read_bytes()
-    path.write_text(text, encoding="utf-8", newline="\r\n" if has_crlf else "\n")
+    write_whole(path, text, newline="\r\n" if has_crlf else "\n")
 
     blank = None if request.reference else draft.functions[-1]
     if as_json:

@@ -1,17 +1,19 @@
 """Writes a subset of a list compactly, as ranges of positions such as "0-9,12"."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 
 _RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
 
 
 def positions_of(chosen: Collection[str], names: Sequence[str]) -> str:
+    return as_ranges(position for position, name in enumerate(names) if name in chosen)
+
+
+def as_ranges(ascending: Iterable[int]) -> str:
     spans: list[list[int]] = []
-    for position, name in enumerate(names):
-        if name not in chosen:
-            continue
+    for position in ascending:
         if spans and spans[-1][1] == position - 1:
             spans[-1][1] = position
         else:

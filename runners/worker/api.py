@@ -1,8 +1,10 @@
 """HTTP to the service, for runners and other clients."""
 
+import logging
 import os
 import time
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from copyhunt.errors import InputError
 from copyhunt.git import redact
@@ -10,7 +12,12 @@ from copyhunt.git import redact
 if TYPE_CHECKING:
     import httpx
 
+log = logging.getLogger(__name__)
+
 RETRY_DELAYS_SECONDS = (1, 2, 4, 8, 15)
+PATIENCE_SECONDS = 600  # for a service that is being restarted or upgraded
+
+_Answer = TypeVar("_Answer")
 
 
 class ServiceAwayError(Exception):
@@ -63,7 +70,6 @@ class Api:
             except httpx.TransportError as error:
                 trouble = str(error) or type(error).__name__
                 continue
-            trouble = f"status {response.status_code}"
             if response.is_success:
                 try:
                     return response.json() if response.content else None
@@ -71,7 +77,20 @@ class Api:
                     raise InputError(f"{self.server} does not answer as copyhunt") from None
             if not response.is_server_error:
                 raise RefusedError(response)
+            trouble = _reason(response).partition("\n")[0]
         raise ServiceAwayError(f"cannot reach {self.server}: {trouble}")
+
+
+def patiently(call: Callable[[], _Answer], seconds: float = PATIENCE_SECONDS) -> _Answer:
+    """Repeats a call that is safe to repeat, while the service is away."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return call()
+        except ServiceAwayError as error:
+            if time.monotonic() >= deadline:
+                raise
+            log.warning("%s; waiting for it", error)
 
 
 def token_from_environment(scope: str) -> str:

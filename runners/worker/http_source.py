@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from http import HTTPStatus
 
+from copyhunt.errors import MachineError
 from copyhunt.model.job import PROTOCOL, Equipment, Lease, Stage
 from copyhunt.model.report import Report
 from copyhunt.plain import from_plain, to_plain
@@ -56,7 +57,12 @@ class HttpSource(JobSource):
 
     def complete(self, leases: Sequence[Lease], reports: Sequence[Report]) -> None:
         for lease, report in zip(leases, reports, strict=True):
-            self._spool.send(self._spool.keep(lease.key, report), retries=2)
+            try:
+                path = self._spool.keep(lease.key, report)
+            except (MachineError, OSError):  # our disk is full, but the service's may not be
+                self._api.post(f"/leases/{lease.key}/report", to_plain(report))
+            else:
+                self._spool.send(path, retries=2)
 
     def release(self, leases: Sequence[Lease], reason: str, *, was_stopped: bool) -> None:
         with suppress(RefusedError):  # the lease has already ended

@@ -12,6 +12,7 @@ from copyhunt.home import home
 from copyhunt.model.report import Report
 from copyhunt.plain import to_plain
 from copyhunt.runners.worker.api import Api, RefusedError
+from copyhunt.whole_files import writing_whole
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class Spool:
                 report = json.loads(path.read_bytes())["report"]
                 self._api.post(f"/leases/{path.stem}/report", report, retries=retries)
             except (RefusedError, ValueError):
-                _set_aside(path)
+                set_aside(path)
                 raise
             path.unlink()
 
@@ -51,15 +52,11 @@ class Spool:
 
 
 def write_report_file(path: Path, report: Report, **context: Any) -> None:
-    draft = path.with_name(f".{path.name}.draft")
-    with draft.open("w") as file:
+    with writing_whole(path) as file:
         json.dump({**context, "report": to_plain(report)}, file)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
 
 
-def _set_aside(path: Path) -> None:
+def set_aside(path: Path) -> None:
     folder = home() / "spool" / "refused"
     folder.mkdir(exist_ok=True)
     path.replace(folder / path.name)

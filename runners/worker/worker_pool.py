@@ -2,14 +2,16 @@
 
 import logging
 import threading
+import time
 from collections.abc import Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
+from math import inf
 from typing import Literal
 
 from copyhunt.model.job import Lease
 from copyhunt.runners.machine.process import CancelledError
-from copyhunt.runners.worker.api import ServiceAwayError
+from copyhunt.runners.worker.api import PATIENCE_SECONDS, ServiceAwayError
 from copyhunt.runners.worker.worker import Worker, describe_error
 
 log = logging.getLogger(__name__)
@@ -17,12 +19,17 @@ log = logging.getLogger(__name__)
 Until = Literal["once", "drained", "stopped"]
 
 _POLL_SECONDS = 3
+_PATIENCE: dict[Until, float] = {"once": 0, "drained": PATIENCE_SECONDS, "stopped": inf}
 
 
 class WorkerPool:
-    def __init__(self, workers: Sequence[Worker], until: Until) -> None:
+    def __init__(
+        self, workers: Sequence[Worker], until: Until, patience: float | None = None
+    ) -> None:
+        """`patience` is for how many seconds the service may stay away."""
         self.run_ids: list[int] = []
         self._workers, self._until = workers, until
+        self._patience = _PATIENCE[until] if patience is None else patience
 
     def work(self, seconds: float | None = None) -> bool:
         """False if the time ran out or it was interrupted. Unfinished jobs are handed back."""
@@ -39,16 +46,22 @@ class WorkerPool:
         return is_finished
 
     def _keep_busy(self, worker: Worker) -> None:
+        away_since = None
         while not worker.stopped.is_set():
             try:
-                if leases := worker.source.claim():
+                leases = worker.source.claim()
+                away_since = None
+                self.run_ids += [lease.run_id for lease in leases]
+                if leases:
                     _carry_out_and_log(worker, leases)
             except ServiceAwayError as error:
-                if self._until != "stopped":
+                if away_since is None and self._patience:
+                    log.warning("%s; waiting for it", error)
+                away_since = away_since or time.monotonic()
+                if time.monotonic() - away_since >= self._patience:
                     raise
-                log.warning("%s", error)
-                leases = []
-            self.run_ids += [lease.run_id for lease in leases]
+                worker.stopped.wait(_POLL_SECONDS)
+                continue
             if self._until == "once" or (self._until == "drained" and not leases):
                 return
             worker.stopped.wait(0 if leases else _POLL_SECONDS)

@@ -1,7 +1,7 @@
 """Raises alerts and changes their states."""
 
 from sqlalchemy import Select, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, object_session
 
 from copyhunt.service.hunts import hunts
 from copyhunt.service.store.models import Alert, AlertState, Note, Project
@@ -25,7 +25,16 @@ def close_alike(session: Session, why: str, **alike: object) -> None:
 
 def mark_fixed(alert: Alert, why: str) -> None:
     alert.state = "fixed"
-    alert.notes.append(Note(author="copyhunt", state="fixed", text=why))
+    add_note(alert, Note(author="copyhunt", state="fixed", text=why))
+
+
+def add_note(alert: Alert, note: Note) -> None:
+    """Without reading the earlier ones, since one review may add to thousands of alerts."""
+    session = object_session(alert)
+    assert session is not None
+    note.alert_id = alert.id
+    session.add(note)
+    session.expire(alert, ["notes"])
 
 
 def triage(

@@ -4,10 +4,10 @@ It reads the branch from its tip down, so the order in which results arrived doe
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
-from itertools import islice
+from functools import cache, cached_property
+from itertools import islice, takewhile
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
@@ -26,7 +26,8 @@ from copyhunt.analysis.faults import (
 )
 from copyhunt.analysis.finding_changes import findings_since, in_cases
 from copyhunt.analysis.symptoms import BROKEN_BUILD, Symptom, build_presence, symptom_of
-from copyhunt.service.alerts.alerts import STANDING, mark_fixed
+from copyhunt.model.report import Finding
+from copyhunt.service.alerts.alerts import STANDING, add_note, mark_fixed
 from copyhunt.service.hunts.hunts import hunt_after
 from copyhunt.service.projects.ancestry import WHOLE, commits_between, runs_along
 from copyhunt.service.results.footprints import (
@@ -39,6 +40,7 @@ from copyhunt.service.results.reports import load_outline
 from copyhunt.service.store.models import Alert, Branch, Note, Run
 
 _REVISIONS_READ, _RUNS_READ = 100, 10  # of a branch, and of one revision
+_REVISIONS_REREAD = 3  # below the run's own; what lies deeper has had its own review
 _CLEAREST_FIRST: tuple[Presence, ...] = ("shown", "fixed", "absent", "unknown")
 
 
@@ -52,6 +54,7 @@ class _Sighting:
 class FaultReview:
     def __init__(self, session: Session, branch: Branch, run: Run) -> None:
         self._session, self._branch, self._suite = session, branch, run.suite
+        self._depth = run.revision.depth
         self._place = {"project_id": branch.project_id, "branch": branch.name, "target": run.target}
         alike = (*WHOLE, Run.target == run.target, Run.origin != "import")
         self._unread = islice(runs_along(session, branch.tip, *alike), _REVISIONS_READ)
@@ -59,6 +62,7 @@ class FaultReview:
         self._faults: dict[Alert, Footprint] = {}
         self._evidence = cache(_load_evidence)
         self._matches = cache(self._match_in)
+        self._findings = cache(self._findings_in)
 
     def carry_out(self) -> None:
         query = select(Alert).filter_by(**self._place).options(undefer(Alert.footprint))
@@ -70,33 +74,42 @@ class FaultReview:
         alerts = [alert for alert in alerts if alert.state != "fixed"]
         self._faults = {alert: self._faults[alert] for alert in alerts if alert in self._faults}
 
+        unhunted = [a for a in alerts if a.state == "open" and a.hunt_id is None]
+        to_hunt = [alert for alert in unhunted if not self._shows_as_before(alert)]
+
         fresh = list(self._fresh_alerts(alerts))
         self._matches.cache_clear()
         for alert in fresh:
             if first := self._first_showing(alert):
                 _point_at(alert, first)
                 self._session.add(alert)
-                alerts.append(alert)
-        self._session.flush()
-        self._start_hunts([a for a in alerts if a.state == "open" and a.hunt_id is None])
+                to_hunt.append(alert)
+        self._start_hunts(to_hunt)
 
     def _settle(self, alert: Alert) -> None:
         """By the newest run that shows the fault, or shows it fixed."""
-        latest = next((s for s in self._sightings(alert) if s.presence != "absent"), None)
+        sightings = self._sightings(alert, self._recent_revisions)
+        latest = next((each for each in sightings if each.presence != "absent"), None)
         if latest and latest.presence == "fixed":
             mark_fixed(alert, f"It is gone at {latest.run.revision.short_name}.")
         elif latest and latest.match:
             fault, evidence = self._faults[alert], self._evidence(latest.run)
             if (key := latest.match.fingerprints[0]) not in fault.fingerprints:
-                [finding] = [f for f in evidence.report.findings if f.fingerprint == key]
                 if not fault.is_spread:
-                    alert.entitle(symptom_of(finding).title)
+                    alert.entitle(symptom_of(self._findings(latest.run)[key]).title)
                 text = (
                     f"Its line changed by {latest.run.revision.short_name}, and it is still there."
                 )
-                alert.notes.append(Note(author="copyhunt", text=text))
+                add_note(alert, Note(author="copyhunt", text=text))
             self._faults[alert] = followed(fault, latest.match, evidence, grows=alert.is_active)
             alert.footprint = self._faults[alert]
+
+    def _shows_as_before(self, alert: Alert) -> bool:
+        """Then the run gives no good end to a fault that had none, so none is looked for."""
+        sightings = [self._sighting(alert, run) for runs in self._recent_revisions for run in runs]
+        if any(each.presence in ("fixed", "absent") for each in sightings):
+            return False
+        return any(s.presence == "shown" and s.run.revision.depth < self._depth for s in sightings)
 
     def _fresh_alerts(self, standing: list[Alert]) -> Iterator[Alert]:
         """For what the suite's newest run shows, and no alert or suppression covers."""
@@ -130,7 +143,7 @@ class FaultReview:
 
     def _alert(self, symptom: Symptom, footprint: Footprint | None) -> Alert:
         alert = Alert(**self._place, kind=symptom.kind, key=symptom.key, title=symptom.title)
-        alert.symptoms = (symptom,)
+        alert.state, alert.symptoms = "open", (symptom,)
         if footprint:
             alert.footprint = self._faults[alert] = footprint
         return alert
@@ -141,9 +154,18 @@ class FaultReview:
             self._read.append(runs[:_RUNS_READ])
             yield self._read[-1]
 
-    def _sightings(self, alert: Alert) -> Iterator[_Sighting]:
+    @cached_property
+    def _recent_revisions(self) -> list[list[Run]]:
+        """From the tip to a little below the run."""
+        count = sum(1 for _ in takewhile(self._is_at_or_above_run, self._revisions()))
+        return list(islice(self._revisions(), count + _REVISIONS_REREAD))
+
+    def _is_at_or_above_run(self, runs: list[Run]) -> bool:
+        return runs[0].revision.depth >= self._depth
+
+    def _sightings(self, alert: Alert, revisions: Iterable[list[Run]]) -> Iterator[_Sighting]:
         """From the tip down, each revision that can tell whether it has the alert's fault."""
-        for runs in self._revisions():
+        for runs in revisions:
             if alert.outside:  # it may be cured with no commit, so older environments do not count
                 runs = [run for run in runs if not has_environment_changed(run, runs[0])]
             seen = (self._sighting(alert, run) for run in runs)
@@ -164,9 +186,12 @@ class FaultReview:
         matches = match_faults(list(self._faults.values()), footprints_in(self._evidence(run)))
         return dict(zip(self._faults, matches, strict=True))
 
+    def _findings_in(self, run: Run) -> dict[str, Finding]:
+        return {finding.fingerprint: finding for finding in self._evidence(run).report.findings}
+
     def _first_showing(self, alert: Alert) -> _Sighting | None:
         first = None
-        for sighting in self._sightings(alert):
+        for sighting in self._sightings(alert, self._revisions()):
             if sighting.presence != "shown":
                 break
             first = sighting
@@ -187,7 +212,8 @@ class FaultReview:
         groups: dict[tuple[Run, Run], dict[Alert, _Sighting]] = defaultdict(dict)
         for alert in alerts:
             if bad := self._first_showing(alert):
-                clear = (each.run for each in self._sightings(alert) if each.presence != "shown")
+                sightings = self._sightings(alert, self._revisions())
+                clear = (each.run for each in sightings if each.presence != "shown")
                 # A fresh random case was in no earlier run. The hunt will try it at the good end.
                 good = self._passed_in_other_environment(alert, bad.run)
                 if good := good or next(clear, None) or self._built_before(bad.run):

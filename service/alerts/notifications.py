@@ -3,8 +3,9 @@
 import hashlib
 import logging
 from datetime import timedelta
+from functools import partial
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session, object_session
 
 from copyhunt.errors import InputError
@@ -13,6 +14,7 @@ from copyhunt.output.outside_cause import outside_cause_lines
 from copyhunt.service.projects.revisions import revisions_named
 from copyhunt.service.settings import Settings
 from copyhunt.service.store.database import Database
+from copyhunt.service.store.drafts import write_from_snapshot
 from copyhunt.service.store.models import Alert, Hunt, Message, now
 from copyhunt.wording import counted, listed, words
 
@@ -34,34 +36,40 @@ def check_addresses(settings: Settings) -> None:
             raise InputError(f"address {number} is not a URL that Apprise knows", "COPYHUNT_NOTIFY")
 
 
-def compose(session: Session, settings: Settings, *, wait_for_hunts: bool = True) -> None:
+def compose(database: Database, settings: Settings, *, wait_for_hunts: bool = True) -> None:
     """An alert waits for its hunt, so that one message can name the fault and its commit."""
-    if not settings.addresses:
-        return
+    if settings.addresses:
+        write_from_snapshot(database, partial(_compose, settings, wait_for_hunts), _last_message)
+
+
+def _last_message(session: Session) -> int | None:
+    return session.scalar(select(func.max(Message.id)))
+
+
+def _compose(settings: Settings, wait_for_hunts: bool, session: Session) -> None:
     untold = select(Alert).where(~Alert.is_announced, Alert.created_at > now() - _TOO_OLD)
-    alerts = [
-        alert
-        for alert in session.scalars(untold.order_by(Alert.id))
-        if not (alert.hunt and alert.hunt.status == "running" and wait_for_hunts)
-        or alert.created_at < now() - _WAIT_FOR_HUNT
-    ]
+    if wait_for_hunts:
+        is_hunted = Alert.hunt.has(Hunt.status == "running")
+        untold = untold.where(~is_hunted | (Alert.created_at < now() - _WAIT_FOR_HUNT))
+    alerts = session.scalars(untold.order_by(Alert.id)).all()
     ended = select(Hunt).where(~Hunt.is_announced, Hunt.finished_at > now() - _TOO_OLD)
     hunts = session.scalars(ended.order_by(Hunt.id)).all()
     told: list[Alert | Hunt] = [*alerts, *hunts]
     for each in told:
         each.is_announced = True
-    hunts = [h for h in hunts if _is_news(session, h) and all(a.hunt is not h for a in alerts)]
-    items = [*(_on_alert(a, settings) for a in alerts), *(_on_hunt(h, settings) for h in hunts)]
-    if items:
-        counts = ((len(alerts), "new alert"), (len(hunts), "finished hunt"))
-        title = "copyhunt: " + ", ".join(counted(*count) for count in counts if count[0])
-        if len(items) > _ITEMS_SHOWN:
-            items = [*items[:_ITEMS_SHOWN], f"And {len(items) - _ITEMS_SHOWN} more."]
-        body = "\n\n".join(items)
-        for address in settings.addresses:
-            session.add(
-                Message(address_digest=_digest(address), title=title, body=body, due_at=now())
-            )
+    told_with_alerts = {alert.hunt_id for alert in alerts}
+    hunts = [h for h in hunts if h.id not in told_with_alerts and _is_news(session, h)]
+    if not (alerts or hunts):
+        return
+    items = [_on_alert(alert, settings) for alert in alerts[:_ITEMS_SHOWN]]
+    items += [_on_hunt(hunt, settings) for hunt in hunts[: _ITEMS_SHOWN - len(items)]]
+    if left_out := len(alerts) + len(hunts) - len(items):
+        items.append(f"And {left_out} more.")
+    counts = ((len(alerts), "new alert"), (len(hunts), "finished hunt"))
+    title = "copyhunt: " + ", ".join(counted(*count) for count in counts if count[0])
+    body = "\n\n".join(items)
+    for address in settings.addresses:
+        session.add(Message(address_digest=_digest(address), title=title, body=body, due_at=now()))
 
 
 def send_due(database: Database, settings: Settings) -> int:
@@ -85,9 +93,14 @@ def send_due(database: Database, settings: Settings) -> int:
 
 
 def _send(address: str, message: Message) -> bool:
-    from apprise import Apprise, NotifyFormat
+    from apprise import Apprise, NotifyFormat, OverflowMode
 
-    is_sent = Apprise([address]).notify(message.body, message.title, body_format=NotifyFormat.TEXT)
+    services = Apprise([address])
+    for service in services:
+        # Apprise would send it whole, and Discord and others refuse a long message.
+        if service.overflow_mode == OverflowMode.UPSTREAM:
+            service.overflow_mode = OverflowMode.SPLIT
+    is_sent = services.notify(message.body, message.title, body_format=NotifyFormat.TEXT)
     if not is_sent:
         log.warning("attempt %d to send message %d failed", message.attempts, message.id)
     return bool(is_sent)

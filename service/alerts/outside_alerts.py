@@ -24,8 +24,9 @@ def alert_on_outside_cause(session: Session, hunt: Hunt) -> None:
     if cause.times:
         _alert_on_times(session, hunt, cause, hunt.earlier_run)
         return
+    explained = set(cause.symptoms)
     for alert in own:
-        if any(symptom.key in cause.symptoms for symptom in alert.symptoms):
+        if any(symptom.key in explained for symptom in alert.symptoms):
             alert.outside = cause
             alert.entitle(alert.title)
 
@@ -35,11 +36,9 @@ def _alert_on_times(session: Session, hunt: Hunt, cause: OutsideCause, earlier: 
     place = {"project_id": hunt.bad.project_id, "branch": hunt.branch, "target": hunt.target}
     standing = session.scalars(select(Alert).filter_by(**place, kind="slowdown").where(STANDING))
     told = {alert: alert.outside for alert in standing if alert.outside}
-    times = [
-        each
-        for each in cause.times
-        if not any(_tells_of(old, each, cause, earlier) for old in told.values())
-    ]
+    times = list(cause.times)
+    for old in told.values():
+        times = _untold(times, old, cause, earlier)
     if not times:
         return
     symptoms = _symptoms_of(times, earlier)
@@ -55,12 +54,20 @@ def _alert_on_times(session: Session, hunt: Hunt, cause: OutsideCause, earlier: 
     session.add(alert)
 
 
-def _tells_of(old: OutsideCause, slowed: SlowedCase, cause: OutsideCause, run: Run) -> bool:
-    known = next((t for t in old.times if (t.case, t.metric) == (slowed.case, slowed.metric)), None)
-    if known is None:
-        return False
-    if cause.changes and old.changes == cause.changes:
-        return True
+def _untold(
+    times: list[SlowedCase], old: OutsideCause, cause: OutsideCause, run: Run
+) -> list[SlowedCase]:
+    known = {(each.case, each.metric): each for each in reversed(old.times)}
+    is_same_cause = bool(cause.changes) and old.changes == cause.changes
+    return [
+        each
+        for each in times
+        if (before := known.get((each.case, each.metric))) is None
+        or not (is_same_cause or _is_no_worse(each, before, run))
+    ]
+
+
+def _is_no_worse(slowed: SlowedCase, known: SlowedCase, run: Run) -> bool:
     is_rate = slowed.after < slowed.before
     values = (known.after, slowed.after) if is_rate else (slowed.after, known.after)
     threshold = threshold_for(run.thresholds, slowed.metric, on_host=run.reported_target.is_host)

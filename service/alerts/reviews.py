@@ -3,10 +3,12 @@
 import logging
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from typing import Any
 
-from sqlalchemy import select, update
+from sqlalchemy import Select, func, select, update
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
@@ -19,7 +21,8 @@ from copyhunt.service.hunts import hunts
 from copyhunt.service.jobs.submitting import measure_base
 from copyhunt.service.projects.ancestry import branches_with
 from copyhunt.service.store.database import Database
-from copyhunt.service.store.models import Branch, Hunt, Probe, Run
+from copyhunt.service.store.drafts import write_from_snapshot
+from copyhunt.service.store.models import Alert, Branch, Hunt, Note, Probe, Run
 
 log = logging.getLogger(__name__)
 
@@ -31,10 +34,8 @@ def review_faults(database: Database) -> None:
     with database.reading() as session:
         due = session.scalars(select(Run.id).filter_by(review_due="faults").order_by(Run.id)).all()
     for number in due:
-        with _or_skip(database, [number]), database.writing() as session:
-            run = session.get_one(Run, number)
-            if run.review_due == "faults":
-                run.review_due = "speed" if _follow_up(session, run) else None
+        with _or_skip(database, [number]):
+            _store_review(database, [number], partial(_review_run, number))
 
 
 def review_speed(database: Database) -> None:
@@ -50,10 +51,7 @@ def review_speed(database: Database) -> None:
                 with database.reading() as session:
                     branches = session.scalars(select(Branch).filter_by(project_id=project_id))
                     reviews = [SpeedReview(session, branch, runs) for branch in branches.all()]
-                with database.writing() as session:
-                    for review in reviews:
-                        review.apply(session)
-                    _mark_reviewed(session, numbers)
+                _store_review(database, numbers, partial(_apply_speed_reviews, reviews, numbers))
 
 
 def advance_hunt(session: Session, hunt: Hunt) -> Run | None:
@@ -64,6 +62,39 @@ def advance_hunt(session: Session, hunt: Hunt) -> Run | None:
     alert_on_slowdown(session, hunt)
     alert_on_outside_cause(session, hunt)
     return next_run
+
+
+def _store_review(
+    database: Database, numbers: list[int], review: Callable[[Session], None]
+) -> None:
+    with database.reviewing():
+        write_from_snapshot(database, review, partial(_premises, numbers))
+
+
+def _premises(numbers: list[int], session: Session) -> object:
+    """Changes with whatever others may do meanwhile that a review must take into account."""
+    queries: list[Select[Any]] = [
+        select(func.max(Note.id)),  # every change of an alert's state leaves one
+        select(func.max(Alert.id)),
+        select(func.count(Hunt.id)).filter_by(status="cancelled"),
+    ]
+    runs = select(Run.review_due, Run.finished_at).where(Run.id.in_(numbers)).order_by(Run.id)
+    return [session.scalar(query) for query in queries], session.execute(runs).all()
+
+
+def _review_run(number: int, session: Session) -> None:
+    run = session.get_one(Run, number)
+    if run.review_due == "faults":
+        run.review_due = "speed" if _follow_up(session, run) else None
+
+
+def _apply_speed_reviews(reviews: list[SpeedReview], numbers: list[int], session: Session) -> None:
+    runs = session.scalars(select(Run).where(Run.id.in_(numbers), Run.review_due == "speed")).all()
+    if runs:  # else another process was quicker
+        for review in reviews:
+            review.apply(session)
+    for run in runs:
+        run.review_due = None
 
 
 def _follow_up(session: Session, run: Run) -> bool:
@@ -90,13 +121,9 @@ def _or_skip(database: Database, numbers: list[int]) -> Iterator[None]:
     """One run that cannot be reviewed must not hold up all that come after it."""
     try:
         yield
-    except DBAPIError:
+    except (DBAPIError, OSError):
         raise
     except Exception:
         log.exception("could not review runs %s", numbers)
         with database.writing() as session:
-            _mark_reviewed(session, numbers)
-
-
-def _mark_reviewed(session: Session, numbers: list[int]) -> None:
-    session.execute(update(Run).where(Run.id.in_(numbers)).values(review_due=None))
+            session.execute(update(Run).where(Run.id.in_(numbers)).values(review_due=None))

@@ -11,7 +11,8 @@ from copyhunt.wording import counted, slower_by
 
 
 def alert_on_slowdown(session: Session, hunt: Hunt) -> None:
-    symptoms = [s for s in hunt.symptoms if s.kind == "slowdown" and s.key in hunt.confirmed]
+    confirmed = set(hunt.confirmed)
+    symptoms = [s for s in hunt.symptoms if s.kind == "slowdown" and s.key in confirmed]
     if hunt.branch is None or not symptoms:
         return
     place = {"project_id": hunt.bad.project_id, "branch": hunt.branch, "target": hunt.target}

@@ -19,8 +19,10 @@ from copyhunt.service.api.body_limit import BodyLimit
 from copyhunt.service.api.routes import ROUTERS
 from copyhunt.service.api.tuning import tune_process
 from copyhunt.service.errors import status_of
+from copyhunt.service.jobs.lease_keeper import LeaseKeeper
 from copyhunt.service.settings import Settings
 from copyhunt.service.store.database import Database
+from copyhunt.service.store.health import StoreError
 
 
 def create_app(database: Database, settings: Settings) -> FastAPI:
@@ -30,6 +32,7 @@ def create_app(database: Database, settings: Settings) -> FastAPI:
         title="copyhunt", version=__version__, docs_url=None, redoc_url=None, lifespan=_lifespan
     )
     app.state.database, app.state.settings = database, settings
+    app.state.lease_keeper = LeaseKeeper(database, settings.lease_seconds)
     for router in ROUTERS:
         app.include_router(router)
     app.add_middleware(BodyLimit, database=database)
@@ -49,7 +52,7 @@ def create_app(database: Database, settings: Settings) -> FastAPI:
 
     @app.exception_handler(OperationalError)
     def ask_to_retry(request: Request, error: OperationalError) -> JSONResponse:
-        return JSONResponse({"detail": "the store is away"}, 503, {"Retry-After": "5"})
+        return JSONResponse({"detail": StoreError(error).public_message}, 503, {"Retry-After": "5"})
 
     @app.exception_handler(ClientDisconnect)
     def let_go(request: Request, error: ClientDisconnect) -> JSONResponse:
@@ -66,5 +69,5 @@ def _message(problem: dict[str, Any]) -> str:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     tune_process()
-    with background_tasks(app.state.database, app.state.settings):
+    with background_tasks(app.state.database, app.state.settings, app.state.lease_keeper):
         yield

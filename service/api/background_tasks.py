@@ -5,31 +5,34 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from sqlalchemy.exc import DBAPIError
-
 from copyhunt.service.alerts import notifications
 from copyhunt.service.alerts.reviews import review_faults, review_speed
-from copyhunt.service.jobs import leases
 from copyhunt.service.jobs.fleet import forget_old_runners
+from copyhunt.service.jobs.lease_keeper import LeaseKeeper
 from copyhunt.service.nights import alert_on_missed_nights
 from copyhunt.service.settings import Settings
 from copyhunt.service.store.database import Database
+from copyhunt.service.store.health import StoreError
 from copyhunt.threads import Task, repeating
 
 log = logging.getLogger(__name__)
 
-_SWEEP_SECONDS, _REVIEW_SECONDS, _TIDY_SECONDS = 5, 30, 3600
+_NOTIFY_SECONDS, _REVIEW_SECONDS, _TIDY_SECONDS = 5, 30, 3600
 
 
 @contextmanager
-def background_tasks(database: Database, settings: Settings) -> Iterator[None]:
-    with suppress(DBAPIError), database.writing() as session:
-        leases.extend_leases(session, settings.lease_seconds)
-        forget_old_runners(session)
+def background_tasks(database: Database, settings: Settings, keeper: LeaseKeeper) -> Iterator[None]:
+    logged: StoreError | None = None
 
-    def sweep() -> None:
+    def log_store_error() -> None:
+        """That of any request or task, and at most one each time, however many have failed."""
+        nonlocal logged
+        if database.health.last_error is not logged:
+            logged = database.health.last_error
+            log.error("%s", logged)
+
+    def review() -> None:
         with database.writing() as session:
-            leases.expire_leases(session)
             alert_on_missed_nights(session)
         review_faults(database)
 
@@ -38,26 +41,29 @@ def background_tasks(database: Database, settings: Settings) -> Iterator[None]:
             forget_old_runners(session)
 
     def notify() -> None:
-        with database.writing() as session:
-            notifications.compose(session, settings)
+        notifications.compose(database, settings)
         notifications.send_due(database, settings)
 
+    _log_failure(keeper.sweep)
+    _log_failure(tidy)
     tasks: list[Task] = [
-        (sweep, min(_SWEEP_SECONDS, settings.lease_seconds / 2)),
+        (keeper.sweep, keeper.sweep_seconds),
+        (log_store_error, keeper.sweep_seconds),
+        (review, keeper.sweep_seconds),
         (lambda: review_speed(database), _REVIEW_SECONDS),
         (tidy, _TIDY_SECONDS),
     ]
     if settings.addresses:
-        tasks.append((notify, _SWEEP_SECONDS))
+        tasks.append((notify, _NOTIFY_SECONDS))
     guarded = [(partial(_log_failure, call), seconds) for call, seconds in tasks]
     with repeating(*guarded, last_call_seconds=8):  # a message cut off in flight is sent again
         yield
+    log_store_error()
 
 
 def _log_failure(call: Callable[[], object]) -> None:
     try:
-        call()
-    except DBAPIError as error:
-        log.warning("the store is away: %s", type(error.orig).__name__)
+        with suppress(StoreError):  # it has a task of its own
+            call()
     except Exception:
         log.exception("a background task failed")

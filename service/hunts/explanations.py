@@ -9,7 +9,8 @@ from copyhunt.service.store.models import Hunt
 
 def explanations_of(hunt: Hunt, cause: Cause) -> tuple[Explanation, ...]:
     """Only a probe that timed the cause's own step knows what that step alone has changed."""
-    symptoms = [symptom for symptom in hunt.symptoms if symptom.key in cause.symptoms]
+    keys = set(cause.symptoms)
+    symptoms = [symptom for symptom in hunt.symptoms if symptom.key in keys]
     found: dict[tuple[str, ...], Explanation] = {}
     for probe in hunt.probes:
         if probe.answer and (probe.question.base, probe.question.head) == (cause.good, cause.bad):

@@ -97,6 +97,5 @@ def expire_leases(session: Session) -> None:
 
 
 def extend_leases(session: Session, seconds: float) -> None:
-    """While the service was away, no runner could be heard."""
     held = update(QueuedJob).where(QueuedJob.lease_ends_at.is_not(None))
     session.execute(held.values(lease_ends_at=now() + timedelta(seconds=seconds)))

@@ -37,4 +37,6 @@ def alerts_on(session: Session, project_id: int, fingerprint: str) -> list[Alert
 def suppressions(session: Session, project_id: int) -> tuple[Footprint, ...]:
     """The faults that were called expected or a false alarm, on any branch and target."""
     query = select(Alert).filter_by(project_id=project_id).where(OF_A_FAULT, SUPPRESSED)
-    return tuple(map(alert_footprint, session.scalars(query.options(undefer(Alert.footprint)))))
+    alerts = session.scalars(query.options(undefer(Alert.footprint)))
+    # A review's draft may have closed one, which the query does not see.
+    return tuple(alert_footprint(alert) for alert in alerts if alert.state != "fixed")

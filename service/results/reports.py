@@ -1,5 +1,6 @@
 """Stores a report as rows, and puts it together again."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,7 +10,7 @@ from sqlalchemy.orm import Session, object_session
 
 from copyhunt.analysis.timings import Summary, summarize
 from copyhunt.model.case import Case
-from copyhunt.model.report import Finding, Report, Timing
+from copyhunt.model.report import Report, Timing
 from copyhunt.plain import from_plain, to_plain
 from copyhunt.service.results.moved_cases import level_set
 from copyhunt.service.results.package_sets import stored_package_set
@@ -28,6 +29,8 @@ class PackedReport:
     report: Report  # less its timings
     plain: dict[str, Any]
     rows: list[dict[str, Any]]
+    findings: dict[str, str]  # as JSON, by fingerprint
+    smallest_cases: dict[str, str]  # the same
 
     @classmethod
     def of(cls, report: Report) -> "PackedReport":
@@ -37,16 +40,24 @@ class PackedReport:
         outline = replace(report, timings=(), baseline=baseline)
         plain = to_plain(replace(outline, findings=()))
         del plain["findings"], plain["packages"]  # they have tables of their own
-        return cls(outline, plain, rows)
+        findings = {f.fingerprint: json.dumps(to_plain(f)) for f in report.findings}
+        smallest_cases = {
+            finding.fingerprint: json.dumps(to_plain(finding.smallest, omit_defaults=True))
+            for finding in report.findings
+            if finding.smallest
+        }
+        return cls(outline, plain, rows, findings, smallest_cases)
 
 
 def store_report(session: Session, run: Run, packed: PackedReport) -> None:
     report, plain = packed.report, packed.plain
     run.package_set = stored_package_set(session, report.packages)
-    run.findings = [
-        StoredFinding(fingerprint=finding.fingerprint, finding=finding)
-        for finding in report.findings
+    findings = [
+        {"run_id": run.id, "fingerprint": key, "finding": finding}
+        for key, finding in packed.findings.items()
     ]
+    insert_rows(session, StoredFinding, findings)
+    session.expire(run, ["findings"])
     run.report, run.outcome = plain, report.outcome
     kept = ("target", "harness", "environment", "checks", "thresholds", "disturbances")
     run.brief = {key: plain[key] for key in (*kept, "has_own_terms")}
@@ -54,8 +65,8 @@ def store_report(session: Session, run: Run, packed: PackedReport) -> None:
     insert_rows(session, Result, [{**row, "run_id": run.id} for row in packed.rows])
     if own := [row for row in packed.rows if not row["is_baseline"]]:
         session.add(level_set(run, own))
-    for finding in report.findings:
-        _remember_case(session, run.revision.project, finding)
+    if packed.smallest_cases:
+        _remember_cases(session, run.revision.project, packed.smallest_cases)
 
 
 def load_report(run: Run) -> Report | None:
@@ -135,10 +146,14 @@ def _rows(timings: Sequence[Timing], *, is_baseline: bool) -> list[dict[str, Any
     ]
 
 
-def _remember_case(session: Session, project: Project, finding: Finding) -> None:
-    key = {"project_id": project.id, "fingerprint": finding.fingerprint}
-    if finding.smallest and not session.scalar(select(FoundCase.id).filter_by(**key)):
-        session.add(FoundCase(**key, case=finding.smallest))
+def _remember_cases(session: Session, project: Project, cases: dict[str, str]) -> None:
+    known = set(session.scalars(select(FoundCase.fingerprint).filter_by(project_id=project.id)))
+    rows = [
+        {"project_id": project.id, "fingerprint": key, "case": case}
+        for key, case in cases.items()
+        if key not in known
+    ]
+    insert_rows(session, FoundCase, rows)
 
 
 def session_of(run: Run) -> Session:

@@ -24,9 +24,14 @@ class Point:
 
 
 def series_along(session: Session, tip: Revision, target: str, suite: str) -> Iterator[list[Point]]:
-    """Of each case in the newest run. They are read a few at a time, to keep memory small."""
+    """Of each case in the newest run."""
     alike = (*WHOLE, Run.target == target, Run.suite == suite, Run.outcome != "build_failed")
     runs = [runs[0] for runs in islice(runs_along(session, tip, *alike, wanted=WINDOW), WINDOW)]
+    return series_of(session, runs)
+
+
+def series_of(session: Session, runs: list[Run]) -> Iterator[list[Point]]:
+    """Of each case in the first run. They are read a few at a time, to keep memory small."""
     cases = [summary.case for summary in load_summaries(runs[0])] if runs else []
     for start in range(0, len(cases), _CASES_AT_ONCE):
         yield from points_of(session, runs, cases[start : start + _CASES_AT_ONCE]).values()

@@ -3,7 +3,8 @@
 import os
 import sqlite3
 import tempfile
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,9 @@ from sqlalchemy import (
     type_coerce,
 )
 
-from copyhunt.errors import InputError
+from copyhunt.errors import InputError, MachineError
 from copyhunt.service.store.database import Database
+from copyhunt.service.store.health import OUT_OF_SPACE, StoreError, is_out_of_space
 from copyhunt.service.store.models import Base
 from copyhunt.service.store.models.base import DataclassJson
 
@@ -34,10 +36,11 @@ def back_up(database: Database, path: Path) -> dict[str, int]:
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".copyhunt-") as folder:
             draft = Path(folder) / "backup"
-            counts = _copy(database, copy := _database_at(draft))
-            copy.engine.dispose()
-            with closing(sqlite3.connect(draft)) as file:  # one file, which opens read-only too
-                file.execute("PRAGMA journal_mode = DELETE")
+            with _naming_full_disk(f"cannot write {path}"):
+                counts = _copy(database, copy := _database_at(draft))
+                copy.engine.dispose()
+                with closing(sqlite3.connect(draft)) as file:  # one file, which opens read-only
+                    file.execute("PRAGMA journal_mode = DELETE")
             draft.chmod(0o600)  # repositories' URLs may hold credentials
             os.replace(draft, path)
     except OSError as error:
@@ -49,18 +52,37 @@ def restore(path: Path, database: Database) -> dict[str, int]:
     """Into an empty store, wholly or not at all. The file is left as it is."""
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder) / "backup"
-        try:
-            # Through SQLite, which brings along what a store's own file still has in its log.
-            with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as file:
-                file.execute("SELECT 1 FROM alembic_version, runs, found_cases LIMIT 0")
-                file.execute("VACUUM INTO ?", (str(scratch),))
-        except sqlite3.Error as error:
-            raise InputError(f"{path} is not a readable backup of copyhunt: {error}") from None
-        source = _database_at(scratch)
+        with _naming_full_disk(f"cannot copy {path} to {tempfile.gettempdir()} (TMPDIR)"):
+            _copy_file(path, scratch)
+            source = _database_at(scratch)
         try:
             return _copy(source, database)
         finally:
             source.engine.dispose()
+
+
+def _copy_file(path: Path, scratch: Path) -> None:
+    """Through SQLite, which brings along what a store's own file still has in its log."""
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as file:
+            file.execute("SELECT 1 FROM alembic_version, runs, found_cases LIMIT 0")
+            file.execute("VACUUM INTO ?", (str(scratch),))
+    except sqlite3.Error as error:
+        if is_out_of_space(error):
+            raise
+        raise InputError(f"{path} is not a readable backup of copyhunt: {error}") from None
+
+
+@contextmanager
+def _naming_full_disk(problem: str) -> Iterator[None]:
+    """These files are SQLite databases too, but the store is not to blame for them."""
+    try:
+        yield
+    except (StoreError, sqlite3.Error) as error:
+        cause = error.orig if isinstance(error, StoreError) else error
+        if cause is None or not is_out_of_space(cause):
+            raise
+        raise MachineError(f"{problem}, {OUT_OF_SPACE}: {cause}") from None
 
 
 def _database_at(path: Path) -> Database:
@@ -69,8 +91,8 @@ def _database_at(path: Path) -> Database:
 
 def _copy(source: Database, target: Database) -> dict[str, int]:
     tables, counts = Base.metadata.sorted_tables, {}
-    with source.snapshot() as reader, target.writing() as session:
-        writer = session.connection()
+    with source.reading() as snapshot, target.writing() as session:
+        reader, writer = snapshot.connection(), session.connection()
         if any(writer.scalar(select(func.count()).select_from(table)) for table in tables):
             raise InputError("the store is not empty; restore into a new one")
         for table in tables:

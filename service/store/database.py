@@ -15,6 +15,7 @@ from sqlalchemy import (
     Select,
     create_engine,
     event,
+    func,
     inspect,
     make_url,
     select,
@@ -30,6 +31,7 @@ from copyhunt.git import redact
 from copyhunt.home import home
 from copyhunt.locks import locked
 from copyhunt.service.settings import read_settings
+from copyhunt.service.store.health import StoreError, StoreHealth
 from copyhunt.service.store.models import Base
 from copyhunt.service.store.models.base import Row
 
@@ -41,14 +43,19 @@ log = logging.getLogger(__name__)
 _MIGRATIONS = Path(migrations.__file__).parent
 _URL_VARIABLE = "COPYHUNT_DATABASE_URL"
 _NOT_A_URL = "is not a URL like postgresql://host/database"
-_ROWS_A_STATEMENT = 500
-_WRITER_LOCK = 0x636F7079
+ROWS_A_STATEMENT = 500
+_COPIED_AS = {"float": "float8", "json": "text"}
+_WRITER_LOCK, _REVIEWER_LOCK = 0x636F7079, 0x636F707A
 
 
 class Database:
     def __init__(self, url: str | URL | None = None) -> None:
         self.engine = _engine(url)
-        self._writer = threading.Lock()
+        self.health = StoreHealth()
+        self._writer, self._reviewer = threading.Lock(), threading.Lock()
+        self._snapshots = self.engine
+        if self.engine.dialect.name == "postgresql":
+            self._snapshots = self.engine.execution_options(isolation_level="REPEATABLE READ")
         if path := sqlite_on_network(url):
             log.warning(
                 "The store %s is on a network file system, where SQLite is corrupted if two "
@@ -60,29 +67,52 @@ class Database:
             with locked(home() / "migration"):
                 self._migrate()
         except DBAPIError as error:
+            if (failure := StoreError(error)).is_out_of_space:
+                raise failure from None
             where = self.engine.url.render_as_string(hide_password=True)
             raise InputError(f"cannot open the store {where}: {redact(str(error.orig))}") from None
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
-        with Session(self.engine) as session:
-            yield session
-
-    @contextmanager
-    def snapshot(self) -> Iterator[Connection]:
         """Sees the store as it was at its first read, however long it stays."""
-        is_postgres = self.engine.dialect.name == "postgresql"
-        options: dict[str, Any] = {"isolation_level": "REPEATABLE READ"} if is_postgres else {}
-        with self.engine.connect().execution_options(**options) as connection:
-            yield connection
+        with self._noting_failures(), Session(self._snapshots) as session:
+            yield session
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
         """One writer at a time, so that what a writer has read is still true when it commits."""
         engine = self.engine.execution_options(writes=True)
         # Threads queue here: SQLite's own waiting is by sleeping, and is not fair.
-        with self._writer, Session(engine, expire_on_commit=False) as session, session.begin():
-            yield session
+        with self._writer, self._noting_failures():
+            try:
+                with Session(engine, expire_on_commit=False) as session, session.begin():
+                    session.connection()  # waits for the writers of other processes
+                    self.health.note_write_began()
+                    yield session
+            finally:
+                self.health.note_write_ended()
+
+    @contextmanager
+    def reviewing(self) -> Iterator[None]:
+        """One reviewer at a time, among all processes. It does not keep writers out."""
+        with self._reviewer:
+            if self.engine.dialect.name == "sqlite":
+                with locked(Path(f"{self.engine.url.database}-review")):
+                    yield
+            else:
+                with self._noting_failures(), self.engine.connect() as connection:
+                    connection.execute(select(func.pg_advisory_xact_lock(_REVIEWER_LOCK)))
+                    yield
+
+    @contextmanager
+    def _noting_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except StoreError:
+            raise
+        except OperationalError as error:
+            self.health.note_failure(failure := StoreError(error))
+            raise failure from error
 
     def _migrate(self) -> None:
         known = [path.name.partition("_")[0] for path in _MIGRATIONS.glob("versions/[0-9]*.py")]
@@ -103,15 +133,15 @@ class Database:
 
 
 def insert_rows(session: Session, model: type[Base], rows: list[dict[str, Any]]) -> None:
-    """Rows of plain values, all with the same keys. They skip SQLAlchemy, for speed."""
+    """Rows of plain values, all with the same keys, and JSON as text. They skip SQLAlchemy."""
     connection = session.connection()
     if not rows:
         return
     columns = ", ".join(f'"{name}"' for name in rows[0])
     if connection.dialect.name == "sqlite":
         marks = f"({', '.join('?' * len(rows[0]))})"
-        for start in range(0, len(rows), _ROWS_A_STATEMENT):
-            batch = rows[start : start + _ROWS_A_STATEMENT]
+        for start in range(0, len(rows), ROWS_A_STATEMENT):
+            batch = rows[start : start + ROWS_A_STATEMENT]
             values = ", ".join([marks] * len(batch))
             statement = f"INSERT INTO {model.__tablename__} ({columns}) VALUES {values}"
             connection.exec_driver_sql(statement, tuple(v for row in batch for v in row.values()))
@@ -123,7 +153,7 @@ def insert_rows(session: Session, model: type[Base], rows: list[dict[str, Any]])
         driver: Any = connection.dialect.loaded_dbapi
         try:
             with closing(connection.connection.cursor()) as cursor, cursor.copy(statement) as copy:
-                copy.set_types(["float8" if name == "float" else name for name in types])
+                copy.set_types([_COPIED_AS.get(name, name) for name in types])
                 for row in rows:
                     copy.write_row(tuple(row.values()))
         except driver.OperationalError as error:
@@ -137,9 +167,9 @@ def page_of(
     keys = session.scalars(query.with_only_columns(key).slice(start, end)).all()
     rows = {
         getattr(row, key.key): row
-        for batch in range(0, len(keys), _ROWS_A_STATEMENT)
+        for batch in range(0, len(keys), ROWS_A_STATEMENT)
         for row in session.scalars(
-            select(key.class_).where(key.in_(keys[batch : batch + _ROWS_A_STATEMENT]))
+            select(key.class_).where(key.in_(keys[batch : batch + ROWS_A_STATEMENT]))
         )
     }
     return [rows[number] for number in keys]

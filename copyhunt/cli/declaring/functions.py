@@ -8,6 +8,7 @@ from pathlib import Path
 from copyhunt.cli.declaring.arguments import Arguments
 from copyhunt.cli.entry_search import source_of
 from copyhunt.errors import InputError
+from copyhunt.whole_files import write_whole
 
 _HEADINGS = {
     "checks": '"""The references of the operators in copyhunt.toml."""\n',
@@ -26,8 +27,8 @@ class NewFunction:
         return f"{self.file.stem}:{self.name}"
 
     def write(self) -> None:
-        with self.file.open("a", encoding="utf-8") as file:
-            file.write(self.text)
+        before = self.file.read_bytes() if self.file.exists() else b""
+        write_whole(self.file, before.decode(errors="surrogateescape") + self.text)
 
 
 def adapter(

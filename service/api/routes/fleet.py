@@ -42,5 +42,4 @@ def end_night(request: nights.NightEnd, token: RunnerToken, store: Store) -> nig
     """Answers with the night's digest."""
     review_faults(store)
     review_speed(store)
-    with store.writing() as session:
-        return nights.end_night(session, request.host, token.id)
+    return nights.end_night(store, request.host, token.id)

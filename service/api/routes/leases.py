@@ -1,10 +1,12 @@
 """What runners call: claim a job, keep it, and report on it or give it back."""
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import Depends, Path, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
@@ -22,10 +24,14 @@ from copyhunt.service.results.reports import PackedReport
 
 router = api_router("runners")
 
+_Result = TypeVar("_Result")
+
 Key = Annotated[str, Path(pattern="^[0-9a-f]{32}$")]
 
 # Parsed, a report is many times its size, and two threads would parse no faster than one.
 _PARSER = ThreadPoolExecutor(1)
+# A fleet that waits for a long review must not use up the threads that answer heartbeats.
+_REVIEWERS = ThreadPoolExecutor(64)
 _REPORT = TypeAdapter(Report)
 _REPORT_SCHEMA = {"schema": {"$ref": "#/components/schemas/Report"}}
 _REPORT_BODY = {"requestBody": {"required": True, "content": {"application/json": _REPORT_SCHEMA}}}
@@ -46,24 +52,27 @@ class Release(BaseModel):
 @router.post(
     "/leases", response_model=Lease, responses={204: {"description": "No job suits this runner"}}
 )
-def claim_job(claim: Claim, token: RunnerToken, store: Store, settings: Configured) -> Response:
+async def claim_job(
+    claim: Claim, token: RunnerToken, store: Store, settings: Configured, request: Request
+) -> Response:
     def next_lease() -> Lease | None:
+        request.app.state.lease_keeper.sweep()
         with store.writing() as session:
             note_runner(session, claim.runner, claim.target, claim.equipment)
-            leases.expire_leases(session)
             if run := queue.next_run(session, claim.target, claim.equipment, claim.project):
                 run.runner = claim.runner
                 return leases.lease(session, run, claim.target, token.id, settings.lease_seconds)
         return None
 
-    lease = next_lease()
-    # A draining runner leaves at a 204, so whatever might queue more work goes first.
-    if lease is None:
+    def lease_after_reviews() -> Lease | None:
         review_faults(store)
         review_speed(store)
         with store.reading() as session:
             has_work = queue.next_run(session, claim.target, claim.equipment, claim.project)
-        lease = next_lease() if has_work else None
+        return next_lease() if has_work else None
+
+    # A draining runner leaves at a 204, so whatever might queue more work goes first.
+    lease = await run_in_threadpool(next_lease) or await _in_turn(lease_after_reviews)
     if lease is None:
         return Response(status_code=204)
     return large(_as_understood(lease, claim))
@@ -109,20 +118,30 @@ def _pack(body: bytes) -> PackedReport:
 
 
 @router.post("/leases/{key}/report", status_code=204, openapi_extra=_REPORT_BODY)
-def report_run(
+async def report_run(
     key: Key,
     token: RunnerToken,
     packed: Annotated[PackedReport, Depends(_packed_report)],
     store: Store,
 ) -> None:
-    with store.writing() as session:
-        run = leases.leased_run(session, key, token.id, or_unclaimed=True)
-        leases.complete(session, run, packed)
-    review_faults(store)
+    def complete() -> None:
+        with store.writing() as session:
+            run = leases.leased_run(session, key, token.id, or_unclaimed=True)
+            leases.complete(session, run, packed)
+
+    await run_in_threadpool(complete)
+    await _in_turn(lambda: review_faults(store))
 
 
 @router.post("/leases/{key}/release", status_code=204)
-def release_job(key: Key, release: Release, token: RunnerToken, store: Store) -> None:
-    with store.writing() as session:
-        leases.release(leases.leased_run(session, key, token.id), release.error)
-    review_faults(store)
+async def release_job(key: Key, release: Release, token: RunnerToken, store: Store) -> None:
+    def take_back() -> None:
+        with store.writing() as session:
+            leases.release(leases.leased_run(session, key, token.id), release.error)
+
+    await run_in_threadpool(take_back)
+    await _in_turn(lambda: review_faults(store))
+
+
+async def _in_turn(reviewing: Callable[[], _Result]) -> _Result:
+    return await asyncio.wrap_future(_REVIEWERS.submit(reviewing))

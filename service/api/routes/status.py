@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, Literal, get_args
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, HTTPException, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, generate_latest
 from sqlalchemy import ColumnElement, func, select
 
@@ -26,11 +26,13 @@ class Health(Model):
 def health(store: Store) -> Health:
     with store.reading() as session:
         session.execute(select(1))
+    if problem := store.health.write_problem:
+        raise HTTPException(503, [{"loc": ["service"], "msg": problem}])
     return Health()
 
 
 @router.get("/metrics", response_class=Response)
-def metrics(session: Reader) -> Response:
+def metrics(session: Reader, store: Store) -> Response:
     registry, runners = CollectorRegistry(), known_runners(session)
 
     def publish(name: str, description: str, label: str, values: Mapping[str, float]) -> None:
@@ -57,4 +59,7 @@ def metrics(session: Reader) -> Response:
     publish("runner_last_seen_seconds", "When it was last heard, in Unix time", "runner", seen)
     unsent = Gauge("copyhunt_unsent_messages", "Notifications not delivered", registry=registry)
     unsent.set(session.scalar(select(func.count()).where(Message.sent_at.is_(None))) or 0)
+    description = "The longest that this process has held the store's write lock"
+    longest_write = Gauge("copyhunt_longest_write_seconds", description, registry=registry)
+    longest_write.set(store.health.longest_write_seconds)
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)

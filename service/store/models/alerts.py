@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Literal
 
 from sqlalchemy import BigInteger, ForeignKey, false
@@ -33,6 +34,11 @@ class Blame:
     symptoms: tuple[str, ...]
     versions: tuple[str, ...] = ()
     explanations: tuple[Explanation, ...] = ()
+
+    @cached_property
+    def symptom_set(self) -> frozenset[str]:
+        """Each of a hunt's alerts looks for its own, and there may be thousands."""
+        return frozenset(self.symptoms)
 
 
 def _commits_of(causes: Iterable[Blame]) -> list[str]:
@@ -126,7 +132,9 @@ class Probe(Base):
     run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), primary_key=True)
     hunt_id: Mapped[int] = mapped_column(ForeignKey("hunts.id"), index=True)
     question: Mapped[Question] = mapped_column(DataclassJson(Question, omit_defaults=True))
-    answer: Mapped[Answer | None] = mapped_column(DataclassJson(Answer, omit_defaults=True))
+    answer: Mapped[Answer | None] = mapped_column(
+        DataclassJson(Answer, omit_defaults=True), deferred=True
+    )
 
     run: Mapped[Run] = relationship(lazy="joined", innerjoin=True)
     hunt: Mapped[Hunt] = relationship(back_populates="probes")
@@ -168,7 +176,7 @@ class Alert(_WithSymptoms, Base):
         if self.hunt is None or self.outside:
             return []
         keys = {symptom.key for symptom in self.symptoms}
-        return _commits_of(cause for cause in self.hunt.causes if keys.intersection(cause.symptoms))
+        return _commits_of(cause for cause in self.hunt.causes if keys & cause.symptom_set)
 
     @property
     def explanations(self) -> list[Explanation]:

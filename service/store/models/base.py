@@ -1,5 +1,6 @@
 """What all the tables share."""
 
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Literal, TypeVar
 
@@ -40,6 +41,11 @@ class AnyText(TypeDecorator[str]):
         return value and value.replace("\0", "\ufffd").encode(errors="replace").decode()
 
 
+@dataclass(frozen=True, eq=False)
+class _Converted:
+    plain: Any
+
+
 class DataclassJson(TypeDecorator[Any]):
     """Holds a frozen dataclass, or a tuple or dictionary of them, as JSON.
 
@@ -55,8 +61,12 @@ class DataclassJson(TypeDecorator[Any]):
         super().__init__()
         self.kind, self.omit_defaults = kind, omit_defaults
 
+    def converted(self, value: Any) -> _Converted:
+        """What the column takes in place of the value, with no more work."""
+        return _Converted(to_plain(value, omit_defaults=self.omit_defaults))
+
     def process_bind_param(self, value: Any, dialect: Dialect) -> Any:
-        return to_plain(value, omit_defaults=self.omit_defaults)
+        return (value if isinstance(value, _Converted) else self.converted(value)).plain
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Any:
         try:

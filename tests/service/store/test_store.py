@@ -130,9 +130,9 @@ def test_the_alerts_and_rates_of_release_0_3_carry_over(either_database, home):
 
 
 def everything(database):
-    with database.snapshot() as connection:
+    with database.reading() as session:
         return {
-            t.name: sorted(map(repr, connection.execute(t.select())))
+            t.name: sorted(map(repr, session.execute(t.select())))
             for t in Base.metadata.sorted_tables
         }
 

@@ -1,0 +1,33 @@
+import errno
+import os
+import threading
+
+import pytest
+
+from copyhunt.errors import MachineError
+from copyhunt.whole_files import write_whole, writing_whole
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
+    (path := tmp_path / "rows.csv").write_text("old")
+    with pytest.raises(MachineError, match="No space"), writing_whole(path) as file:
+        file.write("new")
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+
+
+def test_a_link_and_a_mode_are_kept(tmp_path):
+    (path := tmp_path / "private").touch(0o600)
+    (link := tmp_path / "link").symlink_to(path)
+    write_whole(link, "new")
+    assert (link.is_symlink(), path.read_text(), path.stat().st_mode & 0o777) == (
+        True,
+        "new",
+        0o600,
+    )
+
+
+def test_a_pipe_is_written_and_not_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=write_whole, args=(pipe, "new"), daemon=True).start()
+    assert (pipe.read_text(), pipe.is_fifo()) == ("new", True)

@@ -4,8 +4,10 @@ import re
 from urllib.parse import quote, urlencode
 
 from fastapi import Request
+from sqlalchemy import select
 
-from copyhunt.service.store.models import Alert, Project, Run
+from copyhunt.service.results.reports import session_of
+from copyhunt.service.store.models import Alert, Project, Run, StoredFinding
 
 
 def link(path: str, /, **query: object) -> str:
@@ -29,7 +31,8 @@ def local_path(path: str) -> str:
 
 def finding_link(run: Run, fingerprint: str) -> str:
     """Lost support can be a finding of a comparison alone, and then that is its page."""
-    if any(stored.fingerprint == fingerprint for stored in run.findings):
+    query = select(StoredFinding.id).filter_by(run_id=run.id, fingerprint=fingerprint)
+    if session_of(run).scalar(query):
         return f"/runs/{run.id}/findings/{quote(fingerprint, safe='')}"
     return link("/compare", head_run=run.id)
 

@@ -1,6 +1,8 @@
 """Long tables: filtered, sorted and paged by the address, or downloaded whole."""
 
 import io
+import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, TypeVar
@@ -80,6 +82,14 @@ def table_of(
         items = sorted(known, key=column.value, reverse=view.sort[0] == "-") + unknown
     start, end = _window(view, len(items))
     return Table(name, columns, view, items[start:end], len(items))
+
+
+def list_page(items: Sequence[Item], parameter: str, asked: str) -> Table[Item]:
+    """For a list that shares its page with a table, and so has a page number of its own."""
+    if not re.fullmatch("[1-9][0-9]{0,5}", asked):
+        raise InputError("must be the number of a page", parameter)
+    last = max(1, math.ceil(len(items) / PAGE_SIZE))
+    return table_of(parameter, items, (), _View(page=min(int(asked), last)))
 
 
 def stored_table(

@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -11,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from copyhunt.dashboards.links import here
 from copyhunt.dashboards.rendering import render
-from copyhunt.dashboards.tables import Table
+from copyhunt.dashboards.tables import Item, Table, list_page
 from copyhunt.service.alerts.alerts import ACTIVE, alerts_of
 from copyhunt.service.api.access import COOKIE, Bearer, Reader, Store, authorize
 from copyhunt.service.api.tokens import find_token, grants
@@ -32,6 +33,9 @@ class _Visit:
 
     def here(self, /, **changes: object) -> str:
         return here(self.request, **changes)
+
+    def page_of(self, items: Sequence[Item], parameter: str) -> Table[Item]:
+        return list_page(items, parameter, self.request.query_params.get(parameter, "1"))
 
     def project(self, name: str | None) -> Project | None:
         return project_named(self.session, name) if name else last_run_project(self.session)

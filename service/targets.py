@@ -29,8 +29,11 @@ def check_target(requested: str, seen: Iterable[Target]) -> str:
     name = requested.strip()
     if name.lower() == "host" or _ARCHITECTURE.fullmatch(name.lower()):
         return name.lower()
-    is_model = any(_MODEL.fullmatch(word) for word in _words(name))
-    if name.isprintable() and (is_model or any(selects(name, target) for target in seen)):
+    if name.isprintable() and any(selects(name, target) for target in seen):
+        return name
+    if _is_a_list(name):
+        raise InputError(f"{requested[:80]!r} names more than one target", "targets")
+    if name.isprintable() and any(_MODEL.fullmatch(word) for word in _words(name)):
         return name
     raise InputError(
         f"{requested[:80]!r} is not host, a GPU model like V100 or an architecture like sm_70",
@@ -59,6 +62,13 @@ def architecture_of(requested: str, seen: Iterable[Target]) -> str:
         a for a, models in _ARCHITECTURES.items() if any(re.fullmatch(models, w) for w in words)
     )
     return next(known, "unknown")
+
+
+def _is_a_list(name: str) -> bool:
+    """No runner would ever match it. A label has its architecture in brackets."""
+    words = _words(name.partition("(")[0])
+    single = "|".join(("host", _ARCHITECTURE.pattern, *_ARCHITECTURES.values()))
+    return "," in name or sum(bool(re.fullmatch(single, word)) for word in words) > 1
 
 
 def _words(name: str) -> set[str]:

@@ -8,6 +8,9 @@ from copyhunt.model.report import Finding, Place
 from copyhunt.wording import counted
 
 _MARGIN = 7  # percent of the width, on each side
+# A tool names the allocation nearest to an access. Beyond the gap that it keeps round each one,
+# that may be any other array.
+_GAP_BYTES, _MEMCHECK_PADDING_BYTES = 128, 4096
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class BufferPicture:
     size: int
     name: str
     caption: str
+    is_own_buffer: bool  # the one that the access was meant for
 
 
 def buffer_picture(finding: Finding) -> BufferPicture | None:
@@ -37,14 +41,29 @@ def buffer_picture(finding: Finding) -> BufferPicture | None:
         offset: round(_MARGIN + (100 - 2 * _MARGIN) * edge / sum(widths), 1)
         for offset, edge in zip(offsets, edges, strict=True)
     }
+    where, size = f"The {name} {_where(place, length)}", counted(place.buffer_size, "byte")
+    is_own_buffer = _is_within_the_gap(place, finding)
+    caption = f"{where} a buffer of {size}."
+    if not is_own_buffer:
+        caption = (
+            f"{where} the nearest allocation, which has {size}. So far out, that may be another "
+            "array, and its distance from the array that it was meant for is not known."
+        )
     return BufferPicture(
         (at[0], at[place.buffer_size]),
         (at[place.offset], at[place.offset + length]),
         at,
         place.buffer_size,
         name,
-        f"The {name} {_where(place, length)} a buffer of {counted(place.buffer_size, 'byte')}.",
+        caption,
+        is_own_buffer,
     )
+
+
+def _is_within_the_gap(place: Place, finding: Finding) -> bool:
+    is_padded = finding.detector == "memcheck" and finding.repro  # an imported log has no repro
+    gap = _MEMCHECK_PADDING_BYTES if is_padded else _GAP_BYTES
+    return -_GAP_BYTES <= place.offset < place.buffer_size + gap
 
 
 def _where(place: Place, length: int) -> str:

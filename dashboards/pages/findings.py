@@ -1,7 +1,7 @@
 """One finding, and where else it was seen."""
 
 from fastapi import Response
-from sqlalchemy import func
+from sqlalchemy import func, select
 
 from copyhunt.dashboards.figures.buffer import buffer_picture
 from copyhunt.dashboards.pages.alerts import suspects_of
@@ -20,7 +20,7 @@ router = page_router()
 def finding_page(visit: Visit, view: View, run_id: int, fingerprint: str) -> Response:
     session = visit.session
     run = numbered(session, Run, run_id)
-    stored = next((each for each in run.findings if each.fingerprint == fingerprint), None)
+    stored = session.scalar(select(StoredFinding).filter_by(run_id=run.id, fingerprint=fingerprint))
     if stored is None:
         raise NotFoundError(f"run {run_id} has no such finding")
     finding, project = stored.finding, run.revision.project

@@ -1,6 +1,6 @@
 """The runners, the nights and the queue, of all projects."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from fastapi import Response
 from sqlalchemy import select
@@ -14,15 +14,17 @@ from copyhunt.service.store.models import Night, Run
 
 router = page_router()
 
+_Status = Literal["queued", "running", "failed", "cancelled"]
+
 
 @router.get("/fleet")
 def fleet_page(
     visit: Visit,
     view: View,
     project: str | None = None,
-    status: Literal["", "queued", "running", "failed", "cancelled"] = "",
+    status: Literal[_Status, ""] = "",
 ) -> Response:
-    session, statuses = visit.session, [status] if status else ["queued", "running", "failed"]
+    session, statuses = visit.session, [status] if status else get_args(_Status)
     jobs = select(Run).join(Run.revision).where(Run.status.in_(statuses))
     table = stored_table("jobs", session, jobs, RUN_COLUMNS, view)
     runners = known_runners(session)

@@ -1,7 +1,5 @@
 """The forms that queue a run and start a hunt."""
 
-import hashlib
-import secrets
 from collections.abc import Callable
 from typing import Annotated
 
@@ -22,10 +20,9 @@ from copyhunt.service.jobs.submitting import RunRequest, submit
 
 router = page_router()
 
-_BLANK = dict.fromkeys(
-    ("project", "revision", "base", "good", "bad", "target", "cases", "once"), ""
-)
+_BLANK = dict.fromkeys(("project", "revision", "base", "good", "bad", "target", "cases"), "")
 _BLANK |= {"suite": DEFAULT_SUITE, "budget": str(DEFAULT_BUDGET), "seek": "the culprit"}
+_NO_CHOICE = ("", "any", "all")
 
 
 async def _typed(request: Request) -> dict[str, str]:
@@ -42,6 +39,11 @@ def submit_page(visit: Visit, typed: _Typed) -> Response:
     return _forms(visit, typed)
 
 
+@router.post("/submit")
+def sign_in_and_come_back(typed: _Typed) -> Response:
+    return go_to(link("/sign-in", back=link("/submit", **typed)))
+
+
 @router.post("/runs")
 def submit_run(token: Writer, visit: Visit, store: Store, typed: _Typed) -> Response:
     def queue() -> str:
@@ -49,12 +51,10 @@ def submit_run(token: Writer, visit: Visit, store: Store, typed: _Typed) -> Resp
             project=typed["project"],
             revision=typed["revision"],
             suite=typed["suite"],
-            targets=[typed["target"]] if typed["target"] else None,
+            targets=_choices(typed["target"].split(",")),
             base=typed["base"] or None,
         )
-        # A double click queues once. The same form, changed and sent again, is a new request.
-        key = hashlib.sha256(repr(typed).encode(errors="replace")).hexdigest()
-        numbers = submit(store, request, (token.id, key) if typed["once"] else None)
+        numbers = submit(store, request, join_waiting=True)  # so a double click queues once
         return f"/runs/{numbers[0]}" if len(numbers) == 1 else link("/", project=request.project)
 
     return _attempt(visit, typed, queue)
@@ -64,12 +64,19 @@ def submit_run(token: Writer, visit: Visit, store: Store, typed: _Typed) -> Resp
 def start_hunt(token: Writer, visit: Visit, store: Store, typed: _Typed) -> Response:
     def start() -> str:
         fields = {name: typed[name] for name in ("project", "good", "bad", "suite", "budget")}
-        cases = [line.strip() for line in typed["cases"].splitlines() if line.strip()]
-        asked: dict[str, object] = {**fields, "target": typed["target"] or None, "cases": cases}
+        target = None if typed["target"].lower() in _NO_CHOICE else typed["target"]
+        cases = _choices(typed["cases"].splitlines())
+        asked: dict[str, object] = {**fields, "target": target, "cases": cases}
         asked["fixed"] = typed["seek"] == "the fix"
         return f"/hunts/{request_hunt(store, HuntRequest.model_validate(asked))}"
 
     return _attempt(visit, typed, start)
+
+
+def _choices(parts: list[str]) -> list[str]:
+    """Empty if they leave nothing out."""
+    named = [part.strip() for part in parts if part.strip()]
+    return [] if any(name.lower() in _NO_CHOICE for name in named) else named
 
 
 def _attempt(visit: Visit, typed: dict[str, str], action: Callable[[], str]) -> Response:
@@ -89,7 +96,7 @@ def _forms(visit: Visit, typed: dict[str, str], problem: InputError | None = Non
         "submit.html",
         project,
         status_of(problem) if problem else 200,
-        typed=typed | {"once": secrets.token_hex(8)},
+        typed=typed,
         problem=problem,
         suites=list(SUITES),
         targets=[target.label for target in known_targets(visit.session)],

@@ -32,6 +32,17 @@ document.addEventListener("submit", ({ target, submitter }) => {
   setTimeout(() => (submitter.disabled = false), 3000);
 });
 
+// The header's link would lose what was typed, which the form's own button keeps.
+document.addEventListener("input", ({ target }) => {
+  const button = target.form?.querySelector("[data-sign-in]");
+  const link = document.querySelector("header a[href^='/sign-in']");
+  if (!button || !link) return;
+  link.onclick = (event) => {
+    event.preventDefault();
+    button.click();
+  };
+});
+
 // Swaps only what has changed, and keeps the keyboard's place.
 function swap(region, fresh) {
   if (!fresh || region.innerHTML === fresh.innerHTML) return;

@@ -1,6 +1,7 @@
 """Queues the runs that someone asks for, whether by REST or on a page."""
 
 from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from copyhunt.model.job import Against
@@ -13,7 +14,7 @@ from copyhunt.service.projects.projects import project_named
 from copyhunt.service.projects.revisions import revision_named
 from copyhunt.service.results.run_choice import base_run, suits_as_base
 from copyhunt.service.store.database import Database
-from copyhunt.service.store.models import Run, Submission
+from copyhunt.service.store.models import Revision, Run, Submission
 from copyhunt.service.targets import check_target
 
 Key = tuple[int, str]  # a token's id and an Idempotency-Key
@@ -34,8 +35,13 @@ class RunRequest(BaseModel):
     accept: list[str] = Field(default=[], max_length=MAX_ACCEPTED)
 
 
-def submit(database: Database, request: RunRequest, key: Key | None = None) -> list[int]:
-    """One run for each target; with none given, for each target that has been seen."""
+def submit(
+    database: Database, request: RunRequest, key: Key | None = None, *, join_waiting: bool = False
+) -> list[int]:
+    """One run for each target; with none given, for each target that has been seen.
+
+    With `join_waiting`, a run that is the same and not yet over stands in for a new one.
+    """
     with database.reading() as session:
         if numbers := _earlier_answer(session, key, request):
             return numbers
@@ -51,14 +57,17 @@ def submit(database: Database, request: RunRequest, key: Key | None = None) -> l
         if numbers := _earlier_answer(session, key, request):
             return numbers
         revision = placement.store(session, project)
+        against = Against(placement.base[0].sha) if placement.base else None
+        waiting = _waiting_runs(session, revision, suite, against) if join_waiting else {}
         numbers = [
-            queue.enqueue(
+            waiting.get(target)
+            or queue.enqueue(
                 session,
                 revision,
                 suite,
                 target,
                 seed=seed,
-                against=Against(placement.base[0].sha) if placement.base else None,
+                against=against,
                 needs=queue.needs_of(placement.config, target),
                 priority=request.priority,
                 accepted=request.accept,
@@ -87,6 +96,15 @@ def measure_base(session: Session, run: Run) -> None:
             seed=run.seed,
             priority=run.priority,
         )
+
+
+def _waiting_runs(
+    session: Session, revision: Revision, suite: str, against: Against | None
+) -> dict[str | None, int]:
+    """Their numbers, by the target that was asked for."""
+    query = select(Run).filter_by(revision_id=revision.id, suite=suite, origin="submit")
+    runs = session.scalars(query.where(Run.status.in_(("queued", "running"))))
+    return {run.requested_target: run.id for run in runs if run.against == against}
 
 
 def _earlier_answer(session: Session, key: Key | None, request: RunRequest) -> list[int]:

@@ -133,9 +133,8 @@ def test_a_run_shows_its_progress_and_can_be_cancelled_and_retried(service, sign
     expect(page.locator("#runners")).to_contain_text("run 1")
     check_accessibility(page)
     page.get_by_role("button", name="Cancel").click()
-    expect(page.get_by_text("No job is waiting")).to_be_visible()
+    expect(page.get_by_role("button", name="Retry")).to_be_visible()
     assert service.get("/runs/1").json()["status"] == "cancelled"
-    page.goto("/fleet?status=cancelled")
     page.get_by_role("button", name="Retry").click()
     expect(page.get_by_role("button", name="Retry")).to_have_count(0)
     assert service.get("/runs/1").json()["status"] == "queued"

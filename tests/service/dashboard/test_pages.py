@@ -189,7 +189,7 @@ def test_a_hunt_outlives_its_repository(world, service, repo):
 
 
 def test_a_form_needs_the_key_of_its_own_sign_in(service):
-    run = {"project": "mine", "revision": "main", "once": "1"}
+    run = {"project": "mine", "revision": "main"}
     reader = sign_in(service, "read")
     assert service.http.post("/runs", data=run | reader).status_code == 403
     writer = sign_in(service)

@@ -103,6 +103,12 @@ def test_what_a_target_selects(requested, selected):
     ] == selected
 
 
+@pytest.mark.parametrize("several", ["host, V100", "host V100", "V100/H100", "V100 or sm_90"])
+def test_a_list_is_not_one_target(several):
+    with pytest.raises(InputError, match="more than one target"):
+        check_target(several, seen=[HOST, V100, H100])
+
+
 def test_a_model_that_we_never_heard_of_is_a_target_once_it_has_been_seen():
     with pytest.raises(InputError):
         check_target("Z900", seen=[V100])

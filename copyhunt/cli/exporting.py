@@ -23,7 +23,7 @@ def export(
         ExportFormat | None, typer.Option("--format", help="By default, from --output.")
     ] = None,
     output: Annotated[Path | None, typer.Option(help="By default, standard output.")] = None,
-    case: Annotated[str | None, typer.Option(help="Only the case with this name.")] = None,
+    case: Annotated[str | None, typer.Option(help="Only the cases that match this glob.")] = None,
 ) -> None:
     """Write a project's results, one row for each case of each run."""
     from copyhunt.service.projects.projects import project_named

@@ -8,6 +8,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from sqlalchemy.exc import OperationalError
+from starlette.exceptions import HTTPException
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import ClientDisconnect
 
@@ -42,7 +43,11 @@ def create_app(database: Database, settings: Settings) -> FastAPI:
     @app.exception_handler(InputError)
     def refuse(request: Request, error: InputError) -> JSONResponse:
         place = ["query" if request.method == "GET" else "body", *filter(None, [error.field])]
-        return JSONResponse({"detail": [{"loc": place, "msg": str(error)}]}, status_of(error))
+        return _refusal(status_of(error), str(error), place)
+
+    @app.exception_handler(413)
+    def refuse_large(request: Request, error: HTTPException) -> JSONResponse:
+        return _refusal(413, error.detail, ["body"])
 
     @app.exception_handler(RequestValidationError)
     def refuse_malformed(request: Request, error: RequestValidationError) -> JSONResponse:
@@ -52,18 +57,25 @@ def create_app(database: Database, settings: Settings) -> FastAPI:
 
     @app.exception_handler(OperationalError)
     def ask_to_retry(request: Request, error: OperationalError) -> JSONResponse:
-        return JSONResponse({"detail": StoreError(error).public_message}, 503, {"Retry-After": "5"})
+        return _refusal(503, StoreError(error).public_message, ["service"], {"Retry-After": "5"})
 
     @app.exception_handler(ClientDisconnect)
     def let_go(request: Request, error: ClientDisconnect) -> JSONResponse:
-        return JSONResponse({"detail": "the body was cut off"}, 400)
+        return _refusal(400, "the body was cut off", ["body"])
 
     return app
 
 
+def _refusal(
+    status: int, message: str, place: list[str], headers: dict[str, str] | None = None
+) -> JSONResponse:
+    return JSONResponse({"detail": [{"loc": place, "msg": message}]}, status, headers)
+
+
 def _message(problem: dict[str, Any]) -> str:
     cause = problem["ctx"]["error"] if problem["msg"] == "JSON decode error" else None
-    return ": ".join(filter(None, (problem["msg"], cause)))
+    unknown = str(problem["loc"][-1])[:80] if problem["type"] == "extra_forbidden" else None
+    return ": ".join(filter(None, (unknown, problem["msg"], cause)))
 
 
 @asynccontextmanager

@@ -18,7 +18,7 @@ from copyhunt.model.explanation import Explanation
 from copyhunt.model.job import Stage
 from copyhunt.model.report import Check, Finding, OperatorSummary, Report
 from copyhunt.output.report_document import no_comparison
-from copyhunt.service.documents.base import Model, read
+from copyhunt.service.documents.base import Model, Time, read
 from copyhunt.service.documents.runs import ListedRun, RunSummary, listed_run
 from copyhunt.service.results.case_history import Trace
 from copyhunt.service.results.comparisons import RunComparison, compare_runs
@@ -109,6 +109,7 @@ GateDocument = ComparisonDocument | NoComparison | Waiting
 class PointDocument(Model):
     run: int = read("run.id")
     revision: str = read("run.revision.name")
+    committed_at: Time = read("run.revision.committed_at")
     value: float = read("summary.primary.typical")
     unit: str = read("summary.unit")
     higher_is_better: bool = read("summary.higher_is_better")

@@ -10,7 +10,7 @@ from copyhunt.analysis.timings import typical
 from copyhunt.model.job import Stage
 from copyhunt.model.release import PackageRelease
 from copyhunt.model.report import Check, Finding, OperatorSummary, Outcome, Rounds
-from copyhunt.service.documents.base import Model, read
+from copyhunt.service.documents.base import Model, Time, read
 from copyhunt.service.jobs.fleet import known_runners, why_stuck
 from copyhunt.service.results.reports import load_report
 from copyhunt.service.store.models import Origin, Run, RunStatus
@@ -36,6 +36,8 @@ class RunSummary(Model):
 
 
 class ListedRun(RunSummary):
+    created_at: Time
+    finished_at: Time | None
     stuck: str | None = None  # why no runner can take it
 
 

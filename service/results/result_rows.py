@@ -1,14 +1,21 @@
 """A project's results as flat rows, for export and for pandas."""
 
+import re
+from collections.abc import Iterator
 from datetime import datetime
+from itertools import islice
+from math import sqrt
+from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from copyhunt.analysis.environments import changed_packages
+from copyhunt.globs import matches
 from copyhunt.model.report import Outcome
 from copyhunt.output.report_document import Document
+from copyhunt.service.projects.ref_names import branches_by_commit, tags_by_commit
 from copyhunt.service.results.reports import TIMED
 from copyhunt.service.store.models import (
     OF_ITS_REVISION,
@@ -41,9 +48,13 @@ class ResultRow(BaseModel):
     higher_is_better: bool
     package_set: int | None  # the same for runs with the same Python and packages
     changed_packages: str  # since the run before, of the same target and suite
+    branch: str
+    tags: str  # with spaces between them
+    spread: float | None  # the relative standard deviation of the rounds
 
 
 COLUMNS = tuple(ResultRow.model_fields)
+_FEWEST_SCANNED = 1000
 
 
 def result_rows(
@@ -66,20 +77,39 @@ def result_rows(
         .join_from(Result, Run)
         .join(Run.revision)
         .where(Revision.project_id == project.id, OF_ITS_REVISION, ~Result.is_baseline)
-        .where(Result.id > after)
     )
-    if case is not None:
-        query = query.where(Result.case == case)
-    found, rows = session.execute(query.order_by(Result.id).limit(limit)).all(), []
+    found, rows = list(islice(_matching(session, query, case, after, limit), limit)), []
+    if not found:
+        return []
+    branches, tags = branches_by_commit(session, project), tags_by_commit(project)
     changes = _package_changes(session, project) if any(row[-1] for row in found) else {}
     for *head, levels, unit, size, memcpy, is_rate, package_set in found:
         call, device = unpack_stats(levels)
-        value, call_seconds = (device or call).typical, call.typical if unit == "s" else None
+        primary = device or call
+        value, call_seconds = primary.typical, call.typical if unit == "s" else None
         values = (*head, value, unit, call_seconds, call.rounds, size, memcpy, is_rate)
-        row: Document = dict(zip(COLUMNS, (*values, package_set, ""), strict=True))
+        row: Document = dict(zip(COLUMNS, (*values, package_set), strict=False))
         row["changed_packages"] = changes.get(row["run"], "")
+        row["branch"] = branches.get(row["revision"], "")
+        row["tags"] = " ".join(tags.get(row["revision"], ()))
+        row["spread"] = sqrt(primary.variance) if primary.rounds > 1 else None
         rows.append(row | {"committed_at": row["committed_at"].isoformat()})
     return rows
+
+
+def _matching(
+    session: Session, query: Select[*tuple[Any, ...]], glob: str | None, after: int, size: int
+) -> Iterator[Any]:
+    """LIKE has no brackets and may ignore case, so it only narrows the search."""
+    if glob is not None:
+        start = re.split(r"[\[\\]", glob[:200])[0].replace("*", "%").replace("?", "_")
+        query, size = query.where(Result.case.like(f"{start}%")), max(size, _FEWEST_SCANNED)
+    query = query.order_by(Result.id).limit(size)
+    while page := session.execute(query.where(Result.id > after)).all():
+        yield from (row for row in page if glob is None or matches(row.case, [glob]))
+        if len(page) < size:
+            return
+        after = page[-1][0]
 
 
 def _package_changes(session: Session, project: Project) -> dict[int, str]:

@@ -1,5 +1,17 @@
 """The REST API."""
 
-from copyhunt.service.api.routes import alerts, fleet, hunts, leases, results, runs, status, uploads
+from copyhunt.service.api.routes import (
+    alerts,
+    fleet,
+    hunts,
+    leases,
+    projects,
+    results,
+    runs,
+    status,
+    uploads,
+)
 
-ROUTERS = [m.router for m in (runs, results, alerts, hunts, uploads, fleet, leases, status)]
+ROUTERS = [
+    m.router for m in (projects, runs, results, alerts, hunts, uploads, fleet, leases, status)
+]

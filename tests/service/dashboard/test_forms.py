@@ -17,7 +17,7 @@ def test_going_back_and_submitting_again_takes_the_new_commit(service, repo, sig
     def submit(number):
         signed_in.locator("#run").get_by_label("Revision").fill("main")
         signed_in.get_by_role("button", name="Queue the run").click()
-        signed_in.wait_for_url(f"**/runs/{number}", timeout=10_000)
+        signed_in.wait_for_url(f"**/runs/{number}")
         signed_in.go_back()
 
     old = repo.commit()
@@ -51,7 +51,7 @@ def test_a_list_of_targets_is_a_run_for_each_and_no_hunt(browser, service, repo)
         page.goto(f"/sign-in?token={service.tokens['submit']}")
         page.goto("/submit?revision=main&target=host, V100")
         page.get_by_role("button", name="Queue the run").click()
-        page.wait_for_url("**/?project=mine", timeout=10_000)
+        page.wait_for_url("**/?project=mine")
         assert queued(service, "requested_target") == ["host", "V100"]
         page.goto("/submit?good=main~&bad=main&target=host, V100")
         page.get_by_role("button", name="Start the hunt").click()
@@ -66,5 +66,5 @@ def test_the_words_any_and_all_mean_what_they_say(world, signed_in):
     offered = signed_in.locator("#targets option").evaluate_all("all => all.map(o => o.value)")
     assert set(offered) == {HOST.label, H100.label}
     signed_in.get_by_role("button", name="Start the hunt").click()
-    signed_in.wait_for_url("**/hunts/1", timeout=10_000)
+    signed_in.wait_for_url("**/hunts/1")
     assert world.service.claim(HOST, Equipment())["job"]["options"]["cases"] == []

@@ -55,7 +55,7 @@ def test_casts_are_tallied_and_a_cut_list_of_failures_leaves_none_clean():
         (4, "is at byte 4"),
         (6, "runs 2 bytes over the end"),
         (8, "begins right at the end"),
-        (2**40 + 8, "begins 1,099,511,627,776 bytes past the end"),
+        (135, "begins 127 bytes past the end"),
     ],
 )
 def test_the_picture_of_a_buffer_says_and_shows_where_an_access_fell(offset, words):

@@ -25,6 +25,12 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// A browser leaves a link at the edge of a wide table almost hidden when it gets the focus.
+document.addEventListener("keyup", ({ key, target }) => {
+  if (key !== "Tab" || !target.matches(".scroll *")) return;
+  target.scrollIntoView({ block: "nearest", inline: "nearest" });
+});
+
 // A double click must not start two hunts or leave two notes.
 document.addEventListener("submit", ({ target, submitter }) => {
   if (target.method !== "post" || !submitter) return;

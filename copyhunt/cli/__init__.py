@@ -7,6 +7,7 @@ import errno
 import io
 import os
 import signal
+import stat
 import sys
 import traceback
 from typing import Annotated
@@ -69,6 +70,9 @@ def _root(
 def _hang_up(*_: object) -> None:
     # A terminal that closes sends it twice, and the second would cut the cleaning up short.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    for descriptor in (1, 2):  # writing to it would fail, and turn the exit status into 1
+        if stat.S_ISCHR(os.fstat(descriptor).st_mode):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
     raise KeyboardInterrupt
 
 

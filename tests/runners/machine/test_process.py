@@ -105,6 +105,25 @@ def test_no_child_outlives_copyhunt(repo, tmp_path, number, status):
         assert session.scalar(select(Run.status)) == status
 
 
+def test_a_terminal_that_closes_is_not_taken_for_a_fault(repo, tmp_path):
+    def has_started():
+        with suppress(BlockingIOError):
+            os.read(terminal, 1 << 16)
+        return (tmp_path / "started").exists()
+
+    repo.commit(config=f'[[benchmarks]]\nname = "a"\ncommand = "> {tmp_path}/started; sleep 100"')
+    terminal, other_end = os.openpty()
+    os.set_blocking(terminal, False)
+    line = ["setsid", "--ctty", *command("run", "--repo", repo.path, "--device", "host")]
+    with subprocess.Popen(
+        line, cwd=ROOT, stdin=other_end, stdout=other_end, stderr=other_end
+    ) as run:
+        os.close(other_end)
+        wait_until(has_started)
+        os.close(terminal)
+    assert run.returncode == 130
+
+
 HOLDER = """
 import os, sys, threading
 from pathlib import Path

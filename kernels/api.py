@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from .arrays import current_stream_of, is_being_traced, library_of
+from .arrays import current_stream_of, library_of
 from .autograd import bump_versions, refuse_if_recorded, requires_grad, torch_tensors
 from .cuda_driver import check
 from .dtypes import warn_of_lost_imaginary_parts
@@ -15,6 +15,7 @@ from .one_shot.native import native_for
 from .pairs import as_lists, read_pairs
 from .schedule import Schedule
 from .signature import signature_of
+from .tracing import is_being_traced
 
 _DEFAULT_ARCH = os.environ.get("COPYHUNT_ARCH") or None
 
@@ -70,7 +71,7 @@ def foreach_copy(
     `non_blocking` is. `arch`, such as "sm_70", runs an older GPU's code path as PTX.
     """
     dsts, srcs = as_lists(dsts, srcs)
-    if is_being_traced(dsts[0]):
+    if is_being_traced():
         from .torch_operator import traced_copy
 
         traced_copy(dsts, srcs, arch)

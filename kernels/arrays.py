@@ -27,15 +27,6 @@ def library_of_class(kind: type) -> str:
     return "dlpack"
 
 
-def is_being_traced(array: object) -> bool:
-    """By `torch.compile`, which must be able to trace this too. It fails on `sys.modules`."""
-    if not type(array).__module__.startswith("torch"):
-        return False
-    import torch
-
-    return bool(torch.compiler.is_dynamo_compiling())
-
-
 def libraries_of(arrays: list[Any]) -> set[str]:
     return set(map(library_of_class, set(map(type, arrays))))
 

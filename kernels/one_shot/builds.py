@@ -36,6 +36,9 @@ def _torch_flags(torch: Any) -> list[str]:
         f"-DBUILT_FOR={torch.__version__}.{torch.version.git_version}",
         f"-I{folder / 'include'}",
         f"-L{folder / 'lib'}",
+        # conda keeps the headers and the library in its environment's own folders.
+        f"-idirafter{sys.base_prefix}/include",
+        f"-L{sys.base_prefix}/lib",
         "-lc10",
     ]
 

@@ -13,7 +13,7 @@ from copyhunt.service.settings import Settings
 from copyhunt.service.store.database import open_database
 from copyhunt.service.store.models import Message
 from tests.recordings import recorded
-from tests.service.dashboard.looking import MARKUP, check_accessibility, texts
+from tests.service.dashboard.looking import MARKUP, check_on_a_phone_by_keyboard, texts
 from tests.world import World
 
 SUMMARY = (
@@ -66,10 +66,10 @@ def test_a_hunt_keeps_the_explanation_of_its_culprits_own_step(page, world):
     page.get_by_text("Machine code of").click()
     for tag, load in (("del", "LDG.E.128"), ("ins", "LDG.E.U16")):
         assert any(load in line for line in texts(page.locator(f".explanation {tag}")))
-    check_accessibility(page)
+    check_on_a_phone_by_keyboard(page)
 
-    with open_database().writing() as session:
-        compose(session, Settings(notify="json://127.0.0.1:9"))
+    compose(database := open_database(), Settings(notify="json://127.0.0.1:9"))
+    with database.reading() as session:
         assert (
             f"Why time/one got slower:\n  {SUMMARY}" in session.scalars(select(Message.body)).one()
         )

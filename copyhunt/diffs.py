@@ -9,7 +9,7 @@ from copyhunt.git import GitError, Repository, git
 MAX_FILES, MAX_LINES, MAX_LINE_LENGTH = 50, 1500, 400
 
 # A repository's own configuration could otherwise run a program, or change the format.
-_PLAIN = ("--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--no-show-signature")
+_PLAIN = ("--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--submodule=short")
 
 
 @dataclass(frozen=True)
@@ -24,19 +24,26 @@ def diff_of(repository: Repository, sha: str) -> list[FileDiff]:
     """Against the first parent."""
     if repository.lacks_parents_of(sha):  # git would show every file as new
         raise GitError(repository.with_history_hint(f"the parent of {sha[:10]} is missing"))
+    command = ("log", "-1", "--format=", "-m", "--first-parent", "--no-show-signature", sha)
+    return _read_diff(repository, command)
 
+
+def diff_between(repository: Repository, old: str, new: str) -> list[FileDiff]:
+    return _read_diff(repository, ("diff", old, new))
+
+
+def _read_diff(repository: Repository, command: tuple[str, ...]) -> list[FileDiff]:
     def show(*arguments: str) -> str:
-        command = ("--literal-pathspecs", "log", "-1", "--format=", "-m", "--first-parent")
-        return git(*command, *_PLAIN, *arguments, cwd=repository.path)
+        return git("--literal-pathspecs", *command, *_PLAIN, *arguments, cwd=repository.path)
 
     files, room = [], MAX_LINES
-    for number, record in enumerate(filter(None, show("--numstat", "-z", sha, "--").split("\0"))):
+    for number, record in enumerate(filter(None, show("--numstat", "-z", "--").split("\0"))):
         *counts, path = record.split("\t", 2)
         added, removed = (int(count) if count.isdigit() else 0 for count in counts)
         lines = None
         if number < MAX_FILES and 0 < added + removed <= room:
             room -= added + removed
-            _, mark, hunks = show("--patch", sha, "--", path).partition("\n@@")
+            _, mark, hunks = show("--patch", "--", path).partition("\n@@")
             lines = list(_numbered((mark + hunks).split("\n")[1:]))
         files.append(FileDiff(path, added, removed, lines))
     return files

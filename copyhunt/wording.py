@@ -126,6 +126,12 @@ def slower_by(ratio: float) -> str:
     return f"{ratio:.1f} times slower" if ratio >= 2 else f"{ratio - 1:.1%} slower"
 
 
+def speed_change(ratio: float) -> str:
+    if ratio >= 1:
+        return slower_by(ratio)
+    return f"{1 / ratio:.1f} times faster" if ratio <= 0.5 else f"{1 / ratio - 1:.1%} faster"
+
+
 def interval(ends: tuple[float, float]) -> str:
     low, high = ends
     digits = 3 if high - low < 0.1 else 2

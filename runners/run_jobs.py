@@ -71,7 +71,7 @@ def run_jobs(
 
 def _baseline_job(job: Job) -> Job:
     assert job.against is not None
-    options = replace(job.options, checks=(VALUES,))
+    options = replace(job.options, checks=(VALUES,), pins=job.against.pins)
     if options.release and job.against.version:
         options = replace(options, release=replace(options.release, version=job.against.version))
     return replace(job, revision=job.against.revision, options=options, against=None)

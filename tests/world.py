@@ -85,12 +85,12 @@ class World:
             (h["status"], h["commits"]) for h in self.service.get("/hunts").json()["hunts"][::-1]
         ]
 
-    def _state(self, revision):
+    def state_of(self, revision, pins):
         text = Repository(str(self.repo.path)).read(revision, "state.json")
         return json.loads(text or "{}") | self.outside
 
     def _report(self, job):
-        state = self._state(job["revision"])
+        state = self.state_of(job["revision"], job["options"].get("pins"))
         if state.get("broken"):
             return {"build_error": "it does not compile", "checks": ()}
         unsupported = {CHECKED[1]: "no int32"} if state.get("unsupported") else {}
@@ -110,7 +110,7 @@ class World:
             "timings": self._timings(state, job),
         }
         if against := job["against"]:
-            base = self._state(against["revision"])
+            base = self.state_of(against["revision"], against.get("pins"))
             problem = "broken" if base.get("broken") else None
             timings = () if problem else self._timings(base, job)
             report["baseline"] = Baseline(against["revision"], timings, problem)

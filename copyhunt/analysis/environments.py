@@ -18,14 +18,19 @@ _CHANGES_NAMED = 20
 
 @dataclass(frozen=True)
 class SlowedCase:
-    """One commit's typical values in two runs."""
+    """A case's typical values before a change and after it."""
 
     case: str
     metric: Metric
     before: float
     after: float
     unit: str
-    ratio: float  # above 1, for a rate too
+    ratio: float  # above 1 if it is slower, for a rate too
+
+
+def slowed_case(case: CaseComparison, metric: Metric) -> SlowedCase:
+    before, after = case.base.stats[metric].typical, case.head.stats[metric].typical
+    return SlowedCase(case.case, metric, before, after, case.head.unit, case.results[metric].ratio)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from math import log, log1p, sqrt
-from typing import Literal
+from typing import Literal, Protocol
 
 from copyhunt.analysis.symptoms import Reading, Symptom
 
@@ -32,6 +32,14 @@ class Question:
     base: int | None = None
     split: float | None = None
 
+    def times_step(self, cause: "Cause") -> bool:
+        """Whether it measures the slowdown across that very step."""
+        return (self.base, self.head, self.split) == (cause.good, cause.bad, None)
+
+
+class Answers(Protocol):
+    def get(self, question: Question, /) -> Answer | None: ...
+
 
 @dataclass(frozen=True)
 class Cause:
@@ -47,6 +55,8 @@ class HuntState:
     question: Question | None = None  # None once it is over
     causes: list[Cause] = field(default_factory=list)
     confirmed: Answer = field(default_factory=dict)  # what the two ends showed
+    unclear: set[str] = field(default_factory=set)  # what they could not tell
+    old: set[str] = field(default_factory=set)  # the faults that the good end has too
     doubts: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)  # which leave the status as it is
     # The good and the bad commit between which the search stood when it asked.
@@ -63,9 +73,7 @@ class _UnansweredError(Exception):
     pass
 
 
-def progress_of(
-    last: int, symptoms: Sequence[Symptom], answers: Mapping[Question, Answer]
-) -> HuntState:
+def progress_of(last: int, symptoms: Sequence[Symptom], answers: Answers) -> HuntState:
     progress = HuntState()
     groups = (
         (_FaultSearch, {s.key: s.title for s in symptoms if s.kind != "slowdown"}),
@@ -92,7 +100,7 @@ class _Search(ABC):
     def __init__(
         self,
         progress: HuntState,
-        answers: Mapping[Question, Answer],
+        answers: Answers,
         titles: Mapping[str, str],
         last: int,
     ) -> None:
@@ -111,8 +119,10 @@ class _Search(ABC):
         shown = {key: reading for key, reading in ends.items() if reading.shown}
         if (good, bad) == (0, self._last):
             self._progress.confirmed |= shown
-            if unclear := [self._titles[key] for key, r in ends.items() if r.shown is None]:
-                self._progress.doubts.append(f"the two ends gave no clear answer on {unclear[0]}")
+            if unclear := [key for key, reading in ends.items() if reading.shown is None]:
+                self._progress.unclear.update(unclear)
+                title = self._titles[unclear[0]]
+                self._progress.doubts.append(f"the two ends gave no clear answer on {title}")
         if not shown:
             return
         clearest = max(shown, key=lambda key: min(shown[key].interval, default=0))
@@ -143,10 +153,10 @@ class _Search(ABC):
 
     def _ask(self, question: Question) -> Answer:
         self._progress.windows.setdefault(question, self._window)
-        if question not in self._answers:
+        if (answer := self._answers.get(question)) is None:
             self._progress.question = question
             raise _UnansweredError
-        return {key: self._answers[question].get(key, Reading(None)) for key in question.symptoms}
+        return {key: answer.get(key, Reading(None)) for key in question.symptoms}
 
     @abstractmethod
     def _difference(self, purpose: Purpose, good: int, bad: int, keys: list[str]) -> Answer:
@@ -162,9 +172,10 @@ class _FaultSearch(_Search):
 
     def _difference(self, purpose: Purpose, good: int, bad: int, keys: list[str]) -> Answer:
         before, after = self._look(purpose, good), self._look(purpose, bad)
-        old = [self._titles[key] for key in keys if before[key].shown]
+        old = [key for key in keys if before[key].shown]
         if old and (good, bad) == (0, self._last):
-            self._progress.doubts.append(f"the good end has it too: {old[0]}")
+            self._progress.old.update(old)
+            self._progress.doubts.append(f"the good end has it too: {self._titles[old[0]]}")
         return {key: Reading(_is_new(before[key].shown, after[key].shown)) for key in keys}
 
     def _is_bad(self, good: int, commit: int, key: str, whole: Reading) -> bool | None:

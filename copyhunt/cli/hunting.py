@@ -34,7 +34,7 @@ _EXITS = {"culprit": Exit.FOUND, "range": Exit.FOUND, "no_change": Exit.CLEAN}
 
 def hunt(
     good: Annotated[str, typer.Argument(help="A revision or version that is right and fast.")],
-    bad: Annotated[str, typer.Argument(help="A later one that is not.")],
+    bad: Annotated[str, typer.Argument(help="One that is not, later or on another branch.")],
     repo: Repo = None,
     subject: Subject = None,
     suite: Suite = DEFAULT_SUITE,

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from copyhunt.cli.local_runs import LocalRuns, check_cases, store_revision
-from copyhunt.cli.output import err
+from copyhunt.cli.output import err, printable
 from copyhunt.cli.subjects import LocalSubject, config_of, device_for, interpreter_of
 from copyhunt.errors import InputError
 from copyhunt.home import cache_folder
@@ -18,6 +18,8 @@ from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.workspace.config import Config
 from copyhunt.service.alerts.reviews import advance_hunt
 from copyhunt.service.hunts.hunt_requests import Ground, add_hunt, releases_to_hunt
+from copyhunt.service.hunts.openings import open_suspects
+from copyhunt.service.hunts.positions import point_at
 from copyhunt.service.jobs import leases, queue
 from copyhunt.service.projects.commit_order import hunting_ground
 from copyhunt.service.projects.projects import local_project
@@ -76,15 +78,17 @@ class LocalHunt:
     def _carry_out(self, number: int, device: Device, subject: LocalSubject) -> int:
         with locked(cache_folder("locks") / f"hunt-{number}"):
             while True:
+                open_suspects(self.runs.database, number)
                 with self.runs.database.writing() as session:
                     hunt = session.get_one(Hunt, number)
                     for probe in hunt.probes:  # its process was killed
                         leases.release(probe.run, "it was interrupted")
                     if (run := advance_hunt(session, hunt)) is None:
+                        if hunt.status == "running":  # it waits for git
+                            continue
                         return number
                     self.runs.source.reserve(session, run, device.target, subject.config)
-                    purpose = hunt.probes[-1].question.purpose
-                    err.print(f"Probe {len(hunt.probes)} ({purpose}): {run.short_name}")
+                    err.print(printable(_probe_line(hunt)))
                 self.runs.carry_out(device)
 
     def _config_of(self, ground: Ground, subject: LocalSubject) -> Config:
@@ -94,11 +98,19 @@ class LocalHunt:
         return config_of(good.job(self.suite, self.options))
 
 
+def _probe_line(hunt: Hunt) -> str:
+    probe = hunt.probes[-1]
+    tested = probe.run if hunt.versions else point_at(hunt, probe.question.head).change
+    return f"Probe {len(hunt.probes)} ({probe.question.purpose}): {tested.short_name}"
+
+
 def _interrupted(
     session: Session, ground: Ground, target: str, suite: str, options: Options
 ) -> Hunt | None:
     query = select(Hunt).filter_by(is_local=True, status="running", target=target, suite=suite)
-    query = query.filter_by(bad_id=ground.bad.id, seeks_fix=ground.seeks_fix)
+    query = query.filter_by(
+        good_id=ground.good.id, bad_id=ground.bad.id, seeks_fix=ground.seeks_fix
+    )
     asked = (ground.commits, ground.versions, options)
     return next(
         (h for h in session.scalars(query) if (h.commits, h.versions, h.options) == asked), None

@@ -2,17 +2,24 @@
 
 import os
 import shutil
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from copyhunt.git.command import GitError, git
 from copyhunt.git.large_files import WITHOUT_LFS, fill_large_files
 from copyhunt.git.repository import Repository
 from copyhunt.git.submodules import source_of_submodule
-from copyhunt.git.trees import entries_of
+from copyhunt.git.trees import Entry, add_to_index, entries_of
 
 
-def check_out(source: Repository, sha: str, folder: Path) -> None:
-    """Raises GitError unless every file is there, those of submodules and Git LFS too."""
+def check_out(
+    source: Repository, sha: str, folder: Path, pins: Mapping[str, str] | None = None
+) -> None:
+    """Raises GitError unless every file is there, those of submodules and Git LFS too.
+
+    `pins` gives other commits for submodules, by their paths.
+    """
     _fetch_missing_objects(source, sha)
     _borrow_objects(source, folder)
     without_hooks = ("-c", f"core.hooksPath={os.devnull}")
@@ -23,14 +30,28 @@ def check_out(source: Repository, sha: str, folder: Path) -> None:
     if absent := [entry.path for entry in entries if not os.path.lexists(folder / entry.path)]:
         raise GitError(f"git could not read {len(absent)} of the files, such as {absent[0]!r}")
     fill_large_files(source, sha, folder)
-    for entry in entries:
-        if not entry.is_submodule:
-            continue
+    unused = dict(pins or {})
+    for entry in (entry for entry in entries if entry.is_submodule):
         try:
-            if submodule := source_of_submodule(source, folder, entry):
-                check_out(submodule, entry.sha, folder / entry.path)
+            _fill_submodule(source, folder, entry, unused)
         except GitError as error:
             raise GitError(f"submodule {entry.path!r}: {error}") from error
+    if unused:  # or the revision's own commit would be tested under another's name
+        raise GitError(f"{min(unused)!r} is not a submodule that is checked out")
+
+
+def _fill_submodule(source: Repository, folder: Path, entry: Entry, pins: dict[str, str]) -> None:
+    """Takes the pins that it uses out of `pins`."""
+    entry = replace(entry, sha=pins.get(entry.path, entry.sha))
+    if (submodule := source_of_submodule(source, folder, entry)) is None:
+        return
+    if pins.pop(entry.path, None):  # a build's `git submodule update` goes by the index
+        add_to_index(entry, folder)
+    prefix = f"{entry.path}/"
+    inner = {
+        path.removeprefix(prefix): pins.pop(path) for path in list(pins) if path.startswith(prefix)
+    }
+    check_out(submodule, entry.sha, folder / entry.path, inner)
 
 
 def _fetch_missing_objects(source: Repository, sha: str) -> None:

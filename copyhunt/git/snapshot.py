@@ -1,10 +1,11 @@
 """Turns uncommitted work into a commit that no branch points to."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from copyhunt.git.command import git, git_query, identity
-from copyhunt.git.trees import entries_of
+from copyhunt.git.trees import add_to_index, entries_of
 
 
 def snapshot(folder: Path) -> str | None:
@@ -33,4 +34,4 @@ def _add_work_in_submodules(folder: Path, env: dict[str, str]) -> None:
     for entry in entries_of(git("write-tree", cwd=folder, env=env), folder):
         is_checked_out = entry.is_submodule and (folder / entry.path / ".git").exists()
         if is_checked_out and (sha := snapshot(folder / entry.path)):
-            git("update-index", "--cacheinfo", f"160000,{sha},{entry.path}", cwd=folder, env=env)
+            add_to_index(replace(entry, sha=sha), folder, env)

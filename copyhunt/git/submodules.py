@@ -2,10 +2,11 @@
 
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from copyhunt.git.command import GitError, git, git_query
 from copyhunt.git.repository import Repository, UnknownRevisionError
-from copyhunt.git.trees import Entry
+from copyhunt.git.trees import Entry, add_to_index
 
 
 def source_of_submodule(parent: Repository, checkout: Path, entry: Entry) -> Repository | None:
@@ -31,6 +32,18 @@ def source_of_submodule(parent: Repository, checkout: Path, entry: Entry) -> Rep
         # Most servers also hand out a commit that no branch leads to any more.
         git("fetch", "--quiet", "origin", entry.sha, cwd=repository.path)
     return repository
+
+
+def submodule_at(parent: Repository, sha: str, path: str, commit: str) -> Repository | None:
+    """The same without a checkout, of which git needs only .gitmodules and the one entry."""
+    entry = Entry(path, commit, is_submodule=True)
+    hashes = git("rev-parse", "--show-object-format", cwd=parent.path)
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        git("init", "--quiet", "--template=", f"--object-format={hashes}", cwd=folder)
+        (folder / ".gitmodules").write_text(parent.read(sha, ".gitmodules") or "", encoding="utf-8")
+        add_to_index(entry, folder)
+        return source_of_submodule(parent, folder, entry)
 
 
 def _names_by_path(checkout: Path) -> dict[str, str]:

@@ -9,7 +9,7 @@ from copyhunt.model.report import Metric, Target
 
 # Runners say which they speak. Those of release 0.3 and before speak 1, and refuse unknown keys.
 # Those of 0.4 speak 2, which has no declared operators, and those of 0.5 speak 3, which has
-# no releases of a package.
+# no releases of a package and no pins.
 PROTOCOL = 4
 
 
@@ -19,6 +19,14 @@ class GivenConfig:
 
     path: str
     text: str
+
+
+@dataclass(frozen=True)
+class Pin:
+    """The commit to check out in a submodule, in place of the one that the revision names."""
+
+    path: str  # from the project's root, for a submodule of a submodule too
+    commit: str
 
 
 @dataclass(frozen=True)
@@ -32,11 +40,12 @@ class Options:
     config: GivenConfig | None = None
     terms: str | None = None  # the revision that sets them, if not the one that the job is against
     release: PackageRelease | None = None
+    pins: tuple[Pin, ...] = ()
 
     @property
     def is_partial(self) -> bool:
         """Whether the run cannot stand for its revision in a history."""
-        return bool(self.cases or self.checks or self.release) or self.rounds == 0
+        return bool(self.cases or self.checks or self.release or self.pins) or self.rounds == 0
 
     def why_left_out(self, check: str) -> str | None:
         return "it was left out by --check" if self.checks and check not in self.checks else None
@@ -52,6 +61,7 @@ class Against:
     split: float | None = None  # or only on which side of this ratio they fall
     version: str | None = None  # of the package, in a job that installs a release
     explains: bool = True  # whether a slowdown on a GPU is traced after the rounds
+    pins: tuple[Pin, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -87,6 +97,7 @@ class Equipment:
     tools: tuple[str, ...] = ()
     declared_operators: bool = False
     releases: bool = False
+    pins: bool = False
 
 
 @dataclass(frozen=True)
@@ -98,6 +109,7 @@ class Needs:
     tools: tuple[str, ...] = ()
     declared_operators: bool = False
     releases: bool = False
+    pins: bool = False
 
     def unmet_by(self, target: Target, equipment: Equipment) -> list[str]:
         lacking = [tool for tool in self.tools if tool not in equipment.tools]
@@ -107,7 +119,7 @@ class Needs:
             lacking.append(f"{self.gpu_memory_gib:g} GiB of GPU memory")
         if self.declared_operators and not equipment.declared_operators:
             lacking.append("copyhunt 0.5 or newer")
-        if self.releases and not equipment.releases:
+        if (self.releases and not equipment.releases) or (self.pins and not equipment.pins):
             lacking.append("copyhunt 0.6 or newer")
         return lacking
 

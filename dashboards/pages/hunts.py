@@ -1,28 +1,27 @@
 """Listing, showing and cancelling hunts."""
 
-from contextlib import suppress
 from typing import Literal
 
 from fastapi import Response
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from copyhunt.dashboards.links import finding_link
 from copyhunt.dashboards.routing import go_to, page_router
 from copyhunt.dashboards.tables import Column, View, stored_table
 from copyhunt.dashboards.visit import Visit, Writer
-from copyhunt.diffs import FileDiff, diff_of
-from copyhunt.errors import InputError
+from copyhunt.model.interior import Change
 from copyhunt.service.api.access import Store
 from copyhunt.service.hunts import hunts
+from copyhunt.service.hunts.cause_diffs import LOG_LENGTH, culprit_diffs, submodule_changes
 from copyhunt.service.hunts.probe_views import ProbeView, probe_views
 from copyhunt.service.jobs.fleet import known_runners, why_stuck
-from copyhunt.service.projects.commit_order import repository_of
 from copyhunt.service.projects.revisions import revisions_named
-from copyhunt.service.store.models import Alert, Hunt, HuntStatus, Revision, numbered
+from copyhunt.service.store.models import Alert, Blame, Hunt, HuntStatus, Revision, numbered
 
 router = page_router()
 
-_SUSPECTS_SHOWN, _DIFFS_SHOWN = 30, 3
+_SUSPECTS_SHOWN = 30
 _COLUMNS: list[Column[Hunt]] = [
     Column("id", lambda hunt: hunt.id, Hunt.id),
     Column("status", lambda hunt: hunt.status, Hunt.status),
@@ -36,6 +35,7 @@ _COLUMNS: list[Column[Hunt]] = [
     Column("package", lambda hunt: hunt.package),
     Column("versions", lambda hunt: " ".join(hunt.suspect_versions)),
     Column("fixed", lambda hunt: hunt.seeks_fix),
+    Column("within", lambda hunt: " ".join(name for each in hunt.causes for name in each.within)),
 ]
 
 
@@ -61,12 +61,10 @@ def hunt_page(visit: Visit, hunt_id: int) -> Response:
     session = visit.session
     hunt = numbered(session, Hunt, hunt_id)
     project = hunt.bad.project
-    causes = [
-        (cause, revisions_named(session, project, cause.commits[:_SUSPECTS_SHOWN]))
-        for cause in hunt.causes
-    ]
+    causes = [(cause, _culprits(session, hunt, cause)) for cause in hunt.causes]
     probes = probe_views(hunt)
-    blamed = [revision for _, revisions in causes for revision in revisions]
+    blamed = list(dict.fromkeys(change for _, culprits in causes for change in culprits))
+    stored = revisions_named(session, project, [change.commit for change in blamed])
     return visit.show(
         "hunt.html",
         project,
@@ -75,8 +73,11 @@ def hunt_page(visit: Visit, hunt_id: int) -> Response:
         stuck=why_stuck(probes[-1].run, known_runners(session)) if probes else None,
         evidence_links=_evidence_links(probes),
         causes=causes,
+        dates={each.name: each.committed_at for each in stored},
         titles={symptom.key: symptom.title for symptom in hunt.symptoms},
-        diffs={revision: _diff(revision) for revision in blamed[:_DIFFS_SHOWN]},
+        diffs=culprit_diffs(hunt, blamed),
+        submodules=submodule_changes(hunt),
+        log_length=LOG_LENGTH,
         alerts=session.scalars(select(Alert).filter_by(hunt_id=hunt.id)).all(),
     )
 
@@ -88,6 +89,14 @@ def cancel_hunt(token: Writer, store: Store, hunt_id: int) -> Response:
     return go_to(f"/hunts/{hunt_id}")
 
 
+def _culprits(session: Session, hunt: Hunt, cause: Blame) -> list[Change]:
+    """A cause has them itself only once its hunt has ended, and not before release 0.6."""
+    if cause.culprits:
+        return list(cause.culprits)
+    revisions = revisions_named(session, hunt.bad.project, cause.commits[:_SUSPECTS_SHOWN])
+    return [Change(each.name, each.title, each.author) for each in revisions]
+
+
 def _evidence_links(probes: list[ProbeView]) -> dict[str, str]:
     """For each symptom, the last probe that showed it: the one nearest to its culprit."""
     links = {}
@@ -96,10 +105,3 @@ def _evidence_links(probes: list[ProbeView]) -> dict[str, str]:
         for key in (key for key, reading in probe.readings.items() if reading.shown):
             links[key] = finding_link(probe.run, key) if key in stored else f"/runs/{probe.run.id}"
     return links
-
-
-def _diff(revision: Revision) -> list[FileDiff] | None:
-    """None if git no longer has the commit."""
-    with suppress(InputError):
-        return diff_of(repository_of(revision.project), revision.name)
-    return None

@@ -1,4 +1,4 @@
-"""The packages that each run had, causes outside the repository, and hunts through releases."""
+"""The packages that each run had, causes outside the repository, and what hunts now search."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -19,6 +19,10 @@ def upgrade() -> None:
     op.add_column("hunts", sa.Column("versions", sa.JSON(), server_default="[]", nullable=False))
     op.add_column(
         "hunts", sa.Column("seeks_fix", sa.Boolean(), server_default=sa.false(), nullable=False)
+    )
+    op.add_column("hunts", sa.Column("interior", sa.JSON(), server_default="{}", nullable=False))
+    op.add_column(
+        "hunts", sa.Column("awaits_git", sa.Boolean(), server_default=sa.false(), nullable=False)
     )
     op.add_column("hunts", sa.Column("outside", sa.JSON(), nullable=True))
     op.add_column("alerts", sa.Column("outside", sa.JSON(), nullable=True))

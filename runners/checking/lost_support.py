@@ -30,7 +30,7 @@ def find_lost_support(
             problem = "the parent was not asked whether it supports the unsupported cases"
             workspace.log.add("copyhunt", repository.with_history_hint(problem))
         return None
-    parent_job = replace(job, revision=parent_sha)
+    parent_job = replace(job, revision=parent_sha, options=replace(job.options, pins=()))
     by_name = {case.name: case for case in cases if case.name in unsupported}
     try:
         parent = replace(workspace, job=parent_job, config=read_config(parent_job))

@@ -205,7 +205,7 @@ class Workspace:
             # A virtual environment can be made anew in the same place, with another Python.
             (outside, os.path.realpath(outside) if os.path.isabs(outside) else None),
             (self._inherited_packages(), tools.get("compiler"), tools.get("nvcc")),
-            self.job.options.release,
+            (self.job.options.release, self.job.options.pins),
             self.device.target,
         )
         return hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]
@@ -254,8 +254,9 @@ class Workspace:
         if self.job.repository is None:
             folder.mkdir()
             return
+        pins = {pin.path: pin.commit for pin in self.job.options.pins}
         try:
-            check_out(Repository(self.job.repository), self.job.revision, folder)
+            check_out(Repository(self.job.repository), self.job.revision, folder, pins)
         except (GitError, OSError) as error:
             problem = " ".join(str(error).split())
             raise UnavailableError(f"the revision cannot be checked out: {problem}") from error

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections.abc import Sequence
 from datetime import timedelta
 from functools import partial
 
@@ -9,14 +10,15 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session, object_session
 
 from copyhunt.errors import InputError
+from copyhunt.output.causes import change_line
 from copyhunt.output.explanation_lines import explanation_lines
 from copyhunt.output.outside_cause import outside_cause_lines
 from copyhunt.service.projects.revisions import revisions_named
 from copyhunt.service.settings import Settings
 from copyhunt.service.store.database import Database
 from copyhunt.service.store.drafts import write_from_snapshot
-from copyhunt.service.store.models import Alert, Hunt, Message, now
-from copyhunt.wording import counted, listed, words
+from copyhunt.service.store.models import Alert, Blame, Hunt, Message, now
+from copyhunt.wording import counted, listed, sentence, words
 
 log = logging.getLogger(__name__)
 
@@ -121,7 +123,7 @@ def _on_alert(alert: Alert, settings: Settings) -> str:
     if alert.outside:
         lines += outside_cause_lines(alert.outside)
     elif alert.hunt:
-        lines += _verdict(alert.hunt, alert.suspects)
+        lines += _verdict(alert.hunt, alert.suspects) + _within(alert.causes)
         lines += explanation_lines(alert.explanations, with_details=False)
     return "\n".join([*lines, *_link(settings, f"alerts/{alert.id}")])
 
@@ -129,6 +131,7 @@ def _on_alert(alert: Alert, settings: Settings) -> str:
 def _on_hunt(hunt: Hunt, settings: Settings) -> str:
     heading = f"Hunt {hunt.id} in {hunt.bad.project.name}, on {hunt.target}"
     lines = [] if hunt.status == "environment" else _verdict(hunt, hunt.suspects)
+    lines += _within(hunt.causes)
     lines += explanation_lines(hunt.explanations, with_details=False)
     lines += outside_cause_lines(hunt.outside) if hunt.outside else []
     return "\n".join([heading, *lines, *_link(settings, f"hunts/{hunt.id}")])
@@ -146,6 +149,16 @@ def _verdict(hunt: Hunt, commits: list[str]) -> list[str]:
         return [f"{word}: {hunt.package} {listed(names, _COMMITS_SHOWN)}"]
     revisions = revisions_named(session, hunt.bad.project, commits[:_COMMITS_SHOWN])
     return [f"{word}: {each.name} {each.title} ({each.author})" for each in revisions]
+
+
+def _within(causes: Sequence[Blame]) -> list[str]:
+    lines = []
+    for cause in causes:
+        word = "Within it" if len(cause.within) == 1 else f"Within it (one of {len(cause.within)})"
+        inner = cause.culprits[:_COMMITS_SHOWN] if cause.within else ()
+        lines += [f"{word}: {change_line(change)}" for change in inner]
+        lines += [sentence(cause.note)] if cause.note else []
+    return lines
 
 
 def _link(settings: Settings, path: str) -> list[str]:

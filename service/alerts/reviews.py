@@ -18,6 +18,7 @@ from copyhunt.service.alerts.outside_alerts import alert_on_outside_cause
 from copyhunt.service.alerts.slowdown_alerts import alert_on_slowdown
 from copyhunt.service.alerts.speed_review import SpeedReview
 from copyhunt.service.hunts import hunts
+from copyhunt.service.hunts.openings import open_suspects
 from copyhunt.service.jobs.submitting import measure_base
 from copyhunt.service.projects.ancestry import branches_with
 from copyhunt.service.store.database import Database
@@ -26,7 +27,9 @@ from copyhunt.service.store.models import Alert, Branch, Hunt, Note, Probe, Run
 
 log = logging.getLogger(__name__)
 
-_reviewing_speed = threading.Lock()
+_WAIT_FOR_GIT_SECONDS = 10
+
+_reviewing_speed, _asking_git = threading.Lock(), threading.Lock()
 
 
 def review_faults(database: Database) -> None:
@@ -36,6 +39,7 @@ def review_faults(database: Database) -> None:
     for number in due:
         with _or_skip(database, [number]):
             _store_review(database, [number], partial(_review_run, number))
+    _go_on_after_git(database)
 
 
 def review_speed(database: Database) -> None:
@@ -95,6 +99,38 @@ def _apply_speed_reviews(reviews: list[SpeedReview], numbers: list[int], session
             review.apply(session)
     for run in runs:
         run.review_due = None
+
+
+def _go_on_after_git(database: Database) -> None:
+    """For the hunts that wait for git. One slow fetch must not hold up every runner's request."""
+    if _awaiting_git(database, []) is None:
+        return
+    if not _asking_git.acquire(timeout=_WAIT_FOR_GIT_SECONDS):
+        return
+    try:
+        failed: list[int] = []
+        while number := _awaiting_git(database, failed):
+            try:
+                open_suspects(database, number)
+                _store_review(database, [], partial(_resume_hunt, number))
+            except (DBAPIError, OSError):
+                raise
+            except Exception:
+                log.exception("could not go on with hunt %d", number)
+                failed.append(number)
+    finally:
+        _asking_git.release()
+
+
+def _awaiting_git(database: Database, left_out: list[int]) -> int | None:
+    waiting = select(Hunt.id).filter_by(status="running", awaits_git=True, is_local=False)
+    with database.reading() as session:
+        return session.scalar(waiting.where(Hunt.id.not_in(left_out)).limit(1))
+
+
+def _resume_hunt(number: int, session: Session) -> None:
+    if (hunt := session.get_one(Hunt, number)).awaits_git:
+        advance_hunt(session, hunt)
 
 
 def _follow_up(session: Session, run: Run) -> bool:

@@ -7,6 +7,7 @@ from pydantic import PlainSerializer
 from copyhunt.analysis.environments import OutsideCause
 from copyhunt.analysis.hunts import Answer, Purpose
 from copyhunt.model.explanation import Explanation
+from copyhunt.model.job import Pin
 from copyhunt.plain import to_plain
 from copyhunt.service.documents.base import Model, Time, read
 from copyhunt.service.store.models import AlertKind, AlertState, Blame, HuntStatus, RunStatus
@@ -35,6 +36,7 @@ class AlertDocument(Model):
     cases: list[str]
     hunt: int | None = read("hunt_id")
     commits: list[str] = read("suspects")
+    within: list[str]
     environment: OutsideCause | None = read("outside")
     explanations: list[Explanation]
     created_at: Time
@@ -53,6 +55,8 @@ class ProbeDocument(Model):
     against: str | None = read("run.base_name")
     version: str | None = read("run.release.version", default=None)
     against_version: str | None = read("run.base_version")
+    pins: list[Pin] = read("run.pins")
+    against_pins: list[Pin] = read("run.against.pins", default=[])
     readings: Readings | None = read("answer")
 
 

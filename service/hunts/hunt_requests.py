@@ -62,7 +62,7 @@ class Ground:
         cls, session: Session, project: Project, placement: Placement, *, seeks_fix: bool
     ) -> "Ground":
         newest = placement.store(session, project)
-        oldest = revision_named(session, project, placement.line[-1].sha)
+        oldest = revision_named(session, project, (placement.base or placement.line[-1:])[0].sha)
         commits = [commit.sha for commit in placement.line]
         if seeks_fix:
             return cls(newest, oldest, commits, seeks_fix)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from sqlalchemy.orm import Session
 
-from copyhunt.analysis.hunts import DEFAULT_BUDGET, Answer, Cause, HuntState, Question, progress_of
-from copyhunt.analysis.reports import timed_sides
+from copyhunt.analysis.hunts import DEFAULT_BUDGET, Answer, HuntState, Question
+from copyhunt.analysis.inner_hunts import InnerHunt, LineSearches
 from copyhunt.analysis.symptoms import (
     Symptom,
     read_faults,
@@ -14,18 +14,18 @@ from copyhunt.analysis.symptoms import (
     survey_doubts,
     symptoms_in,
 )
-from copyhunt.analysis.timings import compare_cases
 from copyhunt.model.job import Against, Options
 from copyhunt.model.report import VALUES
 from copyhunt.service.errors import ConflictError
-from copyhunt.service.hunts.explanations import explanations_of
+from copyhunt.service.hunts.blames import commit_blame, outer_blame, release_blame, timed_cases
 from copyhunt.service.hunts.known_faults import known_faults
 from copyhunt.service.hunts.outside_causes import outside_cause, read_recheck, recheck_of
+from copyhunt.service.hunts.positions import good_position, needs_with_pins, point_at
 from copyhunt.service.jobs import queue
 from copyhunt.service.projects.revisions import revision_named
 from copyhunt.service.results.comparisons import compare_runs
-from copyhunt.service.results.reports import load_outline, load_summaries
-from copyhunt.service.store.models import Blame, Hunt, Probe, Run, now
+from copyhunt.service.results.reports import load_outline
+from copyhunt.service.store.models import Hunt, Probe, Run, now
 from copyhunt.wording import counted, slower_by
 
 _PRIORITY = 10
@@ -60,7 +60,10 @@ def hunt_after(
 
 
 def advance(session: Session, hunt: Hunt) -> Run | None:
-    """Takes in the last probe's answer. Returns the run to wait for, or None at the end."""
+    """Takes in the last probe's answer. Returns the run to wait for.
+
+    There is none at the end, nor while the hunt waits for `open_suspects`.
+    """
     if hunt.status != "running":
         return None
     last = hunt.probes[-1] if hunt.probes else None
@@ -71,17 +74,32 @@ def advance(session: Session, hunt: Hunt) -> Run | None:
             last.answer = _answer(hunt, last)
         hunt.target = last.run.target or hunt.target  # "V100" must not come to mean another one
 
-    answers = answers_of(hunt)
-    progress = _progress(hunt, answers)
+    searches = LineSearches(hunt.symptoms, answers_of(hunt))
+    progress, has_budget = _progress(hunt, searches), len(searches.answers) < hunt.budget
     hunt.confirmed = list(progress.confirmed)
     oldest_first = progress.causes[::-1] if hunt.seeks_fix else progress.causes
-    hunt.causes = tuple(_blame(hunt, cause) for cause in oldest_first)
-    if progress.question is None and (recheck := recheck_of(hunt)) and recheck not in answers:
+    hunt.causes = tuple(outer_blame(hunt, cause) for cause in oldest_first)
+    recheck = None if progress.question else recheck_of(hunt)
+    if recheck and recheck not in searches.answers:
         progress.question = recheck
-    if progress.question and len(answers) < hunt.budget:
+    if progress.question and has_budget:
         return _ask(session, hunt, progress.question)
     if progress.question:
         progress.doubts.append(f"its budget of {hunt.budget} probes ran out")
+
+    if hunt.versions:
+        hunt.causes = tuple(release_blame(hunt, cause) for cause in oldest_first)
+    else:
+        inner = InnerHunt(progress.causes, hunt.interior, searches, seeks_fix=hunt.seeks_fix)
+        hunt.awaits_git = bool(inner.unopened)
+        if inner.unopened:
+            hunt.interior = replace(
+                hunt.interior, first=len(hunt.line), unopened=tuple(inner.unopened)
+            )
+            return None
+        if searches.question and has_budget:
+            return _ask(session, hunt, searches.question)
+        hunt.causes = tuple(commit_blame(hunt, trail) for trail in inner.trails)
     _conclude(hunt, progress)
     return None
 
@@ -99,19 +117,37 @@ def answers_of(hunt: Hunt) -> dict[Question, Answer]:
     return {probe.question: probe.answer for probe in hunt.probes if probe.answer is not None}
 
 
-def _blame(hunt: Hunt, cause: Cause) -> Blame:
-    """Of the two ends of a step, the newer one is what changed."""
-    step = hunt.line[cause.good : cause.bad + 1]
-    names = tuple(step[::-1] if hunt.seeks_fix else step)[1:]
-    commits, versions = ((), names) if hunt.versions else (names, ())
-    return Blame(commits, cause.symptoms, versions, explanations_of(hunt, cause))
+def search_own_line(hunt: Hunt, searches: LineSearches) -> HuntState:
+    """If the line starts before the good end, its start is first shown to be good too."""
+    line, keys = range(len(hunt.line)), [symptom.key for symptom in hunt.symptoms]
+    if good_position(hunt) == 0 or not keys:
+        return searches.search(line, keys)
+    check = searches.search([good_position(hunt), 0], keys)
+    if check.question:
+        return HuntState(check.question)
+    # A fault that is there already has no cause on the line, but a slowdown may have grown.
+    keys = [s.key for s in hunt.symptoms if s.kind == "slowdown" or s.key not in check.confirmed]
+    progress, fork = searches.search(line, keys), hunt.commits[0][:10]
+    progress.remarks.append(f"the search started from {fork}, where the two ends' histories part")
+    for kind, found in (("has it too", check.confirmed), ("gave no clear answer", check.unclear)):
+        if titles := [symptom.title for symptom in hunt.symptoms if symptom.key in found]:
+            progress.doubts.append(f"{fork} {kind}: {titles[0]}")
+    if check.confirmed:
+        progress.doubts.append(f"--fixed finds what cured it between {fork} and the good end")
+    if not (progress.question or progress.causes or progress.doubts):
+        # Each side of the fork may have too little of a slowdown to show it.
+        ends = searches.search([good_position(hunt), line[-1]], keys)
+        progress.question = ends.question
+        if ends.confirmed or ends.unclear:
+            progress.doubts.append(f"neither end differs clearly from {fork}, yet they may differ")
+    return progress
 
 
 def _conclude(hunt: Hunt, progress: HuntState) -> None:
-    last = hunt.probes[-1] if hunt.probes else None
-    if hunt.earlier_run and last and last.question.purpose == "recheck":
-        hunt.outside = outside_cause(hunt, hunt.earlier_run, last)
-        ratios = [r.ratio for r in (last.answer or {}).values() if r.shown and r.ratio]
+    recheck = next((p for p in reversed(hunt.probes) if p.question.purpose == "recheck"), None)
+    if hunt.earlier_run and recheck:
+        hunt.outside = outside_cause(hunt, hunt.earlier_run, recheck)
+        ratios = [r.ratio for r in (recheck.answer or {}).values() if r.shown and r.ratio]
         if hunt.outside:
             progress.remarks.append(hunt.outside.explanation)
         elif ratios:
@@ -129,21 +165,21 @@ def _conclude(hunt: Hunt, progress: HuntState) -> None:
     hunt.finished_at = now()
 
 
-def _progress(hunt: Hunt, answers: dict[Question, Answer]) -> HuntState:
-    last = len(hunt.line) - 1
+def _progress(hunt: Hunt, searches: LineSearches) -> HuntState:
     if hunt.branch is not None:
-        return progress_of(last, hunt.symptoms, answers)
+        return search_own_line(hunt, searches)
     # A hunt that a person asked for must first learn what is wrong.
-    survey = (Question("survey", 0), Question("survey", last, base=0))
-    if unasked := [question for question in survey if question not in answers]:
+    first, last = good_position(hunt), len(hunt.line) - 1
+    survey = (Question("survey", first), Question("survey", last, base=first))
+    if unasked := [question for question in survey if question not in searches.answers]:
         return HuntState(unasked[0])
     good, bad = [probe.run for probe in hunt.probes if probe.answer is not None][:2]
     if failed := next((run for run in (good, bad) if run.status != "done"), None):
         return HuntState(doubts=[f"{failed.short_name} could not be run: {failed.error}"])
     comparison = compare_runs(good, bad).result
     if not hunt.symptoms:
-        hunt.symptoms = tuple(symptoms_in(comparison))
-    progress = progress_of(last, hunt.symptoms, answers)
+        searches.symptoms = hunt.symptoms = tuple(symptoms_in(comparison))
+    progress = search_own_line(hunt, searches)
     progress.doubts += survey_doubts(comparison, hunt.options, has_cause=bool(progress.causes))
     if comparison.findings.fixed and not (hunt.symptoms or hunt.seeks_fix):
         fixed = counted(len(comparison.findings.fixed), "fault")
@@ -152,36 +188,32 @@ def _progress(hunt: Hunt, answers: dict[Question, Answer]) -> HuntState:
 
 
 def _ask(session: Session, hunt: Hunt, question: Question) -> Run:
-    against = None
+    against, head = None, point_at(hunt, question.head)
     if question.base is not None:
         metrics = tuple(dict.fromkeys(symptom.metric for symptom in _symptoms(hunt, question)))
         version = hunt.versions[question.base] if hunt.versions else None
         # Only these can end on a cause.
         explains = question.purpose in ("ends", "confirm") and not hunt.seeks_fix
-        base = _commit_at(hunt, question.base)
-        against = Against(base, metrics, question.split, version, explains)
+        base = point_at(hunt, question.base)
+        against = Against(base.revision, metrics, question.split, version, explains, base.pins)
     # A recheck has the earlier run's seed, so that only the environment differs from it.
     repeated = hunt.earlier_run if question.purpose == "recheck" else None
     run = queue.enqueue(
         session,
-        revision_named(session, hunt.bad.project, _commit_at(hunt, question.head)),
+        revision_named(session, hunt.bad.project, head.revision),
         hunt.suite,
         hunt.target,
         seed=repeated.seed if repeated else hunt.seed,
         origin="hunt",
-        options=_options_for(hunt, question),
+        options=replace(_options_for(hunt, question), pins=head.pins),
         against=against,
-        needs=hunt.needs,
+        needs=needs_with_pins(hunt) if head.pins or (against and against.pins) else hunt.needs,
         priority=_PRIORITY,
         attempts=1 if hunt.is_local else queue.ATTEMPTS,
     )
     hunt.probes.append(Probe(run=run, question=question))
     session.flush()
     return run
-
-
-def _commit_at(hunt: Hunt, position: int) -> str:
-    return hunt.bad.name if hunt.versions else hunt.commits[position]
 
 
 def _options_for(hunt: Hunt, question: Question) -> Options:
@@ -195,7 +227,7 @@ def _options_for(hunt: Hunt, question: Question) -> Options:
         globs = tuple(dict.fromkeys(cases)) or options.cases
         options = replace(options, cases=globs, checks=detectors)
     if hunt.branch is None:  # or a commit could hide behind a skip or a threshold of its own
-        options = replace(options, terms=hunt.commits[0])
+        options = replace(options, terms=hunt.good.name)
     if options.release:
         release = replace(options.release, version=hunt.versions[question.head])
         options = replace(options, release=release)
@@ -212,9 +244,7 @@ def _answer(hunt: Hunt, probe: Probe) -> Answer:
         return read_recheck(symptoms, hunt.earlier_run, run, known_faults(hunt))
     if question.base is None:
         return read_faults(symptoms, report, known_faults(hunt), must_pass=hunt.seeks_fix)
-    sides = timed_sides(run, run, load_summaries, alternated=True)
-    cases = compare_cases(*sides, report.thresholds, on_host=report.target.is_host, sequential=True)
-    return read_slowdowns(symptoms, cases, report)
+    return read_slowdowns(symptoms, timed_cases(run), report)
 
 
 def _symptoms(hunt: Hunt, question: Question) -> list[Symptom]:

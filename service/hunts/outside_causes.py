@@ -6,17 +6,17 @@ from dataclasses import replace
 from copyhunt.analysis.environments import (
     Changes,
     OutsideCause,
-    SlowedCase,
     changed_packages,
     changed_tools,
     is_outside_slowdown,
+    slowed_case,
 )
 from copyhunt.analysis.hunts import Answer, Question
 from copyhunt.analysis.symptoms import Reading, Symptom, read_faults, read_slowdowns
 from copyhunt.analysis.timings import CaseComparison, compare_cases
 from copyhunt.model.report import Report
+from copyhunt.service.hunts.commands import release_commands
 from copyhunt.service.hunts.known_faults import known_faults
-from copyhunt.service.hunts.release_commands import release_commands
 from copyhunt.service.results.reports import load_outline, load_summaries
 from copyhunt.service.store.models import Hunt, Probe, Run
 
@@ -71,7 +71,7 @@ def outside_cause(hunt: Hunt, earlier: Run, recheck: Probe) -> OutsideCause | No
             )
             if is_explained or not is_slower:
                 continue
-            times.append(_slowed_case(case, symptom))
+            times.append(slowed_case(case, symptom.metric))
         symptoms.append(symptom)
     if not symptoms:
         return None
@@ -104,12 +104,6 @@ def _compared(earlier: Run, fresh: Run, *, baseline: bool = False) -> list[CaseC
     sides = load_summaries(earlier), load_summaries(fresh, baseline=baseline)
     on_host = earlier.reported_target.is_host
     return compare_cases(*sides, earlier.thresholds, on_host=on_host, sequential=False)
-
-
-def _slowed_case(case: CaseComparison, symptom: Symptom) -> SlowedCase:
-    metric = symptom.metric
-    before, after = case.base.stats[metric].typical, case.head.stats[metric].typical
-    return SlowedCase(case.case, metric, before, after, case.head.unit, case.results[metric].ratio)
 
 
 def _likeliest_first(changes: Changes, report: Report) -> Changes:

@@ -2,17 +2,27 @@
 
 from dataclasses import dataclass, replace
 
-from copyhunt.analysis.hunts import Answer, Question, progress_of
-from copyhunt.service.hunts.hunts import answers_of
+from copyhunt.analysis.hunts import Answer, Question
+from copyhunt.analysis.inner_hunts import InnerHunt, LineSearches, Window
+from copyhunt.model.interior import Change
+from copyhunt.service.hunts.hunts import answers_of, search_own_line
+from copyhunt.service.hunts.positions import point_at
 from copyhunt.service.store.models import Hunt, Run
 
 
 @dataclass(frozen=True)
 class ProbeView:
+    """Its numbers are places along the line that was being searched, from that line's good end."""
+
     run: Run
     question: Question
-    window: tuple[int, int]  # the good and the bad commit, numbered from the hunt's good end
     readings: Answer
+    change: Change
+    against: Change | None
+    holder: Change | None  # the merge or bump that it looked inside
+    place: int
+    window: tuple[int, int]  # the good and the bad commit
+    last: int
 
     @property
     def is_bad(self) -> bool | None:
@@ -22,12 +32,34 @@ class ProbeView:
 
 
 def probe_views(hunt: Hunt) -> list[ProbeView]:
-    last = len(hunt.line) - 1
-    windows = progress_of(last, hunt.symptoms, answers_of(hunt)).windows
+    searches = LineSearches(hunt.symptoms, answers_of(hunt))
+    causes = search_own_line(hunt, searches).causes
+    InnerHunt(causes, hunt.interior, searches, seeks_fix=hunt.seeks_fix)  # for its windows
+    whole = Window(range(len(hunt.line)), 0, len(hunt.line) - 1)
     views = []
     for probe in hunt.probes:
         question, readings = probe.question, probe.answer or {}
         if split := question.split:
             readings = {key: replace(r, shown=r.is_above(split)) for key, r in readings.items()}
-        views.append(ProbeView(probe.run, question, windows.get(question, (0, last)), readings))
+        window = searches.windows.get(question, whole)
+        line = window.line
+        view = ProbeView(
+            probe.run,
+            question,
+            readings,
+            change=point_at(hunt, question.head).change,
+            against=None if question.base is None else point_at(hunt, question.base).change,
+            holder=_holder(hunt, max(line)),
+            place=line.index(question.head) if question.head in line else 0,
+            window=(line.index(window.good), line.index(window.bad)),
+            last=len(line) - 1,
+        )
+        views.append(view)
     return views
+
+
+def _holder(hunt: Hunt, position: int) -> Change | None:
+    for opening in hunt.interior.openings:
+        if any(position in line.positions for line in opening.lines):
+            return point_at(hunt, opening.position).change
+    return None

@@ -83,7 +83,10 @@ def place(
 def hunting_ground(
     project: Project, good: str, bad: str, *, either_order: bool = False
 ) -> Placement:
-    """Its line runs from the newer end back to the older one, or to where that one forked off."""
+    """Its line runs from the newer end back to the older one, or to where that one forked off.
+
+    In that case its base is the good end, unless the two may come in either order.
+    """
     repository = repository_of(project)
     ends = _resolve(project, repository, good, "good"), _resolve(project, repository, bad, "bad")
     fork = repository.merge_base(*ends)
@@ -91,8 +94,9 @@ def hunting_ground(
         ends = ends[1], ends[0]
     problem = f"{good[:80]!r} must be an ancestor of {bad[:80]!r}"
     if fork is None:
-        raise InputError(repository.with_history_hint(problem), "good")
-    if ends[0] == ends[1] or fork != ends[0]:
+        unrelated = f"{good[:80]!r} has no history in common with {bad[:80]!r}"
+        raise InputError(repository.with_history_hint(unrelated), "good")
+    if fork == ends[1] or (either_order and fork != ends[0]):
         raise InputError(problem, "good")
     count = repository.count_first_parents(*ends)
     if count > MAX_HUNT_COMMITS:
@@ -101,7 +105,9 @@ def hunting_ground(
     if len(line) <= count:
         problem = "shares no first parent with the bad revision"
         raise InputError(repository.with_history_hint(problem), "good")
-    return Placement(line, placement.tips, placement.config)
+    is_aside = line[-1].sha != ends[0] and not either_order
+    base = repository.line(ends[0]) if is_aside else None
+    return Placement(line, placement.tips, placement.config, base)
 
 
 def _watched(project: Project, repository: Repository) -> list[str]:

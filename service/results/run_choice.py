@@ -30,7 +30,7 @@ class Side:
 
 def earlier_run(session: Session, run: Run) -> Run | None:
     """The parent's run, or else the nearest earlier one that built."""
-    if run.outcome in (None, "build_failed") or run.release:
+    if run.outcome in (None, "build_failed") or run.release or run.pins:
         return None
     alike = (Run.target == run.target, Run.suite == run.suite, OF_ITS_REVISION)
     earlier = (
@@ -52,7 +52,7 @@ def previous_run(session: Session, run: Run) -> Run | None:
 
 def base_run(session: Session, run: Run) -> Run | None:
     """The run of its merge base that a finished run is judged against, in any state."""
-    if run.base_name is None:
+    if run.base_name is None or run.pins or (run.against and run.against.pins):
         return None
     if run.release:
         return _run_of_base_release(session, run)
@@ -108,7 +108,8 @@ def latest_run(
 def finished_runs(session: Session, side: Side, field: str) -> list[Run]:
     revision = find_revision(session, side.project, side.revision, field)
     query = select(Run).where(Run.revision_id == revision.id, Run.status == "done")
-    if runs := sorted((run for run in session.scalars(query) if not run.release), key=_rank):
+    as_committed = (run for run in session.scalars(query) if not (run.release or run.pins))
+    if runs := sorted(as_committed, key=_rank):
         return [
             run for run in runs if side.target is None or selects(side.target, run.reported_target)
         ]

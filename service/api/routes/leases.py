@@ -83,9 +83,9 @@ def _as_understood(lease: Lease, claim: Claim) -> Document:
     document: Document = to_plain(lease)
     job = document["job"]
     if claim.protocol < 4:
-        del job["options"]["release"]
+        del job["options"]["release"], job["options"]["pins"]
         if job["against"]:
-            del job["against"]["version"], job["against"]["explains"]
+            del job["against"]["version"], job["against"]["explains"], job["against"]["pins"]
     if claim.protocol < 3:
         job["found_cases"] = [case for case in job["found_cases"] if "pairs" in case]
     if claim.protocol < 2:

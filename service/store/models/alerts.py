@@ -9,11 +9,12 @@ from typing import Literal
 from sqlalchemy import BigInteger, ForeignKey, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from copyhunt.analysis.environments import OutsideCause
+from copyhunt.analysis.environments import OutsideCause, SlowedCase
 from copyhunt.analysis.faults import Footprint
 from copyhunt.analysis.hunts import Answer, Question
 from copyhunt.analysis.symptoms import Symptom, about_symptoms
 from copyhunt.model.explanation import Explanation
+from copyhunt.model.interior import Change, Interior
 from copyhunt.model.job import Options
 from copyhunt.service.store.models.base import Base, DataclassJson, now
 from copyhunt.service.store.models.projects import Project, Revision
@@ -34,6 +35,18 @@ class Blame:
     symptoms: tuple[str, ...]
     versions: tuple[str, ...] = ()
     explanations: tuple[Explanation, ...] = ()
+    # The rest is filled in when the hunt ends.
+    within: tuple[str, ...] = ()  # one of these, inside a merge or a submodule, is the culprit
+    files: tuple[str, ...] = ()  # which the innermost suspects changed
+    culprits: tuple[Change, ...] = ()  # the first of those suspects
+    through: tuple[Change, ...] = ()  # the merges and bumps that hold them, outermost first
+    note: str | None = None  # why it was not traced any further
+    times: tuple[SlowedCase, ...] = ()
+    command: str | None = None  # which shows the symptoms
+
+    @property
+    def suspect_count(self) -> int:
+        return len(self.versions or self.within or self.commits)
 
     @cached_property
     def symptom_set(self) -> frozenset[str]:
@@ -81,6 +94,13 @@ class Hunt(_WithSymptoms, Base):
     seeks_fix: Mapped[bool] = mapped_column(default=False, server_default=false())
     # The good end's run from before the symptoms, if a review started the hunt.
     earlier_run_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id"))
+    interior: Mapped[Interior] = mapped_column(
+        DataclassJson(Interior, omit_defaults=True),
+        default=Interior(),
+        server_default="{}",
+        deferred=True,
+    )
+    awaits_git: Mapped[bool] = mapped_column(default=False, server_default=false())
 
     earlier_run: Mapped[Run | None] = relationship()
     good: Mapped[Revision] = relationship(foreign_keys=good_id)
@@ -172,11 +192,19 @@ class Alert(_WithSymptoms, Base):
         return self.state in ("open", "acknowledged")
 
     @property
-    def suspects(self) -> list[str]:
+    def causes(self) -> list[Blame]:
         if self.hunt is None or self.outside:
             return []
         keys = {symptom.key for symptom in self.symptoms}
-        return _commits_of(cause for cause in self.hunt.causes if keys & cause.symptom_set)
+        return [cause for cause in self.hunt.causes if keys & cause.symptom_set]
+
+    @property
+    def suspects(self) -> list[str]:
+        return _commits_of(self.causes)
+
+    @property
+    def within(self) -> list[str]:
+        return list(dict.fromkeys(commit for cause in self.causes for commit in cause.within))
 
     @property
     def explanations(self) -> list[Explanation]:

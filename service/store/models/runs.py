@@ -6,7 +6,7 @@ from typing import Any, Literal
 from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from copyhunt.model.job import Against, Options, Stage
+from copyhunt.model.job import Against, Options, Pin, Stage
 from copyhunt.model.release import PackageRelease
 from copyhunt.model.report import Finding, Target, Thresholds
 from copyhunt.plain import from_plain
@@ -121,6 +121,10 @@ class Run(Base):
     def release(self) -> PackageRelease | None:
         """The origin is asked first, since `options` takes a query of its own."""
         return self.options.release if self.origin in ("hunt", "release") else None
+
+    @property
+    def pins(self) -> tuple[Pin, ...]:
+        return self.options.pins if self.origin == "hunt" else ()
 
     @property
     def short_name(self) -> str:

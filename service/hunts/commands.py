@@ -1,4 +1,4 @@
-"""The commands with which a person hunts through the releases of packages that have changed."""
+"""The commands with which a person goes on from a hunt's answer."""
 
 import shlex
 from collections.abc import Collection, Sequence
@@ -13,7 +13,8 @@ from copyhunt.git import redact
 from copyhunt.model.report import VALUES
 from copyhunt.runners.checking.check_subject import CHECKS
 from copyhunt.runners.workspace.packages import release_named
-from copyhunt.service.store.models import Run
+from copyhunt.service.results.reports import load_outline
+from copyhunt.service.store.models import Hunt, Run
 
 _MAX_COMMANDS, _MAX_CASES = 10, 3
 
@@ -22,10 +23,26 @@ def release_commands(
     good: Run, its_cases: Collection[str], symptoms: Sequence[Symptom], changes: Changes
 ) -> tuple[str, ...]:
     """They repeat the good run, in only the cases and checks that show the symptoms."""
-    options = [*_place_of(good), *_narrowing(its_cases, symptoms)]
+    options = [*_place_of(good, with_revision=True), *_narrowing(its_cases, symptoms)]
     hunts = [_releases(name, *versions) for name, versions in changes.items()]
     commands = [shlex.join(["copyhunt", "hunt", *each, *options]) for each in hunts if each]
     return tuple(commands[:_MAX_COMMANDS])
+
+
+def comparing_command(
+    hunt: Hunt, probe: Run, old: str, new: str, symptoms: Sequence[Symptom]
+) -> str:
+    """It compares two commits or releases as the probe ran, in the cases that show the symptoms."""
+    options = _place_of(probe, with_revision=bool(hunt.versions))
+    if release := hunt.options.release:
+        options += ["--package", release.package]
+        options += ["--find-links", release.find_links] if release.find_links else []
+    if hunt.options.python:
+        options += ["--python", hunt.options.python]
+    if hunt.options.config:
+        options += ["--config", hunt.options.config.path]
+    options += _narrowing(set(load_outline(probe).cases), symptoms)
+    return shlex.join(["copyhunt", "compare", old, new, *options])
 
 
 def _releases(package: str, old: str | None, new: str | None) -> list[str]:
@@ -41,10 +58,14 @@ def _releases(package: str, old: str | None, new: str | None) -> list[str]:
     return ["--package", good.package, good.version, bad.version, *fixed]
 
 
-def _place_of(run: Run) -> list[str]:
-    target, repository = run.reported_target, redact(run.revision.project.repository or "")
-    options = ["--repo", repository, "--rev", run.revision.short_name, "--suite", run.suite]
-    options += ["--seed", str(run.seed), "--device", "host" if target.is_host else "cuda:0"]
+def _place_of(run: Run, *, with_revision: bool) -> list[str]:
+    target, project = run.reported_target, run.revision.project
+    options = ["--subject", project.subject or ""]
+    if project.repository:
+        options = ["--repo", redact(project.repository)]
+        options += ["--rev", run.revision.short_name] if with_revision else []
+    options += ["--suite", run.suite, "--seed", str(run.seed)]
+    options += ["--device", "host" if target.is_host else "cuda:0"]
     return options if target.is_native else [*options, "--arch", target.compiled_for or ""]
 
 

@@ -1,0 +1,31 @@
+"""What each position of a hunt stands for."""
+
+import json
+
+from sqlalchemy.orm import object_session
+
+from copyhunt.model.interior import Change, Point
+from copyhunt.service.projects.revisions import revision_named
+from copyhunt.service.store.models import Hunt
+
+GIVEN_GOOD = -1  # the good end that a person named, if the line starts from a commit before it
+
+
+def good_position(hunt: Hunt) -> int:
+    return 0 if hunt.good.name == hunt.commits[0] else GIVEN_GOOD
+
+
+def point_at(hunt: Hunt, position: int) -> Point:
+    if hunt.interior.has(position):
+        return hunt.interior.point(position)
+    if hunt.versions or position == GIVEN_GOOD:
+        revision = hunt.good
+    else:
+        session = object_session(hunt)
+        assert session is not None
+        revision = revision_named(session, hunt.bad.project, hunt.commits[position])
+    return Point(Change(revision.name, revision.title, revision.author), revision.name)
+
+
+def needs_with_pins(hunt: Hunt) -> str:
+    return json.dumps(json.loads(hunt.needs) | {"pins": True})

@@ -1,0 +1,89 @@
+"""The search and git are real here. The probes' answers are worked out, which keeps them cheap."""
+
+import pytest
+
+from copyhunt.analysis.inner_hunts import InnerHunt, LineSearches
+from copyhunt.analysis.symptoms import Reading, Symptom, slowdown
+from copyhunt.model.interior import Change, Interior, Point
+from copyhunt.service.hunts.opener import Opener
+from tests.histories import History
+
+FAULT, SLOWDOWN = Symptom("finding", "fault", "A fault"), slowdown("time/one", "call", None)
+# What is sought, how many commits are guilty, and the share of commits that do not build.
+KINDS = [
+    ("fault", 1, 0),
+    ("fault", 1, 0.2),
+    ("slowdown", 2, 0),
+    ("slowdown", 1, 0.2),
+    ("fix", 1, 0),
+    ("fix", 1, 0.2),
+]
+
+
+def hunt(history, folder, kind):
+    """For each cause, its suspects as pairs of a parent and a commit, and its trail."""
+    seeks_fix, symptom = kind == "fix", SLOWDOWN if kind == "slowdown" else FAULT
+    line = history.line[::-1] if seeks_fix else history.line
+    own = [Point(Change(node.sha, node.name, ""), node.sha) for node in line]
+    opener, answers = Opener(str(folder), Interior(len(own)), can_pin=True), {}
+
+    def point(position):
+        return (*own, *opener.interior.points)[position]
+
+    def guilt(position):
+        revision, pins = point(position).revision, point(position).pins
+        return history.guilt_of(revision, *(pin.commit for pin in pins))
+
+    def reading(question):
+        head, base = guilt(question.head), 0 if question.base is None else guilt(question.base)
+        if None in (head, base):
+            return Reading(None)
+        if question.base is None:
+            return Reading(bool(head) != seeks_fix)
+        ratio = 1.5 ** (head - base)
+        return Reading(ratio > 1, ratio, (ratio, ratio), 0.03)
+
+    while True:
+        searches = LineSearches([symptom], answers)
+        causes = searches.search(range(len(own)), [symptom.key]).causes
+        inner = InnerHunt(causes, opener.interior, searches, seeks_fix=seeks_fix)
+        for parent, position in inner.unopened:
+            opener.open(point(parent), point(position), position)
+        if question := searches.question:
+            answers[question] = {symptom.key: reading(question)}
+        elif not inner.unopened:
+            nodes = lambda positions: [history.by_sha[point(k).change.commit] for k in positions]  # noqa: E731
+            return [(nodes(trail.suspects), trail) for trail in inner.trails]
+
+
+def check(seed, folder):
+    """Returns how the hunt ended: exact, on a range, or on a commit that holds the guilty one."""
+    kind, guilty_count, broken_share = KINDS[seed % len(KINDS)]
+    history = History(seed, folder)
+    history.plant(guilty_count, broken_share)
+    found = hunt(history, folder, kind)
+    if not history.broken:
+        assert {suspect for suspects, _ in found for suspect in suspects} == set(history.guilty)
+        assert all(len(suspects) == 1 for suspects, _ in found)
+        for [suspect], trail in found:
+            if guilty_count == 1:
+                assert ("merge itself" in (trail.note or "")) == (len(suspect.parents) > 1)
+        return "exact"
+    [guilty] = history.guilty
+    assert found
+    for suspects, trail in found:
+        assert any(guilty in brought_in_by(suspect) for suspect in suspects)
+        if len(suspects) == 1 and "could be confirmed" not in (trail.note or ""):
+            assert suspects == [guilty]
+    if any(suspects == [guilty] for suspects, _ in found):
+        return "exact"
+    return "range" if any(guilty in suspects for suspects, _ in found) else "holder"
+
+
+def brought_in_by(node):
+    return node.contents() - set.intersection(*(parent.contents() for parent in node.parents))
+
+
+@pytest.mark.parametrize("seed", range(36))
+def test_a_hunt_ends_on_the_guilty_commits_or_on_a_range_that_holds_them(seed, tmp_path):
+    assert check(seed, tmp_path / "project") in ("exact", "range", "holder")

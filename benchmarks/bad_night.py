@@ -208,6 +208,7 @@ def measure(kind: str, size: Size) -> Figures:
     with _webhook() as hook, fresh_store(kind, _MENDED + 1, COPYHUNT_NOTIFY=hook) as store:
         _store_earlier_nights(store, subject)
         headers = {"Authorization": f"Bearer {store.token}", "Content-Type": "application/json"}
+        headers["Connection"] = "close"  # or a request may meet the closing of an idle one
         with Serve() as service:
             http = httpx.Client(base_url=service.url, headers=headers, timeout=600, trust_env=False)
             with _heartbeats(http, store) as answered_in:

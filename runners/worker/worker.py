@@ -38,7 +38,7 @@ class Worker:
                 raise CancelledError
             with self._heartbeats(leases) as progress:
                 reports = self.run([lease.job for lease in leases], progress)
-            self.source.complete(leases, reports)
+                self.source.complete(leases, reports)  # which may queue behind a fleet's reports
         except ServiceAwayError:  # the report waits on disk, and needs its lease
             raise
         except BaseException as error:

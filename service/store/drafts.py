@@ -1,20 +1,21 @@
 """Changes that are worked out on a snapshot, so that the write lock is held only to store them."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnDefault, event, insert, inspect, update
+from sqlalchemy import ColumnDefault, Dialect, FromClause, event, inspect, update
 from sqlalchemy.orm import MANYTOONE, ORMExecuteState, Session
 
-from copyhunt.service.store.database import ROWS_A_STATEMENT, Database
+from copyhunt.service.store.database import ROWS_A_STATEMENT, Database, insert_rows
 from copyhunt.service.store.models import Alert, Base, Note
 from copyhunt.service.store.models.base import DataclassJson
 
 _DRAFTS = 3  # the next attempt holds the lock throughout, so that busy writers cannot starve it
 _NUMEROUS = (Alert, Note)  # one review may change thousands, so they are written in bulk
-
-_RowsByModel = dict[type[Alert | Note], list[dict[str, Any]]]
 
 
 class _Draft(Session):
@@ -35,30 +36,42 @@ class _Changes:
     """A draft's changes, ready to be written."""
 
     def __init__(self, draft: _Draft) -> None:
-        changed: list[Base] = [*draft.new, *filter(draft.is_modified, draft.dirty)]
-        for row in changed:
+        draft.flush()
+        new: list[Base] = list(draft.new)
+        modified: list[Base] = list(filter(draft.is_modified, draft.dirty))
+        for row in (*new, *modified):
             _convert_json(row)
-        self.is_empty = not changed
-        self._objects = [row for row in changed if not isinstance(row, _NUMEROUS)]
-        self._numerous = [
-            (type(row), _changed_columns(row), _changed_parents(row))
-            for row in changed
+        self.is_empty = not (new or modified)
+        self._objects = [row for row in (*new, *modified) if not isinstance(row, _NUMEROUS)]
+        dialect = draft.connection().dialect
+        self._inserts = [
+            _Row(type(row), _driver_values(row, dialect), _changed_parents(row))
+            for row in new
+            if isinstance(row, _NUMEROUS)
+        ]
+        self._updates = [
+            _Row(type(row), _changed_columns(row) | {"id": row.id}, _changed_parents(row))
+            for row in modified
             if isinstance(row, _NUMEROUS)
         ]
 
     def write(self, session: Session) -> None:
         session.add_all(self._objects)
         session.flush()
-        inserts: _RowsByModel = defaultdict(list)
-        updates: _RowsByModel = defaultdict(list)
-        for model, columns, parents in self._numerous:
-            values = columns | {key: parent and parent.id for key, parent in parents.items()}
-            (updates if "id" in values else inserts)[model].append(values)
-        for model, rows in inserts.items():
-            # With RETURNING, SQLAlchemy puts many rows into each statement.
-            session.execute(insert(model).returning(model.id), rows)
-        for model, rows in updates.items():
-            _update(session, model, rows)
+        for model in _NUMEROUS:
+            insert_rows(session, model, [row.values for row in self._inserts if row.model is model])
+            _update(session, model, [row.values for row in self._updates if row.model is model])
+
+
+@dataclass(frozen=True)
+class _Row:
+    model: type[Base]
+    columns: dict[str, Any]
+    parents: dict[str, Any]  # by foreign key; a new one gets its id only when it is written
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return self.columns | {key: parent and parent.id for key, parent in self.parents.items()}
 
 
 def write_from_snapshot(
@@ -115,17 +128,33 @@ def _convert_json(row: Base) -> None:
             setattr(row, name, column.type.converted(getattr(row, name)))
 
 
+def _driver_values(row: Base, dialect: Dialect) -> dict[str, Any]:
+    """Of a new row, as `insert_rows` takes them."""
+    return {
+        name: convert(vars(row).get(name))
+        for name, convert in _converters(row.__table__, dialect).items()
+    }
+
+
+@cache
+def _converters(table: FromClause, dialect: Dialect) -> dict[str, Callable[[Any], Any]]:
+    converters: dict[str, Callable[[Any], Any]] = {}
+    for column in table.columns:
+        if isinstance(column.type, DataclassJson):
+            converters[column.name] = lambda value: value and json.dumps(value.plain)
+        elif not column.primary_key:
+            processor = column.type.dialect_impl(dialect).bind_processor(dialect)
+            converters[column.name] = processor or (lambda value: value)
+    return converters
+
+
 def _changed_columns(row: Base) -> dict[str, Any]:
-    """With its id, if it has been stored before."""
     state = inspect(row)
-    names = [each.key for each in state.mapper.column_attrs if each.key in vars(row)]
-    if state.has_identity:
-        names = ["id", *(name for name in names if state.attrs[name].history.added)]
-    return {name: getattr(row, name) for name in names}
+    names = (each.key for each in state.mapper.column_attrs)
+    return {name: getattr(row, name) for name in names if state.attrs[name].history.added}
 
 
 def _changed_parents(row: Base) -> dict[str, Any]:
-    """By foreign key. A new parent gets its id only when it is written."""
     state = inspect(row)
     return {
         column.name: getattr(row, name)

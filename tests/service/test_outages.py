@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
+from sqlalchemy import select
 
 from copyhunt.cli.local_runs import LocalRuns
 from copyhunt.model.report import Report
@@ -134,15 +135,15 @@ def test_a_local_run_waits_for_a_store_that_is_away_at_its_end(
     assert list(home.glob("spool/*/*")) == []
 
 
-def test_the_overview_loads_a_thousand_times_while_runs_finish(service):
+def test_the_overview_loads_a_thousand_times_while_runs_finish(service, repo):
     def finish_runs():
         finished = 0
         while not has_loaded.wait(0.2):
-            finished += bool(service.finish("main"))
+            finished += bool(service.finish("main~1"))
         return finished
 
     has_loaded = threading.Event()
-    service.finish("main")
+    service.finish(repo.commit())  # its cell reads the runs of its parent a second time
     with ThreadPoolExecutor(1) as thread:
         finishing = thread.submit(finish_runs)
         try:
@@ -150,3 +151,12 @@ def test_the_overview_loads_a_thousand_times_while_runs_finish(service):
         finally:
             has_loaded.set()
     assert (statuses, finishing.result() > 20) == ({200}, True)
+
+
+def test_a_reader_sees_one_moment(service):
+    [number] = service.submit()
+    status = select(Run.status).filter_by(id=number)
+    with service.database.reading() as session:
+        assert session.scalar(status) == "queued"
+        service.claim()
+        assert session.scalar(status) == "queued"

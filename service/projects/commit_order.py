@@ -92,11 +92,13 @@ def hunting_ground(
     fork = repository.merge_base(*ends)
     if either_order and fork == ends[1]:
         ends = ends[1], ends[0]
-    problem = f"{good[:80]!r} must be an ancestor of {bad[:80]!r}"
     if fork is None:
         unrelated = f"{good[:80]!r} has no history in common with {bad[:80]!r}"
         raise InputError(repository.with_history_hint(unrelated), "good")
-    if fork == ends[1] or (either_order and fork != ends[0]):
+    if either_order and (fork != ends[0] or fork == ends[1]):
+        raise InputError("to hunt for a fix, one end must be an ancestor of the other", "good")
+    if fork == ends[1]:
+        problem = f"{good[:80]!r} must be an ancestor of {bad[:80]!r}, or be on another branch"
         raise InputError(problem, "good")
     count = repository.count_first_parents(*ends)
     if count > MAX_HUNT_COMMITS:

@@ -54,4 +54,4 @@ def _can_be_replaced(path: Path) -> bool:
     if not path.exists():
         return True
     is_stream = not path.is_file() or path.absolute().parts[1] in ("dev", "proc")
-    return not (is_stream or path.is_mount()) and os.access(path.resolve().parent, os.W_OK)
+    return not (is_stream or os.path.ismount(path)) and os.access(path.resolve().parent, os.W_OK)

@@ -39,8 +39,9 @@ def submit_page(visit: Visit, typed: _Typed) -> Response:
     return _forms(visit, typed)
 
 
-@router.post("/submit")
+@router.post("/sign-in/from-submit")
 def sign_in_and_come_back(typed: _Typed) -> Response:
+    """Needs no token: it only carries what was typed through the sign-in page."""
     return go_to(link("/sign-in", back=link("/submit", **typed)))
 
 

@@ -149,7 +149,8 @@ def _queue(
     revision, runs = tip.store(session, project), []
     targets = [HOST] if tip.config and tip.config.device == "host" else request.targets
     is_pending = Run.status.in_(("queued", "running"))
-    is_fresh = (Run.status == "done") & (Run.created_at > now() - _SAME_NIGHT)
+    same_night = min(_SAME_NIGHT, timedelta(hours=request.next_in_hours / 2))
+    is_fresh = (Run.status == "done") & (Run.created_at > now() - same_night)
     for label in dict.fromkeys(target.label for target in targets):
         alike = {"revision_id": revision.id, "suite": request.suite, "requested_target": label}
         query = select(Run).filter_by(**alike, origin="nightly").where(is_pending | is_fresh)

@@ -97,7 +97,8 @@ def nightly(
             is_done = hours > 0 and pool.work(deadline - time.monotonic())
             digest = patiently(partial(api.post, "/nights/end", {"host": host}))
             digest["finished"] = is_done
-    answer(digest, "\n".join(_lines(digest)), as_json=as_json)
+    reused = {run["id"] for run in queued if run["status"] == "done"}
+    answer(digest, "\n".join(_lines(digest, reused)), as_json=as_json)
     raise typer.Exit(_exit_for(digest))
 
 
@@ -121,9 +122,11 @@ def _service(server: str | None, deadline: float) -> Iterator[tuple[str, str]]:
             yield address
 
 
-def _lines(digest: Document) -> Iterator[str]:
+def _lines(digest: Document, reused: set[int]) -> Iterator[str]:
     for run in digest["runs"]:
         where = f"{run['project']} {run['revision'][:10]} on {run['requested_target']}"
+        if run["id"] in reused:  # it says nothing of what was installed since
+            where += f" (not run again, since run {run['id']} is recent)"
         yield f"{words(run['outcome'] or run['status'])}: {where}"
     for alert in digest["alerts"]:
         blamed = ", ".join(commit[:10] for commit in alert["commits"])

@@ -19,6 +19,7 @@ from tests.serving import serving
 from tests.subjects import (
     CONFIG,
     CORRECT,
+    FEW_CASES,
     GUARDED,
     NATIVE,
     NATIVE_CONFIG,
@@ -77,6 +78,15 @@ def test_a_command_too_long_for_cron_goes_into_a_script(monkeypatch, tmp_path):
     command = ["/bin/sh", "-c", line.removeprefix("0 2 * * * ")]
     night = subprocess.run(command, env={}, cwd=tmp_path, capture_output=True, text=True)
     assert (night.returncode, "no project to watch" in night.stderr) == (2, True)
+
+
+def test_a_tip_is_run_again_only_when_the_next_night_is_near(repo):
+    repo.commit(python=CORRECT, config=FEW_CASES)
+    copyhunt_json("project", "add", "mine", repo.path)
+    night = ("nightly", "--device", "host", "--suite", "smoke")
+    assert "not run again" not in copyhunt(*night).stdout
+    assert "(not run again, since run 1 is recent)" in copyhunt(*night).stdout
+    assert "not run again" not in copyhunt(*night, "--every", 0.0001).stdout
 
 
 def test_a_night_stops_at_its_deadline_and_says_what_went_unchecked(repo):

@@ -1,4 +1,4 @@
-"""A real PostgreSQL goes away under runners and local runs, or is read while it is written."""
+"""A real PostgreSQL or service goes away under runners and local runs, or is read while written."""
 
 import json
 import os
@@ -11,6 +11,7 @@ from contextlib import contextmanager
 import pytest
 from sqlalchemy import select
 
+from benchmarks.servers import Serve
 from copyhunt.cli.local_runs import LocalRuns
 from copyhunt.model.report import Report
 from copyhunt.runners.machine.devices import HOST_DEVICE
@@ -21,7 +22,7 @@ from copyhunt.service.store.database import open_database
 from copyhunt.service.store.models import QueuedJob, Run
 from tests.paths import ROOT
 from tests.serving import PASSED
-from tests.subjects import CORRECT, FEW_CASES, command
+from tests.subjects import CORRECT, FEW_CASES, command, copyhunt_json
 
 LEASE_SECONDS = 4
 
@@ -79,13 +80,19 @@ def test_only_a_silent_runner_loses_its_job_to_a_long_outage(service, postgres, 
     wait_until(lambda: service.get(f"/runs/{silent}").json()["status"] == "queued")
 
 
-@contextmanager
-def local_run(repo, tmp_path):
-    """Yields once the subject has started. It goes on when the file `go` exists."""
+def commit_waiting_subject(repo, tmp_path):
+    """It makes the file `started`, and goes on when the file `go` exists."""
     started, go = tmp_path / "started", tmp_path / "go"
     waiting = f"import os, time\nopen({str(started)!r}, 'w')\n"
     waiting += f"while not os.path.exists({str(go)!r}): time.sleep(0.1)"
     repo.commit(python=waiting + CORRECT, config=FEW_CASES)
+    return started, go
+
+
+@contextmanager
+def local_run(repo, tmp_path):
+    """Yields once the subject has started."""
+    started, _ = commit_waiting_subject(repo, tmp_path)
     options = ("--suite", "smoke", "--device", "host", "--rounds", 0)
     line = command("run", "--repo", repo.path, *options, "--report", tmp_path / "report.json")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -133,6 +140,24 @@ def test_a_local_run_waits_for_a_store_that_is_away_at_its_end(
         output, errors = process.communicate(timeout=120)
     assert (process.returncode, "run 1:" in output) == (0, True), errors
     assert list(home.glob("spool/*/*")) == []
+
+
+def test_a_night_outlasts_a_restart_of_its_service(repo, home, tmp_path):
+    started, go = commit_waiting_subject(repo, tmp_path)
+    copyhunt_json("project", "add", "mine", repo.path)
+    token = copyhunt_json("token", "create", "--scope", "runner")["token"]
+    env = os.environ | {"COPYHUNT_TOKEN": token}
+    with Serve() as service, ThreadPoolExecutor(1) as thread:
+        options = ("--server", service.url, "--device", "host", "--suite", "smoke")
+        night = thread.submit(copyhunt_json, "nightly", *options, env=env)
+        wait_until(lambda: started.exists() or night.done())
+        service.kill()
+        go.touch()
+        wait_until(lambda: list(home.glob("spool/*/*.json")) or night.done())
+        time.sleep(LEASE_SECONDS + 1)
+        service.start()
+        digest = night.result()
+    assert (digest["finished"], [run["status"] for run in digest["runs"]]) == (True, ["done"])
 
 
 def test_the_overview_loads_a_thousand_times_while_runs_finish(service, repo):

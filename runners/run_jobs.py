@@ -25,6 +25,7 @@ from copyhunt.runners.testable import Sampler
 from copyhunt.runners.timing.alternation import alternate, take_rounds
 from copyhunt.runners.timing.rounds import Rounds
 from copyhunt.runners.tracing.recording import explain_slowdowns
+from copyhunt.runners.workspace.building import build
 from copyhunt.runners.workspace.cache_limit import in_use, trim_caches
 from copyhunt.runners.workspace.config import TimingConfig
 from copyhunt.runners.workspace.job_config import read_config, with_settings
@@ -93,7 +94,7 @@ def _check(
         report = with_settings(report, job, workspace.config)
         progress("building", 0, 1)
         try:
-            workspace.build()
+            build(workspace)
         finally:  # an upgrade may be why it does not build
             report = replace(report, packages=workspace.packages())
         progress("building", 1, 1)

@@ -12,6 +12,7 @@ from copyhunt.runners.checking.detectors.base import ValueDetector
 from copyhunt.runners.checking.run_check import run_check
 from copyhunt.runners.errors import BuildError
 from copyhunt.runners.progress import Progress
+from copyhunt.runners.workspace.building import build
 from copyhunt.runners.workspace.job_config import read_config
 from copyhunt.runners.workspace.workspace import Workspace
 
@@ -41,7 +42,7 @@ def find_lost_support(
             parent.operator.entry = entries.get(workspace.operator.name)
             if parent.operator.entry is None:
                 return None
-        parent.build()
+        build(parent)
         with closing(ValueDetector(parent)) as detector:
             result = run_check(
                 detector,

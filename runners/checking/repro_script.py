@@ -7,6 +7,7 @@ from copyhunt.model.case import Case
 from copyhunt.runners.child.protocol import Request
 from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.progress import Progress
+from copyhunt.runners.workspace.building import built_alone
 from copyhunt.runners.workspace.subject_process import SubjectProcess
 from copyhunt.runners.workspace.workspace import Workspace
 
@@ -24,7 +25,7 @@ def script_for(workspace: Workspace, case: Case, progress: Progress) -> str:
 
 
 def _script_data(workspace: Workspace, case: Case, progress: Progress) -> dict[str, str]:
-    with workspace.built_alone(progress), SubjectProcess(workspace) as process:
+    with built_alone(workspace, progress), SubjectProcess(workspace) as process:
         answer = process.ask(Request("script_data", case), _REFERENCE_SECONDS)
     if answer.faults:
         how = answer.faults[0].message.removeprefix("the subject ")

@@ -18,6 +18,7 @@ from copyhunt.plain import from_plain
 from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.suites import DEFAULT_SUITE
+from copyhunt.runners.workspace.building import built_alone
 from copyhunt.runners.workspace.config import Config
 from copyhunt.runners.workspace.scripts import trace_call
 from copyhunt.runners.workspace.scripts.trace_call import ALIASES, TORCH_OPS, Trace, dotted_names
@@ -66,7 +67,7 @@ class ExampleCall:
         job = Job(revision, DEFAULT_SUITE, repository=repository.address)
         workspace = Workspace(job, config, device, threading.Event())
         try:
-            with progress_bars() as progress, workspace.built_alone(progress):
+            with progress_bars() as progress, built_alone(workspace, progress):
                 progress("calling", 0, 1)
                 return self._trace_in(workspace, reference)
         except (BuildError, UnavailableError) as error:

@@ -15,6 +15,7 @@ from copyhunt.runners.checking.detectors.asan_log import read_asan_log
 from copyhunt.runners.checking.detectors.base import Sanitizer
 from copyhunt.runners.child.protocol import Placement, Request
 from copyhunt.runners.errors import BuildError, UnavailableError
+from copyhunt.runners.workspace.building import build
 from copyhunt.runners.workspace.subject_process import Answer, SubjectProcess, last_line
 from copyhunt.runners.workspace.subjects import OURS
 from copyhunt.runners.workspace.workspace import Workspace
@@ -81,7 +82,7 @@ def built_with_asan(workspace: Workspace) -> tuple[Workspace, Path]:
     env, planted = asan_environment()
     workspace = workspace.flavoured(AddressSanitizer.name, env)
     try:
-        workspace.build()
+        build(workspace)
     except BuildError as error:
         raise UnavailableError(
             f"the build with AddressSanitizer failed: {last_line(str(error))}"

@@ -12,6 +12,7 @@ from copyhunt.model.job import Job
 from copyhunt.runners.checking.detectors.base import ValueDetector
 from copyhunt.runners.machine.devices import HOST_DEVICE
 from copyhunt.runners.operators.copy.cases import dense_cases
+from copyhunt.runners.workspace.building import build
 from copyhunt.runners.workspace.job_config import read_config
 from copyhunt.runners.workspace.workspace import Workspace
 from tests.subjects import CONFIG, CORRECT
@@ -177,7 +178,7 @@ def test_a_huge_case_is_checked_to_its_last_element(repo):
         revision = repo.commit(python=python, config=CONFIG + "[limits]\nmemory_gib = 8")
         job = Job(revision, "nightly", repository=str(repo.path))
         workspace = Workspace(job, read_config(job), HOST_DEVICE, threading.Event())
-        workspace.build()
+        build(workspace)
         with closing(ValueDetector(workspace)) as detector:
             answers.append(detector.try_case(case))
     assert [answer.status for answer in answers] == ["done", "done"]

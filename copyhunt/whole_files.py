@@ -1,5 +1,6 @@
 """Writes a file wholly or not at all, so that a full disk never costs the old one."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -44,14 +45,23 @@ def _draft_of(path: Path, newline: str) -> Iterator[TextIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        _put_in_place(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 
 
+def _put_in_place(draft: Path, path: Path) -> None:
+    try:
+        draft.replace(path)
+    except OSError as error:
+        if error.errno != errno.EBUSY:
+            raise
+        shutil.copyfile(draft, path)  # a file that is mounted into a container cannot be replaced
+
+
 def _can_be_replaced(path: Path) -> bool:
-    """Not /dev/stdout, a pipe, a file mounted into a container, or one in a read-only folder."""
+    """Not /dev/stdout, a pipe, or a file in a read-only folder."""
     if not path.exists():
         return True
     is_stream = not path.is_file() or path.absolute().parts[1] in ("dev", "proc")
-    return not (is_stream or os.path.ismount(path)) and os.access(path.resolve().parent, os.W_OK)
+    return not is_stream and os.access(path.resolve().parent, os.W_OK)

@@ -1,5 +1,8 @@
 import errno
 import os
+import shutil
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -31,3 +34,15 @@ def test_a_pipe_is_written_and_not_replaced(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     threading.Thread(target=write_whole, args=(pipe, "new"), daemon=True).start()
     assert (pipe.read_text(), pipe.is_fifo()) == ("new", True)
+
+
+def test_a_file_mounted_into_a_container_is_written(tmp_path):
+    unshare = ["unshare", "--mount", "--map-root-user"]
+    if not shutil.which("unshare") or subprocess.run([*unshare, "true"], check=False).returncode:
+        pytest.skip("this user may not make a mount namespace")
+    (outside := tmp_path / "outside").write_text("old")
+    (inside := tmp_path / "inside").touch()
+    write = "from copyhunt.whole_files import Path, write_whole; write_whole(Path('inside'), 'new')"
+    shell = 'mount --bind outside inside && "$0" -c "$1"'
+    subprocess.run([*unshare, "sh", "-c", shell, sys.executable, write], cwd=tmp_path, check=True)
+    assert (outside.read_text(), sorted(tmp_path.iterdir())) == ("new", [inside, outside])

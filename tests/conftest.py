@@ -3,6 +3,7 @@ import gc
 import os
 import re
 import shutil
+import signal
 
 import pytest
 
@@ -53,6 +54,14 @@ def _kernel_cache(tmp_path_factory):
         for name in (*SECRETS, "COPYHUNT_SERVER", "COPYHUNT_PUBLIC_READS"):
             patch.delenv(name, raising=False)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _children_hear_signals():
+    """nohup and `&` ignore these. A child inherits that, but not a handler that does nothing."""
+    for number in (signal.SIGHUP, signal.SIGINT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)

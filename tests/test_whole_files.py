@@ -1,6 +1,5 @@
 import errno
 import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -36,9 +35,10 @@ def test_a_pipe_is_written_and_not_replaced(tmp_path):
     assert (pipe.read_text(), pipe.is_fifo()) == ("new", True)
 
 
+@pytest.mark.needs("unshare")
 def test_a_file_mounted_into_a_container_is_written(tmp_path):
     unshare = ["unshare", "--mount", "--map-root-user"]
-    if not shutil.which("unshare") or subprocess.run([*unshare, "true"], check=False).returncode:
+    if subprocess.run([*unshare, "true"], check=False).returncode:
         pytest.skip("this user may not make a mount namespace")
     (outside := tmp_path / "outside").write_text("old")
     (inside := tmp_path / "inside").touch()

@@ -101,13 +101,7 @@ class SubjectProcess:
         """Raises BuildError if the subject cannot be imported, UnavailableError if we cannot."""
         if self._is_loaded:
             return
-        if self._process is None:
-            self._start()
-        answer = self._exchange(Request("start"), max(self._seconds, _MIN_START_SECONDS))
-        if answer.faults or answer.status != "done":
-            reason = answer.reason or last_line(answer.output) or answer.faults[0].message
-            raise UnavailableError(reason)
-        self.versions = answer.details
+        self._reach_device()
         answer = self._exchange(Request("load"), self._seconds * _LOAD_FACTOR)
         if answer.faults:
             fault = answer.faults[0]
@@ -117,12 +111,26 @@ class SubjectProcess:
             raise UnavailableError(answer.reason)
         self._is_loaded = True
 
-    def ask(self, request: Request, extra_seconds: float = 0) -> Answer:
+    def ask(
+        self, request: Request, extra_seconds: float = 0, *, needs_subject: bool = True
+    ) -> Answer:
         try:
-            self.load()
+            if needs_subject:
+                self.load()
+            else:
+                self._reach_device()
         except (BuildError, UnavailableError) as error:
             return Answer("unavailable", str(error).partition("\n")[0])
         return self._exchange(request, self._seconds * _weight(request.case) + extra_seconds)
+
+    def _reach_device(self) -> None:
+        if self._process is None:
+            self._start()
+        answer = self._exchange(Request("start"), max(self._seconds, _MIN_START_SECONDS))
+        if answer.faults or answer.status != "done":
+            reason = answer.reason or last_line(answer.output) or answer.faults[0].message
+            raise UnavailableError(reason)
+        self.versions = answer.details
 
     def _start(self) -> None:
         workspace = self._workspace

@@ -30,8 +30,9 @@ class GuardPages(Detector):
         return Answer()  # a subject may refuse the alignment that a guard page forces
 
     def blind_spot(self) -> str | None:
+        """The first plant ends the process, and the subject may take seconds to import again."""
         for edge, where in _EDGES.items():
-            faults = self.process.ask(Request("plant", placement=edge)).faults
+            faults = self.process.ask(Request("plant", placement=edge), needs_subject=False).faults
             if not any(_as_overrun(fault, edge).kind == "illegal_access" for fault in faults):
                 return f"a planted read {where} of a buffer was not caught"
         return None

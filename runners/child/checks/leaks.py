@@ -4,6 +4,7 @@ import ctypes
 import gc
 import math
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -12,7 +13,7 @@ from copyhunt.model.case import Case
 from copyhunt.model.report import Fault
 from copyhunt.runners.child.arrays import NumpyArrays
 from copyhunt.runners.child.memory.base import Memory
-from copyhunt.runners.child.memory.meters import HOST_METERS, device_bytes, own_meters
+from copyhunt.runners.child.memory.meters import HOST_METERS, device_bytes, least_leak, own_meters
 from copyhunt.runners.child.protocol import LEAK_SECONDS, Reply, Setup
 from copyhunt.runners.child.subject import Subject
 from copyhunt.runners.child.timer import Work
@@ -21,13 +22,13 @@ from copyhunt.wording import byte_size
 
 Growth = dict[str, float]  # bytes a call, by meter
 
-_LEAST_BYTES_A_CALL = 16
 _SCREEN_WINDOWS, _SCREEN_CALLS = 3, 6
 # A cache looks like a leak until it is full, so a suspect is called until one of these is reached.
 _MOST_CALLS, _MOST_BYTES, _LONGEST_WINDOW = 20_000, 1 << 30, 400
 _ENOUGH_CALLS, _ENOUGH_SECONDS = 2000, 3  # both, for a subject that is slow
 _PLANTED_BYTES = 256
 _DEVICE_STEP_BYTES, _DEVICE_TRIALS = 2 << 20, 7
+_LEAST_DEVICE_BYTES_A_CALL = 16
 
 
 class _TooSlowError(Exception):
@@ -38,7 +39,7 @@ class LeakCheck:
     def __init__(self, setup: Setup, memory: Memory, arrays: NumpyArrays) -> None:
         self._memory, self._arrays, self._on_gpu = memory, arrays, setup.on_gpu
         self._most_bytes = min(_MOST_BYTES, setup.memory_bytes // 4)
-        self._has_confirmed = False  # after that, any cache has had its time to fill
+        self._confirmed: set[str] = set()  # meters in which any cache has had its time to fill
         self._is_on_device = False  # which only many calls can show
         gc.collect()
         gc.freeze()  # or each collection would walk all of PyTorch
@@ -77,24 +78,32 @@ class LeakCheck:
             suspects = {name: size for name, size in suspects.items() if name not in ours}
         if not suspects:
             return None
-        if self._has_confirmed:
-            return self._fault(suspects)
+        if known := {name: size for name, size in suspects.items() if name in self._confirmed}:
+            return self._fault(known)
         return self._confirm(work, suspects)
 
     def _screen(self, work: Work) -> Growth:
         """The meters that grew in most of a few short windows."""
-        self._growth(work, 2)
-        windows = [self._growth(work, _SCREEN_CALLS) for _ in range(_SCREEN_WINDOWS)]
+        self._changes(work, 2)
+        windows = [_rising(self._changes(work, _SCREEN_CALLS)) for _ in range(_SCREEN_WINDOWS)]
         names = dict.fromkeys(name for window in windows for name in window)
         sizes = {name: [window[name] for window in windows if name in window] for name in names}
         return {name: min(each) for name, each in sizes.items() if 2 * len(each) > len(windows)}
 
     def _confirm(self, work: Work, suspects: Growth) -> Fault | None:
-        """A meter is cleared once it has stood still for two windows in a row."""
+        """A meter is cleared once it has stood still for two windows in a row.
+
+        So is one that has given back most of what it took, as when a full cache is emptied.
+        """
         start, on_device = time.monotonic(), self._device_bytes()
         calls, grown, size, previous = 0, 0.0, _SCREEN_CALLS, suspects
+        taken, given_back = Counter[str](), Counter[str]()
         while True:
-            growth = {n: s for n, s in self._growth(work, size).items() if n in suspects}
+            changes = self._changes(work, size)
+            for name, change in changes.items():
+                total = taken if change > 0 else given_back
+                total[name] += round(abs(change) * size)
+            growth = {n: s for n, s in _rising(changes).items() if n in suspects}
             suspects = {n: s for n, s in suspects.items() if n in growth or n in previous}
             calls, grown = calls + size, grown + size * max(growth.values(), default=0)
             device_growth = self._device_bytes() - on_device
@@ -105,9 +114,13 @@ class LeakCheck:
                 on_device, device_growth = self._device_bytes(), 0  # another process took it
             is_long = calls >= _MOST_CALLS or (calls >= _ENOUGH_CALLS and seconds > _ENOUGH_SECONDS)
             if is_long or max(grown, device_growth) > self._most_bytes:
-                lasting = {name: each for name, each in growth.items() if name in previous}
-                self._has_confirmed = bool(lasting)
-                self._is_on_device = device_growth >= calls * _LEAST_BYTES_A_CALL
+                lasting = {
+                    name: each
+                    for name, each in growth.items()
+                    if name in previous and 2 * given_back[name] < taken[name]
+                }
+                self._confirmed.update(lasting)
+                self._is_on_device = device_growth >= calls * _LEAST_DEVICE_BYTES_A_CALL
                 return self._fault(lasting) if lasting else None
             if seconds > LEAK_SECONDS:
                 raise _TooSlowError(
@@ -129,14 +142,13 @@ class LeakCheck:
             answers.append(after - before >= _DEVICE_STEP_BYTES and self._device_bytes() == after)
         return 2 * sum(answers) > len(answers)
 
-    def _growth(self, work: Work, calls: int) -> Growth:
+    def _changes(self, work: Work, calls: int) -> Growth:
         meters = own_meters(self._on_gpu)
         before = self._read(meters)
         for _ in range(calls):
             work()
         after = self._read(meters)
-        sizes = {name: (after[name] - before[name]) / calls for name in meters}
-        return {name: size for name, size in sizes.items() if size >= _LEAST_BYTES_A_CALL}
+        return {name: (after[name] - before[name]) / calls for name in meters}
 
     def _read(self, meters: dict[str, Callable[[], int]]) -> dict[str, int]:
         self._memory.synchronize()
@@ -151,3 +163,7 @@ class LeakCheck:
         if name in HOST_METERS and self._is_on_device:
             return Fault("leak", "device memory grows with each call")
         return Fault("leak", f"{name} grows by about {byte_size(growth[name])} with each call")
+
+
+def _rising(changes: Growth) -> Growth:
+    return {name: size for name, size in changes.items() if size >= least_leak(name)}

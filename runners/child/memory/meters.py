@@ -12,6 +12,8 @@ from copyhunt.runners.machine import cuda_driver as cuda
 Meter = Callable[[], int]
 
 _SMALLEST_PYTHON_BLOCK = 16
+_RESIDENT = "mapped host memory"
+_LEAST_BYTES_A_CALL = 16
 _MAPPED, _IN_USE = 4, 7  # hblkhd and uordblks among the ten fields of glibc's mallinfo
 
 
@@ -24,6 +26,14 @@ def own_meters(on_gpu: bool) -> dict[str, Meter]:
     if on_gpu and cupy:
         meters["device memory from CuPy's pool"] = cupy.get_default_memory_pool().used_bytes
     return meters | HOST_METERS
+
+
+def least_leak(meter: str) -> int:
+    """In bytes a call. A leaked mapping takes whole pages.
+
+    Resident memory also creeps up for a long time, as pages that were always there are first used.
+    """
+    return mmap.PAGESIZE // 2 if meter == _RESIDENT else _LEAST_BYTES_A_CALL
 
 
 def device_bytes() -> int:
@@ -44,7 +54,7 @@ def _resident_bytes() -> int:
     return int(Path("/proc/self/statm").read_bytes().split()[1]) * mmap.PAGESIZE
 
 
-HOST_METERS: dict[str, Meter] = {"host memory": _heap_bytes, "mapped host memory": _resident_bytes}
+HOST_METERS: dict[str, Meter] = {"host memory": _heap_bytes, _RESIDENT: _resident_bytes}
 
 
 @cache

@@ -11,6 +11,8 @@ CASE = "length/2049/float32>float32"
 HEADER = """
 import collections, ctypes, mmap
 kept, recent, libc = [], collections.deque(maxlen=1500), ctypes.CDLL(None)
+ring = mmap.mmap(-1, 1 << 30)
+MAP_AND_TOUCH = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | mmap.MAP_POPULATE
 """
 
 
@@ -29,6 +31,7 @@ def leak_check(repo, line):
     [
         ("libc.malloc(2000)", "host memory grows by about 2"),
         ("kept.append(dsts)", "host memory grows"),
+        ("libc.mmap(None, 4096, 3, MAP_AND_TOUCH, -1, 0)", "mapped host memory grows by about 4"),
         ("kept.append(mmap.mmap(-1, 1 << 20)); kept[-1].write(bytes(1 << 20))", "memory grows"),
     ],
 )
@@ -45,6 +48,8 @@ def test_a_leak_is_found_and_shrunk(repo, line, message):
         "recent.append(bytes(1000))",
         "len(kept) < 50 and kept.append(bytearray(1 << 20))",
         "cycle = [bytes(1000)]; cycle.append(cycle)",
+        "kept.append(bytes(1000)) if len(kept) < 3000 else kept.clear()",
+        "ring.write(bytes(1000))",
     ],
 )
 def test_memory_that_stops_growing_is_no_leak(repo, line):

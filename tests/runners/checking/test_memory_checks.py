@@ -123,3 +123,10 @@ def test_a_finding_is_not_fixed_by_a_run_that_did_not_look_for_it(repo):
     for blind in (repo.run(checks=("values",)), repo.run(("length/4/float32>float32",))):
         comparison = compare_reports(faulty, blind)
         assert (comparison.findings.fixed, len(comparison.findings.unchecked)) == ([], 1)
+
+
+def test_the_planted_reads_at_guard_pages_cost_no_further_import(repo, tmp_path):
+    imports = tmp_path / "imports"
+    repo.commit(python=f"open('{imports}', 'a').write('.'){CORRECT}", config=CONFIG)
+    assert statuses(repo.run(checks=("guard_pages",)))["guard_pages"] == "clean"
+    assert imports.read_text() == ".."  # for the values, and for the guard pages

@@ -164,7 +164,7 @@ def test_each_sanitizer_finds_the_demos_over_read_in_a_v100s_code(tmp_path):
     need_nvrtc_for(70)
     faulty = build_repository(tmp_path / "demo")[4][0]
     (script := tmp_path / "build.py").write_text(BUILD_FOR_V100)
-    build = f"PYTHONPATH={ROOT} {sys.executable} {script}"
+    build = f"PYTHONPATH={ROOT}:$PYTHONPATH {sys.executable} {script}"
     text = f'[subject]\nentry = "minicopy:foreach_copy"\nreads_arch = true\nbuild = "{build}"'
     options = Options(("length/1/float16>float32",), 0, config=GivenConfig("v100.toml", text))
     job = Job(faulty, "smoke", repository=str(tmp_path / "demo"), options=options)

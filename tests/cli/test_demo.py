@@ -13,8 +13,7 @@ def test_the_demo_catches_each_fault_in_the_commit_that_added_it():
     assert [(hunt["status"], hunt["commits"]) for hunt in demo["hunts"]] == [
         ("culprit", [commits[index].sha for index in guilty]) for guilty in ([4], [7], [6], [9, 10])
     ]
-    # A slowdown closes only at its old time, which a machine that has grown busier does not reach.
-    assert {alert["state"] for alert in demo["alerts"] if alert["kind"] != "slowdown"} == {"fixed"}
+    assert {alert["state"] for alert in demo["alerts"]} == {"fixed"}
     reasons = {each["reason"] for alert in demo["alerts"] for each in alert["explanations"]}
     assert reasons == (set() if demo["runs"][0]["target"] == "host" else {"launches"})
 

@@ -11,6 +11,7 @@ from copyhunt.git import GitError
 from copyhunt.model.case import Case
 from copyhunt.model.report import (
     MAX_LISTED_CASES,
+    NO_CASES,
     SUPPORT,
     VALUES,
     Check,
@@ -97,7 +98,7 @@ def check_revision(
 ) -> tuple[Report, list[Sampler]]:
     testables = testables_of(workspace, timed_only=timed_only)
     if not testables:
-        nothing = Check(VALUES, "not_checked", "the revision has none of the cases")
+        nothing = Check(VALUES, "not_checked", NO_CASES)
         return replace(blank, checks=(nothing,)), []
     results = [testable.check(blank, progress) for testable in testables]
     report = merged([result.report for result in results])

@@ -22,7 +22,7 @@ from copyhunt.analysis.verdicts import RoundStats, compare_stats
 from copyhunt.globs import matches
 from copyhunt.model.explanation import Explanation
 from copyhunt.model.job import Options
-from copyhunt.model.report import SUPPORT, TIMING, VALUES, Finding, Metric, Report
+from copyhunt.model.report import NO_CASES, SUPPORT, TIMING, VALUES, Finding, Metric, Report
 from copyhunt.wording import headline, listed, location
 
 SymptomKind = Literal["finding", "support", "build", "slowdown"]
@@ -127,8 +127,7 @@ def survey_doubts(comparison: ReportComparison, options: Options, *, has_cause: 
         return ["the good revision does not build"]
     if head.build_error is not None:
         return []
-    names = (*head.cases, *head.unsupported, *head.skipped)
-    idle = [glob for glob in options.cases if not any(matches(name, [glob]) for name in names)]
+    idle = _unmatched_globs(options.cases, head)
     doubts = [f"no case matches {listed(idle)}"] if idle else []
     suppressed = {finding.fingerprint for finding in findings.suppressed}
     if old := [f for f in findings.present if f.fingerprint not in suppressed]:
@@ -143,6 +142,13 @@ def survey_doubts(comparison: ReportComparison, options: Options, *, has_cause: 
     if has_cause:  # the person chose the checks, and the cause says why nothing passed
         gaps = [gap for gap in gaps if not _needs_no_telling(gap, options)]
     return doubts + [str(gap) for gap in gaps]
+
+
+def _unmatched_globs(globs: Iterable[str], report: Report) -> list[str]:
+    names = (*report.cases, *report.unsupported, *report.skipped)
+    if not names and all(check.reason != NO_CASES for check in report.checks):
+        return []  # the run could not start, which says nothing about the globs
+    return [glob for glob in globs if not any(matches(name, [glob]) for name in names)]
 
 
 def _needs_no_telling(gap: Gap, options: Options) -> bool:

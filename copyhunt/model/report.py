@@ -38,6 +38,7 @@ SUPPORT = "support"  # the detector of a case that is no longer supported
 LEAK: Final = "leak"  # these two name both a check and the kind of fault that it finds
 STREAM_ORDER: Final = "stream_order"
 BOUNDS_CHECKS = ("memcheck", "asan")
+NO_CASES = "the revision has none of the cases"  # a reason that released runners send too
 MAX_LISTED_CASES = 200  # in one finding; the report's coverage has them all
 
 

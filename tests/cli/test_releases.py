@@ -68,6 +68,14 @@ def test_a_hunt_names_the_release_that_fixed_a_fault(project, wheels):
     assert hunt.stdout.startswith("Fixed by:\n  gears 1.1\n    Wrong value in double")
 
 
+def test_ends_that_do_not_install_are_not_taken_for_a_typo_in_case(project, wheels):
+    for version in ("1.0", "1.1"):
+        write_wheel(wheels, version, requires=["no-such-package"])
+    reason = copyhunt_json("hunt", "--package", "gears", "1.0", "1.1", *project, status=3)["reason"]
+    assert "gears 1.1 does not install" in reason
+    assert "no case matches" not in reason
+
+
 def test_a_comparison_gives_a_repro_with_the_release(project, wheels):
     write_wheel(wheels, "1.0"), write_wheel(wheels, "1.1", WRONG)
     result = copyhunt_json("compare", "--package", "gears", "1.0", "1.1", *project, status=1)

@@ -20,15 +20,15 @@ from benchmarks.stores import KINDS, PROJECT, Store, fresh_store
 from copyhunt.analysis.evidence import with_coverage
 from copyhunt.git import git
 from copyhunt.model.case import CopyCase
+from copyhunt.model.copy_cases import pair
 from copyhunt.model.report import Baseline, Check, Excerpt, Finding, Frame, Report, Target, Timing
-from copyhunt.plain import to_plain
-from copyhunt.runners.operators.copy.cases.building import pair
 from copyhunt.service.jobs import queue
 from copyhunt.service.projects.commit_order import place
 from copyhunt.service.projects.projects import project_named
 from copyhunt.service.results.reports import PackedReport, store_report
 from copyhunt.service.store.models import Alert, Hunt
-from copyhunt.threads import repeating
+from copyhunt.support.plain import to_plain
+from copyhunt.support.threads import repeating
 
 _TARGET = Target("NVIDIA H100", "sm_90", "sm_90")
 _ROUNDS, _SAMPLES = 6, 3

@@ -21,16 +21,16 @@ from typing import Any
 import cupy
 import torch
 
+from copyhunt.config.workloads import MODELS, timed_cases
 from copyhunt.kernels import foreach_copy, plan
 from copyhunt.model.case import Array, CopyCase
+from copyhunt.model.dtypes import numpy_dtype
+from copyhunt.model.layout import round_up
 from copyhunt.runners.child.builtin import cupy_loop
 from copyhunt.runners.child.memory.gpu import GpuMemory
 from copyhunt.runners.child.timer import GpuStopwatch, Work, take_samples
 from copyhunt.runners.machine import cuda_driver as cuda
 from copyhunt.runners.machine.devices import choose_device
-from copyhunt.runners.operators.copy.cases.workloads import MODELS, timed_cases
-from copyhunt.runners.operators.dtypes import numpy_dtype
-from copyhunt.runners.operators.layout import round_up
 
 PEERS = ("torch", "torch.compile", "cupy-loop")
 _PASSES = 9  # the contenders take turns, so that drift touches all alike

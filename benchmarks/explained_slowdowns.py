@@ -22,7 +22,6 @@ from copyhunt.git import git
 from copyhunt.model.job import Against, Job, Options
 from copyhunt.model.report import VALUES
 from copyhunt.model.trace import Recording
-from copyhunt.plain import to_plain
 from copyhunt.runners.machine.device_lock import holding
 from copyhunt.runners.machine.devices import Device, choose_device
 from copyhunt.runners.progress import no_progress
@@ -30,6 +29,7 @@ from copyhunt.runners.run_jobs import run_jobs
 from copyhunt.runners.tracing.recording import by_replay, record, slowdowns_in
 from copyhunt.runners.workspace.job_config import read_config
 from copyhunt.runners.workspace.workspace import Workspace
+from copyhunt.support.plain import to_plain
 
 _PROJECTS = Path(__file__).with_name("slowdowns")
 _SUBJECTS = {

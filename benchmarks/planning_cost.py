@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import Any
 
 from copyhunt.kernels import Plan, plan
+from copyhunt.model.dtypes import numpy_dtype
 from copyhunt.runners.machine.devices import choose_device
-from copyhunt.runners.operators.dtypes import numpy_dtype
 
 # A hot cast, a rare one, and the two with the most code.
 _CASTS = ("float32>bfloat16", "int64>float16", "float8_e5m2>float8_e4m3fn", "uint8>float8_e4m3fnuz")

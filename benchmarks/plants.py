@@ -123,7 +123,11 @@ MEMORY = (
         "read of table memory that was never uploaded",
         "uninitialized",
         (
-            ("cuda_memory.py", "self.allocate(data.nbytes)", "self.allocate(data.nbytes + 64)"),
+            (
+                "backends/cuda_memory.py",
+                "self.allocate(data.nbytes)",
+                "self.allocate(data.nbytes + 64)",
+            ),
             (
                 _KERNEL,
                 "  ASSUME_GLOBAL(copy.dst);",
@@ -183,7 +187,7 @@ CASTS = (
     _plant(
         "lazy conjugate lost",
         "wrong_value",
-        "arrays.py",
+        "arrays/reading.py",
         "tensor.is_conj()",
         "False",
         needs="torch",
@@ -195,14 +199,14 @@ HOST_CODE = (
     _before(
         "int32 missing from the dispatch",
         "error",
-        "pairs.py",
+        "planning/pairs.py",
         "        pairs.append(pair)",
         "if pair.dst.dtype.name == 'int32': raise NotImplementedError('int32')",
     ),
     _before(
         "list dtype taken from its first tensor",
         "wrong_value",
-        "pairs.py",
+        "planning/pairs.py",
         "        pairs.append(pair)",
         "if pairs and pairs[0].dst.dtype.size == pair.dst.dtype.size: "
         "pair = Pair(pair.dst._replace(dtype=pairs[0].dst.dtype), pair.src)",
@@ -236,7 +240,7 @@ HOST_CODE = (
     _before(
         "dense arrays of different layouts walked flat",
         "wrong_value",
-        "geometry.py",
+        "planning/geometry.py",
         "    axes = [axis for axis in map(Axis,",
         "if len(shape) == 4 and sum((n - 1) * s for n, s in zip(shape, src_strides)) == "
         "(prod(shape) - 1) * src_size and min(dst_strides + src_strides) > 0 and "
@@ -247,7 +251,7 @@ HOST_CODE = (
     _plant(
         "overlapping pair copied in place",
         "wrong_value",
-        "steps.py",
+        "planning/steps.py",
         "if share_memory(dst, src):",
         "if False:",
         shows_in="overlap/*",
@@ -283,7 +287,7 @@ HOST_CODE = (
         "table freed while a captured graph still reads it",
         "wrong_value",
         (
-            ("cuda_memory.py", "_captured[id(self._holdings)] = self._holdings", "pass"),
+            ("backends/cuda_memory.py", "_captured[id(self._holdings)] = self._holdings", "pass"),
             ("api.py", "deque(maxlen=16)", "deque(maxlen=0)"),
         ),
         needs="gpu",

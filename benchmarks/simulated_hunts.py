@@ -11,6 +11,7 @@ from statistics import fmean, quantiles
 from copyhunt.analysis.hunts import HuntState, progress_of
 from copyhunt.analysis.symptoms import read_slowdowns, slowdown
 from copyhunt.analysis.timings import compare_cases, summarize
+from copyhunt.config.file import TimingConfig
 from copyhunt.model.job import Against
 from copyhunt.model.report import Report, Target, Timing
 from copyhunt.runners.machine.devices import HOST_DEVICE
@@ -19,7 +20,6 @@ from copyhunt.runners.progress import no_progress
 from copyhunt.runners.testable import Round
 from copyhunt.runners.timing.alternation import alternate
 from copyhunt.runners.timing.rounds import Rounds
-from copyhunt.runners.workspace.config import TimingConfig
 
 _GPU = Report("simulated", "quick", 0, Target("simulated", "sm_90", "sm_90"))
 _SYMPTOM = slowdown("case", "device", None)

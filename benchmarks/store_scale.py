@@ -14,7 +14,7 @@ from benchmarks.servers import Serve
 from benchmarks.stores import KINDS, PROJECT, Store, fresh_store
 from copyhunt.git import git
 from copyhunt.model.report import Check, Report, Target
-from copyhunt.plain import to_plain
+from copyhunt.support.plain import to_plain
 
 _CASES, _ROUNDS = 1000, 6  # of both call and device time, as in the quick suite
 _PUSHED_AT_ONCE = 50

@@ -4,8 +4,8 @@ import io
 import os
 from pathlib import Path
 
-from copyhunt.errors import InputError
-from copyhunt.text_files import read_text
+from copyhunt.support.errors import InputError
+from copyhunt.support.text_files import read_text
 
 SETTINGS_FILE = "settings.env"
 SECRETS = ("COPYHUNT_TOKEN", "COPYHUNT_DATABASE_URL", "COPYHUNT_NOTIFY", "PGPASSWORD")

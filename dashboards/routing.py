@@ -13,8 +13,8 @@ from starlette.exceptions import HTTPException
 
 from copyhunt.dashboards.links import here, local_path
 from copyhunt.dashboards.rendering import render
-from copyhunt.errors import InputError
 from copyhunt.service.errors import status_of
+from copyhunt.support.errors import InputError
 
 log = logging.getLogger(__name__)
 

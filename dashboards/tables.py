@@ -12,11 +12,11 @@ from pydantic_core import to_json
 from sqlalchemy import Select, func, or_
 from sqlalchemy.orm import Session
 
-from copyhunt.errors import InputError
 from copyhunt.output.csv_output import write_csv
-from copyhunt.plain import suggestion
 from copyhunt.service.store.database import page_of
 from copyhunt.service.store.models.base import Row
+from copyhunt.support.errors import InputError
+from copyhunt.support.plain import suggestion
 
 Item = TypeVar("Item")
 PageNumber = Annotated[int, Query(ge=1, le=10**6)]

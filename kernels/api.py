@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from .arrays import current_stream_of, library_of
-from .autograd import bump_versions, refuse_if_recorded, requires_grad, torch_tensors
-from .cuda_driver import check
-from .dtypes import warn_of_lost_imaginary_parts
-from .nvrtc import architecture_number
+from .arrays.autograd import bump_versions, refuse_if_recorded, requires_grad, torch_tensors
+from .arrays.dtypes import warn_of_lost_imaginary_parts
+from .arrays.reading import current_stream_of, library_of
+from .backends.cuda_driver import check
+from .backends.nvrtc import architecture_number
 from .one_shot.native import native_for
-from .pairs import as_lists, read_pairs
+from .planning.pairs import as_lists, read_pairs
 from .schedule import Schedule
 from .signature import signature_of
 from .tracing import is_being_traced

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .arrays import library_of, read_array
-from .streams import cupy_stream
-from .view import HOST, UnsupportedArrayError, View, device_name
+from .arrays.reading import library_of, read_array
+from .arrays.streams import cupy_stream
+from .arrays.view import HOST, UnsupportedArrayError, View, device_name
 
 Group = tuple[list[list[Any]], list[int]]
 

@@ -3,17 +3,17 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from .cuda_backend import CudaBackend
-from .dtypes import drops_imaginary_part
-from .geometry import geometry_of
-from .host_backend import HostBackend
-from .ordering import assign_waves
-from .pairs import Pair
-from .steps import Steps, steps_for
-from .streams import CurrentStream
-from .table import build_table
-from .variant import Variant, body_of
-from .view import HOST, device_name
+from .arrays.dtypes import drops_imaginary_part
+from .arrays.streams import CurrentStream
+from .arrays.view import HOST, device_name
+from .backends.cuda_backend import CudaBackend
+from .backends.host_backend import HostBackend
+from .planning.geometry import geometry_of
+from .planning.ordering import assign_waves
+from .planning.pairs import Pair
+from .planning.steps import Steps, steps_for
+from .planning.table import build_table
+from .planning.variant import Variant, body_of
 
 
 class Schedule:

@@ -7,7 +7,7 @@ import sys
 from operator import attrgetter
 from typing import Any
 
-from .arrays import libraries_of
+from .arrays.reading import libraries_of
 
 _cupy_fields = attrgetter("data.ptr", "data.device_id", "shape", "strides", "dtype")
 _torch_fields = attrgetter("shape", "dtype", "device")

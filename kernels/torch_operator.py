@@ -3,7 +3,7 @@
 import torch
 
 from .api import foreach_copy
-from .autograd import refuse_if_recorded
+from .arrays.autograd import refuse_if_recorded
 
 Tensors = list[torch.Tensor]
 

@@ -6,7 +6,6 @@ from functools import partial
 from copyhunt.analysis.counted_reports import evidence_of
 from copyhunt.analysis.evidence import with_coverage
 from copyhunt.analysis.fingerprints import fingerprint
-from copyhunt.conversion import failure_of_case
 from copyhunt.git import GitError
 from copyhunt.model.case import Case
 from copyhunt.model.report import (
@@ -18,10 +17,11 @@ from copyhunt.model.report import (
     OperatorSummary,
     Report,
 )
+from copyhunt.reporting.imported import failure_of_case
+from copyhunt.reporting.merging import merged
 from copyhunt.runners.checking.check_subject import SubjectChecks
 from copyhunt.runners.checking.families import by_member, with_installed_members
 from copyhunt.runners.checking.lost_support import find_lost_support
-from copyhunt.runners.checking.merging import merged
 from copyhunt.runners.checking.repro import repro_command
 from copyhunt.runners.checking.selection import (
     for_warming_up,

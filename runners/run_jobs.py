@@ -9,6 +9,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from copyhunt.config.file import TimingConfig
+from copyhunt.config.suites import DEFAULT_OPERATOR, suite_named
 from copyhunt.home import cache_folder
 from copyhunt.model.job import Against, Job
 from copyhunt.model.report import HARNESS_VERSION, TIMING, VALUES, Baseline, Check, Coverage, Report
@@ -20,14 +22,12 @@ from copyhunt.runners.machine.gpu_watch import GpuWatch
 from copyhunt.runners.machine.toolchain import describe_machine
 from copyhunt.runners.operators.base import Operator
 from copyhunt.runners.progress import Progress, no_progress
-from copyhunt.runners.suites import DEFAULT_OPERATOR, suite_named
 from copyhunt.runners.testable import Sampler
 from copyhunt.runners.timing.alternation import alternate, take_rounds
 from copyhunt.runners.timing.rounds import Rounds
 from copyhunt.runners.tracing.recording import explain_slowdowns
 from copyhunt.runners.workspace.building import build
 from copyhunt.runners.workspace.cache_limit import in_use, trim_caches
-from copyhunt.runners.workspace.config import TimingConfig
 from copyhunt.runners.workspace.job_config import read_config, with_settings
 from copyhunt.runners.workspace.run_log import RunLog
 from copyhunt.runners.workspace.workspace import Workspace

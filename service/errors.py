@@ -1,6 +1,6 @@
 """Refusals that have an HTTP status of their own."""
 
-from copyhunt.errors import InputError
+from copyhunt.support.errors import InputError
 
 
 class NotFoundError(InputError):

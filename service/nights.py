@@ -7,7 +7,6 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload, undefer
 
-from copyhunt.errors import InputError
 from copyhunt.model.report import HOST, Target
 from copyhunt.service.alerts.alerts import ACTIVE, close_alike, raise_once
 from copyhunt.service.alerts.gap_review import review_checks
@@ -21,6 +20,7 @@ from copyhunt.service.projects.commit_order import Placement, place, repository_
 from copyhunt.service.projects.projects import project_named
 from copyhunt.service.store.database import Database
 from copyhunt.service.store.models import Alert, Night, Project, Run, now
+from copyhunt.support.errors import InputError
 
 _SAME_NIGHT = timedelta(hours=12)
 _GRACE = timedelta(hours=2)

@@ -3,7 +3,7 @@
 from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from copyhunt.errors import InputError
+from copyhunt.support.errors import InputError
 
 
 class Settings(BaseSettings):

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from copyhunt.errors import InputError
 from copyhunt.model.report import Target
+from copyhunt.support.errors import InputError
 
 _ARCHITECTURE = re.compile(r"(sm|compute)_(7[025]|8[06-9]|90|10[013]|110|12[01])")
 # A target need not have been seen yet, so the names of models are known beforehand.

@@ -6,7 +6,7 @@ from importlib import import_module
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # threads do not survive a fork
 for name in (
-    *("copyhunt.cli", "copyhunt.cli.local_hunts", "copyhunt.dashboards"),
+    *("copyhunt.cli", "copyhunt.cli.local.hunts", "copyhunt.dashboards"),
     *("copyhunt.service.api.app", "copyhunt.service.api.server", "tests.forked"),
     *("alembic.command", "httpx", "httpcore", "ruptures", "scipy.stats"),
 ):

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from copyhunt.runners.operators.dtypes import is_integer, part_count, part_dtype
+from copyhunt.model.dtypes import is_integer, part_count, part_dtype
 from tests.paths import DATA
 
 _TABLE = json.loads((DATA / "casts.json").read_text())

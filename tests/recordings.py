@@ -3,7 +3,7 @@
 import json
 
 from copyhunt.model.trace import Recording
-from copyhunt.plain import from_plain
+from copyhunt.support.plain import from_plain
 from tests.paths import DATA
 
 

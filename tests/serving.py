@@ -9,10 +9,10 @@ import httpx
 
 from benchmarks.servers import NO_TLS
 from copyhunt.model.report import HOST, Check, Report
-from copyhunt.plain import to_plain
 from copyhunt.service.api.tokens import create_token
 from copyhunt.service.projects.projects import add_project
 from copyhunt.service.store.database import open_database
+from copyhunt.support.plain import to_plain
 from tests import forked
 from tests.paths import ROOT
 

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from copyhunt.kernels import nvrtc
+from copyhunt.kernels.backends import nvrtc
 from tests.paths import DATA
 
 SANITIZER = """#!/bin/sh

@@ -8,21 +8,16 @@ from typer.main import get_command
 
 from copyhunt import analysis, kernels
 from copyhunt.cli import app
+from copyhunt.config.file import BenchmarkCommand, Limits, TimingConfig, parse_config
+from copyhunt.config.file import TestCommand as Command
+from copyhunt.config.operator_tables import ARGUMENT_EXAMPLES, OPERATOR_EXAMPLES
+from copyhunt.config.subject import SubjectConfig
+from copyhunt.config.suites import SUITES
 from copyhunt.dashboards.pages import ROUTERS
 from copyhunt.model.case import Array, CopyCase
 from copyhunt.model.job import Needs
 from copyhunt.model.report import Thresholds
 from copyhunt.runners.checking.check_subject import CHECKS
-from copyhunt.runners.operators.declared.parsing import ARGUMENT_EXAMPLES, OPERATOR_EXAMPLES
-from copyhunt.runners.suites import SUITES
-from copyhunt.runners.workspace.config import (
-    BenchmarkCommand,
-    Limits,
-    TimingConfig,
-    parse_config,
-)
-from copyhunt.runners.workspace.config import TestCommand as Command
-from copyhunt.runners.workspace.subject_config import SubjectConfig
 from copyhunt.service.api.app import create_app
 from copyhunt.service.settings import Settings
 from copyhunt.service.store.database import open_database

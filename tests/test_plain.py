@@ -2,8 +2,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from copyhunt.errors import InputError
-from copyhunt.plain import from_plain, to_plain
+from copyhunt.support.errors import InputError
+from copyhunt.support.plain import from_plain, to_plain
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@ import codecs
 
 import pytest
 
-from copyhunt.text_files import decode
+from copyhunt.support.text_files import decode
 
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 WESTERN = ["", "a", "µs", "café", "1 ± 2 °C “x” €\n", "\x1b[31mERROR\x1b[0m é\n", "ab\0José\0"]

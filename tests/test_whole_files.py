@@ -6,8 +6,8 @@ import threading
 
 import pytest
 
-from copyhunt.errors import MachineError
-from copyhunt.whole_files import write_whole, writing_whole
+from copyhunt.support.errors import MachineError
+from copyhunt.support.whole_files import write_whole, writing_whole
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
@@ -42,7 +42,7 @@ def test_a_file_mounted_into_a_container_is_written(tmp_path):
         pytest.skip("this user may not make a mount namespace")
     (outside := tmp_path / "outside").write_text("old")
     (inside := tmp_path / "inside").touch()
-    write = "from copyhunt.whole_files import Path, write_whole; write_whole(Path('inside'), 'new')"
+    write = "from copyhunt.support.whole_files import Path, write_whole; write_whole(Path('inside'), 'new')"
     shell = 'mount --bind outside inside && "$0" -c "$1"'
     subprocess.run([*unshare, "sh", "-c", shell, sys.executable, write], cwd=tmp_path, check=True)
     assert (outside.read_text(), sorted(tmp_path.iterdir())) == ("new", [inside, outside])

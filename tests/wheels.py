@@ -3,7 +3,7 @@
 import subprocess
 import zipfile
 
-from copyhunt.runners.workspace.scripts.make_venv import make_venv
+from copyhunt.packages.scripts.make_venv import make_venv
 
 RIGHT = "def double(x):\n    return x + x\n"
 WRONG = "def double(x):\n    return x + x + 1\n"

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from copyhunt.globs import command_of
+from copyhunt.model.globs import command_of
 from copyhunt.model.positions import as_ranges, names_at, positions_of
 from copyhunt.model.report import SUPPORT, Check, CheckCoverage, Coverage, Finding, Report
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from copyhunt.analysis.evidence import NO_CASES, Cases, Evidence, union
 from copyhunt.analysis.fingerprints import bare_function
-from copyhunt.globs import command_of
+from copyhunt.model.globs import command_of
 from copyhunt.model.report import SUPPORT, Finding
 
 # absent: enough to tell which commit brought a fault in, but not to call it fixed.

@@ -6,7 +6,7 @@ from typing import Literal
 
 from copyhunt.analysis.evidence import Cases, Evidence, union
 from copyhunt.analysis.finding_changes import FindingChanges
-from copyhunt.globs import command_of, matches
+from copyhunt.model.globs import command_of, matches
 from copyhunt.model.report import TIMING, VALUES
 from copyhunt.wording import listed
 

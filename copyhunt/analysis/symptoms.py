@@ -19,8 +19,8 @@ from copyhunt.analysis.gaps import Gap
 from copyhunt.analysis.reports import ReportComparison
 from copyhunt.analysis.timings import CaseComparison, Summary, is_slower, threshold_for
 from copyhunt.analysis.verdicts import RoundStats, compare_stats
-from copyhunt.globs import matches
 from copyhunt.model.explanation import Explanation
+from copyhunt.model.globs import matches
 from copyhunt.model.job import Options
 from copyhunt.model.report import NO_CASES, SUPPORT, TIMING, VALUES, Finding, Metric, Report
 from copyhunt.wording import headline, listed, location

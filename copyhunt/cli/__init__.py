@@ -15,28 +15,24 @@ from typing import Annotated
 import typer
 
 from copyhunt import __version__
-from copyhunt.cli import (
-    checking,
-    demo,
-    doctor,
-    exporting,
-    gate,
-    hunting,
-    importing,
-    nightly,
-    projects,
-    running,
-    serving,
-    starting,
-    storing,
-    tokens,
-)
+from copyhunt.cli.commands import compare as checking
+from copyhunt.cli.commands import demo, doctor, nightly
+from copyhunt.cli.commands import export as exporting
+from copyhunt.cli.commands import hunt as hunting
+from copyhunt.cli.commands import import_ as importing
+from copyhunt.cli.commands import init as starting
+from copyhunt.cli.commands import project as projects
+from copyhunt.cli.commands import runner as running
+from copyhunt.cli.commands import serve as serving
+from copyhunt.cli.commands import submit as gate
+from copyhunt.cli.commands import token as tokens
+from copyhunt.cli.commands import upload as storing
 from copyhunt.cli.night_locks import StoreBusyError
 from copyhunt.cli.output import Exit, fail
-from copyhunt.errors import InputError, MachineError
 from copyhunt.home import load_settings_file
 from copyhunt.runners.machine.devices import GpuError
 from copyhunt.runners.worker.api import ServiceAwayError
+from copyhunt.support.errors import InputError, MachineError
 
 _OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

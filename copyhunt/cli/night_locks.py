@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 
 from copyhunt.cli.output import progress_bars
 from copyhunt.home import home
-from copyhunt.locks import locked_if_free
+from copyhunt.support.locks import locked_if_free
 
 _WAITING = "waiting for another host to leave the store"
 

@@ -5,16 +5,16 @@ from typing import Annotated
 
 import typer
 
-from copyhunt.errors import InputError
+from copyhunt.config.file import parse_config
+from copyhunt.config.suites import SUITES
 from copyhunt.model.job import GivenConfig, Options
 from copyhunt.model.release import PackageRelease
-from copyhunt.plain import suggestion
+from copyhunt.packages.releases import release_named
 from copyhunt.runners.checking.check_subject import CHECKS
-from copyhunt.runners.suites import SUITES
-from copyhunt.runners.workspace.config import parse_config
+from copyhunt.runners.workspace.built_in import BUILT_IN
 from copyhunt.runners.workspace.declared_modules import read_with_modules
-from copyhunt.runners.workspace.packages import release_named
-from copyhunt.runners.workspace.subjects import BUILT_IN
+from copyhunt.support.errors import InputError
+from copyhunt.support.plain import suggestion
 
 Repo = Annotated[
     str | None, typer.Option(metavar="DIR", help="A git repository. By default, this one.")

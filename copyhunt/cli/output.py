@@ -15,9 +15,9 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bars
 
-from copyhunt.errors import InputError
 from copyhunt.runners.progress import Progress
-from copyhunt.text_files import COLOUR_CODE
+from copyhunt.support.errors import InputError
+from copyhunt.support.text_files import COLOUR_CODE
 from copyhunt.wording import stage_words
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]

@@ -2,8 +2,8 @@
 
 from sqlalchemy.orm import Session
 
+from copyhunt.cli.commands.serve import DEFAULT_PORT, LOOPBACK
 from copyhunt.cli.output import out, printable
-from copyhunt.cli.serving import DEFAULT_PORT, LOOPBACK
 from copyhunt.cli.show import show_explanations
 from copyhunt.output.causes import change_line, through_lines, time_line
 from copyhunt.service.projects.revisions import revisions_named

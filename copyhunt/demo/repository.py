@@ -5,7 +5,7 @@ from pathlib import Path
 
 from copyhunt.demo.commits import COMMITS
 from copyhunt.git import git, identity
-from copyhunt.locks import locked
+from copyhunt.support.locks import locked
 
 _FIRST_COMMIT_TIME = 1_767_600_000
 _DAY = 86_400

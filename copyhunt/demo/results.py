@@ -7,7 +7,6 @@ from sqlalchemy.orm import Session
 
 from copyhunt.model.explanation import Explanation
 from copyhunt.output.report_document import Document
-from copyhunt.plain import to_plain
 from copyhunt.service.documents.alerts import AlertDocument, HuntSummary
 from copyhunt.service.documents.comparisons import comparison_document
 from copyhunt.service.documents.runs import RunSummary
@@ -15,6 +14,7 @@ from copyhunt.service.projects.revisions import revisions_named
 from copyhunt.service.results.comparisons import compare_runs
 from copyhunt.service.results.run_choice import earlier_run
 from copyhunt.service.store.models import Alert, Hunt, Run
+from copyhunt.support.plain import to_plain
 from copyhunt.wording import words
 
 

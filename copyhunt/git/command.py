@@ -5,8 +5,8 @@ import re
 import subprocess
 from pathlib import Path
 
-from copyhunt.errors import InputError
-from copyhunt.text_files import decode
+from copyhunt.support.errors import InputError
+from copyhunt.support.text_files import decode
 
 _TIMEOUT_SECONDS = 1800
 # Set inside git hooks, where they would point our commands at another repository.

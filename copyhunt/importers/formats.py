@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from copyhunt.errors import InputError
 from copyhunt.importers import (
     asv,
     bencher,
@@ -22,7 +21,8 @@ from copyhunt.importers.options import NAME_COLUMNS, VALUE_COLUMNS, BenchmarkFor
 from copyhunt.importers.readings import Reading, measurements_of
 from copyhunt.importers.sanitizer_log import SanitizerLog, is_sanitizer_log, read_sanitizer_log
 from copyhunt.importers.tables import csv_file, google_benchmark_csv, nvbench_csv
-from copyhunt.text_files import COLOUR_CODE
+from copyhunt.support.errors import InputError
+from copyhunt.support.text_files import COLOUR_CODE
 
 SANITIZER = "compute-sanitizer"
 MAX_FILE_BYTES, MAX_MEASUREMENTS = 256 << 20, 100_000

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
-from copyhunt.errors import InputError
+from copyhunt.support.errors import InputError
 
 MAX_TESTS = 100_000
 

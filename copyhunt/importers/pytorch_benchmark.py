@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from copyhunt.errors import InputError
 from copyhunt.importers.metric_names import unit_in
 from copyhunt.importers.options import NAME_COLUMNS
 from copyhunt.importers.readings import Reading
 from copyhunt.importers.tables.columns import Role, role_of
+from copyhunt.support.errors import InputError
 
 _FAILURE = re.compile(r"fail|error|oom|timeout|crash|exception", re.I)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from copyhunt.importers.sanitizer_records import Record, fault_in, kind_of, not_understood
 from copyhunt.model.report import Fault, Frame, Place
-from copyhunt.text_files import COLOUR_CODE
+from copyhunt.support.text_files import COLOUR_CODE
 
 MARK = "========="
 

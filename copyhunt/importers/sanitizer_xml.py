@@ -2,9 +2,9 @@
 
 from xml.etree.ElementTree import Element, ParseError, XMLPullParser, tostring
 
-from copyhunt.errors import InputError
 from copyhunt.importers.sanitizer_records import Record, fault_in, kind_of, not_understood
 from copyhunt.model.report import Fault, Frame
+from copyhunt.support.errors import InputError
 
 
 def read_xml_log(text: str) -> tuple[list[Fault], str | None]:

@@ -10,7 +10,7 @@ from itertools import islice
 from math import prod
 from typing import Any, Literal, NamedTuple, Self
 
-from copyhunt.plain import suggestion, to_plain
+from copyhunt.support.plain import suggestion, to_plain
 
 ITEMSIZES = {
     "bool": 1,

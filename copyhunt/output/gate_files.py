@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 from copyhunt.model.report import SUPPORT, Finding, OperatorSummary
 from copyhunt.output.report_document import Document
-from copyhunt.plain import from_plain
+from copyhunt.support.plain import from_plain
 from copyhunt.wording import (
     VERDICTS,
     config_change,

@@ -14,7 +14,6 @@ from copyhunt.dashboards.figures.samples import samples_figure
 from copyhunt.dashboards.routing import page_router
 from copyhunt.dashboards.tables import Column, View, table_of
 from copyhunt.dashboards.visit import Visit
-from copyhunt.errors import InputError
 from copyhunt.service.errors import NotFoundError, status_of
 from copyhunt.service.projects.ancestry import commits_apart
 from copyhunt.service.projects.projects import project_named
@@ -30,6 +29,7 @@ from copyhunt.service.results.overview import measured_targets
 from copyhunt.service.results.reports import load_timings
 from copyhunt.service.results.run_choice import Side, latest_run, natural_base
 from copyhunt.service.store.models import Project, Run, numbered
+from copyhunt.support.errors import InputError
 
 router = page_router()
 

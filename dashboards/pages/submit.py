@@ -7,16 +7,16 @@ from fastapi import Depends, Request, Response
 from pydantic import ValidationError
 
 from copyhunt.analysis.hunts import DEFAULT_BUDGET, MAX_BUDGET
+from copyhunt.config.suites import DEFAULT_SUITE, SUITES
 from copyhunt.dashboards.links import link
 from copyhunt.dashboards.routing import go_to, page_router
 from copyhunt.dashboards.visit import Visit, Writer
-from copyhunt.errors import InputError
-from copyhunt.runners.suites import DEFAULT_SUITE, SUITES
 from copyhunt.service.api.access import Store
 from copyhunt.service.errors import status_of
 from copyhunt.service.hunts.hunt_requests import HuntRequest, request_hunt
 from copyhunt.service.jobs.fleet import known_targets
 from copyhunt.service.jobs.submitting import RunRequest, submit
+from copyhunt.support.errors import InputError
 
 router = page_router()
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..compile_cache import CompileError
-from ..host_compiler import build_library
-from ..variant import kernel_files
+from ..backends.compile_cache import CompileError
+from ..backends.host_compiler import build_library
+from ..planning.variant import kernel_files
 
 _FOLDER = Path(__file__).parent
 # With their symbols visible, the builds for two array libraries would share one cache of recipes.

@@ -4,12 +4,12 @@ import ctypes
 import struct
 from typing import Any
 
-from .. import cuda_backend, host_backend
-from ..cuda_driver import driver
-from ..dtypes import DTYPES, drops_imaginary_part
-from ..geometry import Route
-from ..variant import Body, choose_variant
-from ..view import HOST
+from ..arrays.dtypes import DTYPES, drops_imaginary_part
+from ..arrays.view import HOST
+from ..backends import cuda_backend, host_backend
+from ..backends.cuda_driver import driver
+from ..planning.geometry import Route
+from ..planning.variant import Body, choose_variant
 
 # The question and the answer, as launcher.h writes and reads them.
 _TARGET, _WORK, _HEAD = struct.Struct("hh"), struct.Struct("5B"), struct.Struct("5PQ")

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from ..compile_cache import CompileError
-from ..dtypes import warn_of_lost_imaginary_parts
-from ..streams import cupy_stream, torch_stream_reader
+from ..arrays.dtypes import warn_of_lost_imaginary_parts
+from ..arrays.streams import cupy_stream, torch_stream_reader
+from ..backends.compile_cache import CompileError
 from .builds import build_for
 from .launchers import launcher_for
 from .recipes import recipe_for

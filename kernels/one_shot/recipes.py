@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..geometry import geometry_of
-from ..overlap import reach
-from ..pairs import read_pairs
-from ..table import AXIS_RECORD, COPY_RECORD, parts_of
-from ..variant import body_of
+from ..planning.geometry import geometry_of
+from ..planning.overlap import reach
+from ..planning.pairs import read_pairs
+from ..planning.table import AXIS_RECORD, COPY_RECORD, parts_of
+from ..planning.variant import body_of
 
 _SPANS_AND_BLOCKS = struct.Struct("6q")  # the rest of Recipe::head in read_list.h
 

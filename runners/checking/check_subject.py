@@ -8,7 +8,9 @@ from functools import partial
 from typing import NamedTuple
 
 from copyhunt.analysis.evidence import with_coverage
+from copyhunt.config.suites import ALL_TOOLS, suite_named
 from copyhunt.model.case import Case
+from copyhunt.model.layout import is_huge
 from copyhunt.model.report import BOUNDS_CHECKS, VALUES, Report
 from copyhunt.runners.checking.detectors.address_sanitizer import AddressSanitizer
 from copyhunt.runners.checking.detectors.base import Detector, Sanitizer, ValueDetector
@@ -25,9 +27,7 @@ from copyhunt.runners.checking.selection import (
 )
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.machine.gpu_sharing import checks_at_once, loads_at_once
-from copyhunt.runners.operators.layout import is_huge
 from copyhunt.runners.progress import Progress
-from copyhunt.runners.suites import ALL_TOOLS, suite_named
 from copyhunt.runners.workspace.workspace import Workspace
 from copyhunt.wording import counted
 

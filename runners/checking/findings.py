@@ -5,12 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from copyhunt.analysis.fingerprints import fingerprint
+from copyhunt.model.layout import is_huge
 from copyhunt.model.report import MAX_LISTED_CASES, Fault, Finding
 from copyhunt.runners.checking.detectors.base import Detector, Sanitizer
 from copyhunt.runners.checking.detectors.guard_pages import GuardPages, GuardPagesUnderSanitizer
 from copyhunt.runners.checking.run_check import Observation
 from copyhunt.runners.checking.shrink import Shrinker
-from copyhunt.runners.operators.layout import is_huge
 from copyhunt.runners.progress import Progress
 
 # What tells two of these apart is the smallest case that shows each.

@@ -5,12 +5,12 @@ import json
 import shlex
 import zlib
 
-from copyhunt.errors import InputError
 from copyhunt.git import redact
 from copyhunt.model.case import Case
 from copyhunt.model.job import Job
 from copyhunt.model.report import Finding, Target
-from copyhunt.plain import from_plain, to_plain
+from copyhunt.support.errors import InputError
+from copyhunt.support.plain import from_plain, to_plain
 
 _MAX_TOKEN_CHARACTERS = 8000
 _MAX_CASE_BYTES = 16 << 20

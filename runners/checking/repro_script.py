@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from copyhunt.errors import InputError
 from copyhunt.model.case import Case
 from copyhunt.runners.child.protocol import Request
 from copyhunt.runners.errors import BuildError, UnavailableError
@@ -10,6 +9,7 @@ from copyhunt.runners.progress import Progress
 from copyhunt.runners.workspace.building import built_alone
 from copyhunt.runners.workspace.subject_process import SubjectProcess
 from copyhunt.runners.workspace.workspace import Workspace
+from copyhunt.support.errors import InputError
 
 _REFERENCE_SECONDS = 120  # a whole bound takes dozens of runs
 

@@ -5,16 +5,16 @@ import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
-from copyhunt.globs import matches
+from copyhunt.config.file import BenchmarkCommand, Config, TestCommand
+from copyhunt.config.suites import DEFAULT_OPERATOR, Suite, suite_named
 from copyhunt.model.case import Case, OperatorCase
+from copyhunt.model.globs import matches
 from copyhunt.model.job import Job
+from copyhunt.model.layout import is_huge
 from copyhunt.runners.child.protocol import Library
 from copyhunt.runners.operators.base import Operator
 from copyhunt.runners.operators.declared.operator import DeclaredOperator
 from copyhunt.runners.operators.foreach.operator import FAMILY, ForeachFamily
-from copyhunt.runners.operators.layout import is_huge
-from copyhunt.runners.suites import DEFAULT_OPERATOR, Suite, suite_named
-from copyhunt.runners.workspace.config import BenchmarkCommand, Config, TestCommand
 from copyhunt.runners.workspace.declared_modules import adapters_folder
 
 # Past this, racecheck and its like take minutes for what a smaller case shows as well.

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable
 
-from copyhunt.errors import InputError
 from copyhunt.model.case import Case, untimed
+from copyhunt.model.layout import is_huge
 from copyhunt.model.report import Fault
 from copyhunt.runners.checking.detectors.base import Detector
 from copyhunt.runners.checking.run_check import Observation
-from copyhunt.runners.operators.layout import is_huge
+from copyhunt.support.errors import InputError
 
 IsSameFault = Callable[[Fault], bool]
 

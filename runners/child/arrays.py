@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from copyhunt.model.case import Array
+from copyhunt.model.dtypes import numpy_dtype
+from copyhunt.model.layout import Layout, byte_strides
 from copyhunt.runners.child.memory.host import bytes_at
 from copyhunt.runners.child.protocol import Library
 from copyhunt.runners.machine import cuda_driver as cuda
 from copyhunt.runners.operators.canaries import UNWRITTEN_BYTE
 from copyhunt.runners.operators.conversion import is_tensor
-from copyhunt.runners.operators.dtypes import numpy_dtype
-from copyhunt.runners.operators.layout import Layout, byte_strides
 
 Arguments = list[Any]
 

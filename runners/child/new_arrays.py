@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from copyhunt.model.layout import ALIGNMENT
 from copyhunt.runners.child.timer import MOST_CALLS, Work
 from copyhunt.runners.operators.base import Staged
-from copyhunt.runners.operators.layout import ALIGNMENT
 
 SPARE_BYTES = MOST_CALLS * ALIGNMENT
 

@@ -14,9 +14,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
-from copyhunt.plain import to_plain
 from copyhunt.runners.child.protocol import Setup
 from copyhunt.runners.child.session import Session
+from copyhunt.support.plain import to_plain
 
 
 def main(folder: str) -> NoReturn:

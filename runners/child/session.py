@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from copyhunt.model.case import Case
+from copyhunt.model.layout import ALIGNMENT, MAX_IMAGE_BYTES, Layout, round_up
 from copyhunt.model.report import LEAK, STREAM_ORDER
 from copyhunt.runners.child.arrays import Arguments, arrays_for
 from copyhunt.runners.child.checks.leaks import LeakCheck
@@ -32,7 +33,6 @@ from copyhunt.runners.operators.base import (
     is_out_of_memory,
 )
 from copyhunt.runners.operators.canaries import PERIOD, canaries
-from copyhunt.runners.operators.layout import ALIGNMENT, MAX_IMAGE_BYTES, Layout, round_up
 
 _PLANTED_BUFFER_BYTES = 100
 _HUGE_TEMPORARIES = 6  # times its arguments: what a call that allocates may need in all

@@ -7,20 +7,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from copyhunt.analysis.evidence import with_coverage
-from copyhunt.conversion import timings_of, with_measurements
-from copyhunt.errors import InputError
+from copyhunt.config.file import BenchmarkCommand
 from copyhunt.importers.formats import MAX_FILE_BYTES, read_results
 from copyhunt.importers.measurements import Measurement
 from copyhunt.model.report import BENCHMARK, Check, Report
+from copyhunt.reporting.imported import timings_of, with_measurements
 from copyhunt.runners.checking.selection import is_selected
 from copyhunt.runners.commands.shell import OUTPUT, Failure, results_limit, run_command
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.machine.gpu_watch import looking_meanwhile
 from copyhunt.runners.progress import Progress
 from copyhunt.runners.testable import Checked, Round
-from copyhunt.runners.workspace.config import BenchmarkCommand
 from copyhunt.runners.workspace.workspace import Workspace
-from copyhunt.text_files import read_text
+from copyhunt.support.errors import InputError
+from copyhunt.support.text_files import read_text
 
 
 class BenchmarkUnderTest:

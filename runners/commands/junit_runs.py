@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from copyhunt.errors import InputError
+from copyhunt.config.file import TestCommand
 from copyhunt.importers.formats import MAX_FILE_BYTES
 from copyhunt.importers.junit import JunitCase, read_junit
 from copyhunt.runners.commands.shell import OUTPUT, Failure, results_limit, run_command
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.machine.process import FolderLimit
-from copyhunt.runners.workspace.config import TestCommand
 from copyhunt.runners.workspace.workspace import Workspace
-from copyhunt.text_files import read_text
+from copyhunt.support.errors import InputError
+from copyhunt.support.text_files import read_text
 from copyhunt.wording import listed
 
 _PYTEST_COLLECTION_FAILURE = "collection failure"

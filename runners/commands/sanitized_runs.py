@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from copyhunt.errors import InputError
+from copyhunt.config.file import TestCommand
 from copyhunt.importers.sanitizer_log import SanitizerLog, fold_records, read_sanitizer_log
+from copyhunt.reporting.sources import Sources
 from copyhunt.runners.checking.detectors.address_sanitizer import AddressSanitizer, built_with_asan
 from copyhunt.runners.checking.detectors.asan_log import read_asan_reports
 from copyhunt.runners.child.protocol import PLANTED_PREFIX
@@ -19,11 +20,10 @@ from copyhunt.runners.machine.process import FolderLimit
 from copyhunt.runners.machine.sanitizers.options import POOL_OFF
 from copyhunt.runners.machine.sanitizers.trials import planted_program
 from copyhunt.runners.machine.sanitizers.versions import tool_command
-from copyhunt.runners.workspace.config import TestCommand
 from copyhunt.runners.workspace.run_log import RunLog
-from copyhunt.runners.workspace.sources import Sources
 from copyhunt.runners.workspace.workspace import Workspace
-from copyhunt.text_files import read_text
+from copyhunt.support.errors import InputError
+from copyhunt.support.text_files import read_text
 
 _MAX_LOG_BYTES = 64 << 20
 _OPTIONS = ("--target-processes=all", "--print-limit=1000")

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from copyhunt.analysis.fingerprints import fingerprint
-from copyhunt.conversion import failure_of_case
 from copyhunt.importers.formats import MAX_FILE_BYTES
 from copyhunt.model.report import Finding, Kind
+from copyhunt.reporting.imported import failure_of_case
 from copyhunt.runners.machine.process import FolderLimit
 from copyhunt.runners.workspace.workspace import Workspace
 

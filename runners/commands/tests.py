@@ -4,18 +4,18 @@ import time
 from dataclasses import dataclass, replace
 
 from copyhunt.analysis.evidence import with_coverage
-from copyhunt.conversion import failure_of_case
+from copyhunt.config.file import TestCommand
 from copyhunt.importers.sanitizer_log import SanitizerLog
 from copyhunt.model.report import VALUES, Check, Report, status_of
+from copyhunt.reporting.imported import failure_of_case
+from copyhunt.reporting.merging import merged
 from copyhunt.runners.checking.detectors.sanitizers import sanitizers_for
-from copyhunt.runners.checking.merging import merged
 from copyhunt.runners.checking.selection import is_selected
 from copyhunt.runners.commands.junit_runs import CommandResult, run_test_command
 from copyhunt.runners.commands.sanitized_runs import sanitize_test
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.progress import Progress
 from copyhunt.runners.testable import Checked
-from copyhunt.runners.workspace.config import TestCommand
 from copyhunt.runners.workspace.workspace import Workspace
 
 

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from copyhunt.home import cache_folder
-from copyhunt.locks import locked_if_free, wait_for_lock
 from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.machine.process import CancelledError
 from copyhunt.runners.machine.supervisor import held_by_supervisors
 from copyhunt.runners.progress import Progress
+from copyhunt.support.locks import locked_if_free, wait_for_lock
 
 _FOLDER = "/tmp"  # not TMPDIR, which Slurm and shells set for each job or user
 _WAITING_FOR_GPU, _WAITING_TO_TIME = "waiting for the GPU", "waiting for another job's timing"

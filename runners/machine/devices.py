@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from uuid import UUID
 
-from copyhunt.errors import InputError
 from copyhunt.kernels import CompileError
-from copyhunt.kernels.nvrtc import architecture_number, choose_compiler
+from copyhunt.kernels.backends.nvrtc import architecture_number, choose_compiler
 from copyhunt.model.report import HOST, Target
 from copyhunt.runners.machine import cuda_driver as cuda
+from copyhunt.support.errors import InputError
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.machine.own_processes import own_gpu_processes
-from copyhunt.threads import repeating
+from copyhunt.support.threads import repeating
 
 T = TypeVar("T")
 

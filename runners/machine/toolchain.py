@@ -6,8 +6,8 @@ import subprocess
 from contextlib import suppress
 
 from copyhunt import __version__
-from copyhunt.kernels import nvrtc
-from copyhunt.kernels.host_compiler import find_compiler
+from copyhunt.kernels.backends import nvrtc
+from copyhunt.kernels.backends.host_compiler import find_compiler
 from copyhunt.runners.machine.devices import Device
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from copyhunt.errors import InputError
 from copyhunt.model.case import Case
+from copyhunt.model.layout import MAX_IMAGE_BYTES, Bytes, Layout
 from copyhunt.model.report import Fault
 from copyhunt.runners.operators.canaries import canaries
-from copyhunt.runners.operators.layout import MAX_IMAGE_BYTES, Bytes, Layout
+from copyhunt.support.errors import InputError
 
 CaseT = TypeVar("CaseT", bound=Case)
 

@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from copyhunt.model.layout import Bytes, Layout
 from copyhunt.model.report import Fault, Place
-from copyhunt.runners.operators.layout import Bytes, Layout
 
 # Prime, so that values repeat at no distance that a wrong index is likely to be off by.
 PERIOD = 65521

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from copyhunt.runners.operators.dtypes import numpy_dtype
+from copyhunt.model.dtypes import numpy_dtype
 
 
 def on_host(value: Any) -> Any:

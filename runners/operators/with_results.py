@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from copyhunt.model.case import OperatorCase
+from copyhunt.model.layout import Bytes, Layout
 from copyhunt.runners.operators.base import Operator
 from copyhunt.runners.operators.conversion import leaves
-from copyhunt.runners.operators.layout import Bytes, Layout
 
 
 class OperatorWithResults(Operator[OperatorCase]):

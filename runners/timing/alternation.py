@@ -15,6 +15,7 @@ from copyhunt.analysis.timings import (
     threshold_for,
 )
 from copyhunt.analysis.verdicts import compare_stats
+from copyhunt.config.file import TimingConfig
 from copyhunt.model.job import Against
 from copyhunt.model.report import TIMING, Metric, Thresholds
 from copyhunt.runners.machine.gpu_watch import GpuWatch
@@ -22,7 +23,6 @@ from copyhunt.runners.progress import Progress
 from copyhunt.runners.testable import Sampler
 from copyhunt.runners.timing.rounds import Rounds
 from copyhunt.runners.timing.subject_sampler import SubjectSampler
-from copyhunt.runners.workspace.config import TimingConfig
 
 # A wrong turn in a bisection is caught later, so it needs less certainty than a verdict.
 _SPLIT_CONFIDENCE, _MAX_SPLIT_ROUNDS = 0.95, 14

@@ -11,9 +11,9 @@ from pathlib import Path
 from copyhunt.analysis.explaining.machine_code import read_listing
 from copyhunt.model.report import Frame
 from copyhunt.model.trace import Instruction
+from copyhunt.reporting.sources import Sources
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.tracing.tools import HOW_TO_GET_NVDISASM
-from copyhunt.runners.workspace.sources import Sources
 
 _SECTION = struct.Struct("<I20xQQ4xI16x")  # its name, start, size and info
 _ATTRIBUTE = struct.Struct("<BBH")  # its format, kind, and value or size

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from copyhunt.kernels import CompileError
-from copyhunt.kernels.host_compiler import build_library
+from copyhunt.kernels.backends.host_compiler import build_library
 from copyhunt.model.trace import GpuLimits
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.machine import cuda_driver as cuda

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from copyhunt.errors import InputError
 from copyhunt.git import redact
+from copyhunt.support.errors import InputError
 
 if TYPE_CHECKING:
     import httpx

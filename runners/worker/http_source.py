@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from http import HTTPStatus
 
-from copyhunt.errors import MachineError
 from copyhunt.model.job import PROTOCOL, Equipment, Lease, Stage
 from copyhunt.model.report import Report
-from copyhunt.plain import from_plain, to_plain
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.machine.sanitizers.versions import choose_sanitizer
 from copyhunt.runners.worker.api import Api, RefusedError, ServiceAwayError
 from copyhunt.runners.worker.job_source import JobSource
 from copyhunt.runners.worker.spool import Spool
+from copyhunt.support.errors import MachineError
+from copyhunt.support.plain import from_plain, to_plain
 
 _PROGRAMS = ("git", "g++", "clang++", "make", "cmake", "ninja", "nvcc")
 _LIBRARIES = ("cupy", "torch")

@@ -10,9 +10,9 @@ from typing import Any
 
 from copyhunt.home import home
 from copyhunt.model.report import Report
-from copyhunt.plain import to_plain
 from copyhunt.runners.worker.api import Api, RefusedError
-from copyhunt.whole_files import writing_whole
+from copyhunt.support.plain import to_plain
+from copyhunt.support.whole_files import writing_whole
 
 log = logging.getLogger(__name__)
 

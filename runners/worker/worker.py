@@ -13,7 +13,7 @@ from copyhunt.runners.progress import Progress, no_progress
 from copyhunt.runners.run_jobs import run_jobs
 from copyhunt.runners.worker.api import ServiceAwayError
 from copyhunt.runners.worker.job_source import JobSource
-from copyhunt.threads import repeating
+from copyhunt.support.threads import repeating
 
 _LONGEST_HEARTBEAT_SECONDS = 2
 _MAX_REASON_LENGTH = 2000  # the service refuses more

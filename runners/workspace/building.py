@@ -7,18 +7,18 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from copyhunt.git import GitError, Repository, check_out, redact
-from copyhunt.kernels.host_compiler import find_compiler
-from copyhunt.locks import locked
+from copyhunt.kernels.backends.host_compiler import find_compiler
 from copyhunt.model.job import Job
+from copyhunt.packages.releases import MAKE_VENV, newer_releases, pip
 from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.machine.device_lock import holding
 from copyhunt.runners.machine.process import Ending
 from copyhunt.runners.progress import Progress
+from copyhunt.runners.workspace.built_in import OURS
 from copyhunt.runners.workspace.cache_limit import in_use, remove_if_idle
 from copyhunt.runners.workspace.machine_trouble import what_the_machine_lacks
-from copyhunt.runners.workspace.packages import MAKE_VENV, newer_releases, pip
-from copyhunt.runners.workspace.subjects import OURS
 from copyhunt.runners.workspace.workspace import Workspace, cannot_start
+from copyhunt.support.locks import locked
 
 _INSTALL = str(Path(__file__).parent / "scripts/install.py")
 

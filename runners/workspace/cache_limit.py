@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from copyhunt.errors import InputError
 from copyhunt.home import cache_folder
-from copyhunt.kernels.compile_cache import cache_path
-from copyhunt.locks import try_lock
+from copyhunt.kernels.backends.compile_cache import cache_path
+from copyhunt.support.errors import InputError
+from copyhunt.support.locks import try_lock
 
 _DEFAULT_GIB = 20
 

@@ -13,12 +13,12 @@ from functools import partial
 from pathlib import Path
 
 from copyhunt.analysis.fingerprints import fingerprint
-from copyhunt.errors import InputError
+from copyhunt.config.declaration import Declaration
+from copyhunt.config.file import MAX_BYTES, Config, parse_config
 from copyhunt.home import cache_folder
-from copyhunt.locks import locked
-from copyhunt.runners.operators.declared.declaration import Declaration
-from copyhunt.runners.workspace.config import MAX_BYTES, Config, parse_config
-from copyhunt.text_files import read_text
+from copyhunt.support.errors import InputError
+from copyhunt.support.locks import locked
+from copyhunt.support.text_files import read_text
 
 Reader = Callable[[str], str | None]  # from a path relative to the copyhunt.toml
 

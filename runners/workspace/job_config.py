@@ -5,15 +5,15 @@ from dataclasses import fields, replace
 from functools import partial
 
 from copyhunt.analysis.fingerprints import fingerprint
-from copyhunt.errors import InputError
+from copyhunt.config.declaration import ArraySpec, ConstantSpec, Declaration
+from copyhunt.config.file import FILE_NAME, Config, parse_config
 from copyhunt.git import Repository
 from copyhunt.model.job import Job
 from copyhunt.model.report import Report
 from copyhunt.runners.errors import BuildError
-from copyhunt.runners.operators.declared.declaration import ArraySpec, ConstantSpec, Declaration
-from copyhunt.runners.workspace.config import FILE_NAME, Config, parse_config
+from copyhunt.runners.workspace.built_in import built_in_config
 from copyhunt.runners.workspace.declared_modules import with_references
-from copyhunt.runners.workspace.subjects import built_in_config
+from copyhunt.support.errors import InputError
 
 
 def read_config(job: Job) -> Config:

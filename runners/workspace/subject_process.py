@@ -19,13 +19,13 @@ from copyhunt.home import cache_folder
 from copyhunt.kernels import CompileError
 from copyhunt.model.case import Case
 from copyhunt.model.report import Fault, Frame, Kind
-from copyhunt.plain import from_plain
 from copyhunt.runners.child.protocol import Reply, Request, Setup
 from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.machine.gpu_sharing import make_room
 from copyhunt.runners.machine.process import Overrun, Process, describe_exit
 from copyhunt.runners.workspace.machine_trouble import machine_trouble
 from copyhunt.runners.workspace.workspace import Workspace, cannot_start
+from copyhunt.support.plain import from_plain
 
 _BOOTSTRAP = Path(__file__).parents[1] / "child" / "bootstrap.py"
 _OUR_FOLDERS = [str(Path(m.__path__[0]).parent) for m in (copyhunt, numpy, ml_dtypes)]

@@ -13,9 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from copyhunt import kernels
+from copyhunt.config.file import Config
+from copyhunt.config.suites import DEFAULT_OPERATOR
 from copyhunt.git import Repository, skips_large_files
 from copyhunt.home import cache_folder
 from copyhunt.model.job import Job
+from copyhunt.packages.releases import has_release, installed_packages
+from copyhunt.reporting.sources import Sources
 from copyhunt.runners.child.protocol import Library
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.machine.cgroup import usable_memory_bytes
@@ -23,12 +27,9 @@ from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.machine.process import Ending, FolderLimit, Process
 from copyhunt.runners.machine.toolchain import describe_machine
 from copyhunt.runners.operators.base import Operator, ScriptSubject
-from copyhunt.runners.suites import DEFAULT_OPERATOR
-from copyhunt.runners.workspace.config import Config
+from copyhunt.runners.workspace.built_in import OURS
 from copyhunt.runners.workspace.machine_trouble import machine_trouble
-from copyhunt.runners.workspace.packages import has_release, installed_packages
 from copyhunt.runners.workspace.run_log import RunLog
-from copyhunt.runners.workspace.sources import Sources
 from copyhunt.runners.workspace.subject_environment import (
     activate,
     add_flavour,
@@ -36,7 +37,6 @@ from copyhunt.runners.workspace.subject_environment import (
     project_variables,
     runners_variables,
 )
-from copyhunt.runners.workspace.subjects import OURS
 
 _CHECKOUT_FORMAT = 2  # those of format 1 were not verified, so they may lack files
 

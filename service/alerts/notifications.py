@@ -9,7 +9,6 @@ from functools import partial
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, object_session
 
-from copyhunt.errors import InputError
 from copyhunt.output.causes import change_line
 from copyhunt.output.explanation_lines import explanation_lines
 from copyhunt.output.outside_cause import outside_cause_lines
@@ -18,6 +17,7 @@ from copyhunt.service.settings import Settings
 from copyhunt.service.store.database import Database
 from copyhunt.service.store.drafts import write_from_snapshot
 from copyhunt.service.store.models import Alert, Blame, Hunt, Message, now
+from copyhunt.support.errors import InputError
 from copyhunt.wording import counted, listed, sentence, words
 
 log = logging.getLogger(__name__)

@@ -13,7 +13,6 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import ClientDisconnect
 
 from copyhunt import __version__
-from copyhunt.errors import InputError
 from copyhunt.service.alerts.notifications import check_addresses
 from copyhunt.service.api.background_tasks import background_tasks
 from copyhunt.service.api.body_limit import BodyLimit
@@ -24,6 +23,7 @@ from copyhunt.service.jobs.lease_keeper import LeaseKeeper
 from copyhunt.service.settings import Settings
 from copyhunt.service.store.database import Database
 from copyhunt.service.store.health import StoreError
+from copyhunt.support.errors import InputError
 
 
 def create_app(database: Database, settings: Settings) -> FastAPI:

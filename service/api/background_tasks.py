@@ -13,7 +13,7 @@ from copyhunt.service.nights import alert_on_missed_nights
 from copyhunt.service.settings import Settings
 from copyhunt.service.store.database import Database
 from copyhunt.service.store.health import StoreError
-from copyhunt.threads import Task, repeating
+from copyhunt.support.threads import Task, repeating
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from typing import Any
 import uvicorn
 from fastapi import FastAPI
 
-from copyhunt.errors import InputError
+from copyhunt.support.errors import InputError
 
 # No access log: it would record the token in a sign-in link.
 _OPTIONS: dict[str, Any] = {"log_level": "warning", "access_log": False, "lifespan": "on"}

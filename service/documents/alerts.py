@@ -8,9 +8,9 @@ from copyhunt.analysis.environments import OutsideCause
 from copyhunt.analysis.hunts import Answer, Purpose
 from copyhunt.model.explanation import Explanation
 from copyhunt.model.job import Pin
-from copyhunt.plain import to_plain
 from copyhunt.service.documents.base import Model, Time, read
 from copyhunt.service.store.models import AlertKind, AlertState, Blame, HuntStatus, RunStatus
+from copyhunt.support.plain import to_plain
 
 # As it is stored: a reading leaves out what it has not measured.
 Readings = Annotated[Answer, PlainSerializer(lambda answer: to_plain(answer, omit_defaults=True))]

@@ -3,13 +3,13 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from copyhunt.diffs import FileDiff, diff_between, diff_of
-from copyhunt.errors import InputError
 from copyhunt.git import Repository
 from copyhunt.git.changes import log_between
+from copyhunt.git.diffs import FileDiff, diff_between, diff_of
 from copyhunt.model.interior import Bump, Change
 from copyhunt.service.hunts.positions import point_at
 from copyhunt.service.store.models import Hunt
+from copyhunt.support.errors import InputError
 
 LOG_LENGTH = 50
 _DIFFS_SHOWN = 3

@@ -8,13 +8,13 @@ from packaging.version import Version
 
 from copyhunt.analysis.environments import Changes
 from copyhunt.analysis.symptoms import Symptom
-from copyhunt.errors import InputError
 from copyhunt.git import redact
 from copyhunt.model.report import VALUES
+from copyhunt.packages.releases import release_named
 from copyhunt.runners.checking.check_subject import CHECKS
-from copyhunt.runners.workspace.packages import release_named
 from copyhunt.service.results.reports import load_outline
 from copyhunt.service.store.models import Hunt, Run
+from copyhunt.support.errors import InputError
 
 _MAX_COMMANDS, _MAX_CASES = 10, 3
 

@@ -8,11 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy.orm import Session
 
 from copyhunt.analysis.hunts import DEFAULT_BUDGET, MAX_BUDGET
-from copyhunt.errors import InputError
+from copyhunt.config.suites import DEFAULT_SUITE
 from copyhunt.model.job import Options
 from copyhunt.model.release import PackageRelease
-from copyhunt.runners.suites import DEFAULT_SUITE
-from copyhunt.runners.workspace.packages import release_named, versions_between
+from copyhunt.packages.releases import release_named, versions_between
 from copyhunt.service.hunts.hunts import advance
 from copyhunt.service.jobs import queue
 from copyhunt.service.jobs.fleet import known_targets
@@ -28,6 +27,7 @@ from copyhunt.service.projects.revisions import revision_named
 from copyhunt.service.store.database import Database
 from copyhunt.service.store.models import Hunt, Project, Revision
 from copyhunt.service.targets import check_target
+from copyhunt.support.errors import InputError
 
 
 class HuntRequest(BaseModel):

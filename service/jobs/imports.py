@@ -7,14 +7,13 @@ from pydantic_core import to_json
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from copyhunt.conversion import findings_of, timings_of, with_measurements
-from copyhunt.errors import InputError
 from copyhunt.importers.formats import SANITIZER, ResultFile
 from copyhunt.model.report import HOST, Check, Report, Target, Timing
 from copyhunt.output.report_document import Document
-from copyhunt.runners.checking.merging import merged
+from copyhunt.reporting.imported import findings_of, timings_of, with_measurements
+from copyhunt.reporting.merging import merged
+from copyhunt.reporting.sources import CommitSources
 from copyhunt.runners.timing.rounds import joined
-from copyhunt.runners.workspace.sources import CommitSources
 from copyhunt.service.jobs import queue
 from copyhunt.service.projects.commit_order import place, repository_of
 from copyhunt.service.projects.projects import project_named
@@ -22,6 +21,7 @@ from copyhunt.service.results.reports import PackedReport, load_report, store_re
 from copyhunt.service.store.database import Database
 from copyhunt.service.store.models import LevelSet, Project, Result, Revision, Run, StoredFinding
 from copyhunt.service.targets import architecture_of
+from copyhunt.support.errors import InputError
 
 SUITE = "imported"
 

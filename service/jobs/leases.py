@@ -6,13 +6,13 @@ from datetime import timedelta
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from copyhunt.errors import InputError
 from copyhunt.model.job import Job, Lease, Stage
 from copyhunt.model.report import Target
 from copyhunt.service.errors import ConflictError
 from copyhunt.service.jobs.queue import finish
 from copyhunt.service.results.reports import PackedReport, found_cases, store_report
 from copyhunt.service.store.models import PastLease, QueuedJob, Run, Runner, now
+from copyhunt.support.errors import InputError
 
 
 def lease(

@@ -8,14 +8,14 @@ from dataclasses import replace
 from sqlalchemy import and_, func, or_, select
 from sqlalchemy.orm import Session
 
+from copyhunt.config.file import Config
+from copyhunt.config.suites import suite_named
 from copyhunt.model.job import Against, Equipment, Needs, Options
 from copyhunt.model.report import Target
-from copyhunt.plain import from_plain, to_plain
-from copyhunt.runners.suites import suite_named
-from copyhunt.runners.workspace.config import Config
 from copyhunt.service.errors import ConflictError, QueueFullError
 from copyhunt.service.store.models import Origin, Project, QueuedJob, Revision, Run, RunStatus, now
 from copyhunt.service.targets import selects
+from copyhunt.support.plain import from_plain, to_plain
 
 ATTEMPTS = 3
 MAX_QUEUED = 10_000

@@ -4,8 +4,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from copyhunt.config.suites import DEFAULT_SUITE
 from copyhunt.model.job import Against
-from copyhunt.runners.suites import DEFAULT_SUITE
 from copyhunt.service.errors import ConflictError
 from copyhunt.service.jobs import queue
 from copyhunt.service.jobs.fleet import known_targets

@@ -5,9 +5,8 @@ import hashlib
 from pydantic_core import to_json
 from sqlalchemy import select
 
-from copyhunt.errors import InputError
+from copyhunt.config.suites import suite_named
 from copyhunt.model.report import Report
-from copyhunt.runners.suites import suite_named
 from copyhunt.service.jobs import queue
 from copyhunt.service.jobs.misread_rates import with_rates_corrected
 from copyhunt.service.projects.commit_order import place
@@ -15,6 +14,7 @@ from copyhunt.service.projects.projects import project_named
 from copyhunt.service.results.reports import PackedReport, store_report
 from copyhunt.service.store.database import Database
 from copyhunt.service.store.models import Run
+from copyhunt.support.errors import InputError
 
 
 def store_upload(database: Database, project_name: str, report: Report, *, is_partial: bool) -> int:

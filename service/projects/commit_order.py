@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
-from copyhunt.errors import InputError
+from copyhunt.config.file import FILE_NAME, Config, parse_config
 from copyhunt.git import Commit, GitError, Line, Repository, UnknownRevisionError
-from copyhunt.runners.workspace.config import FILE_NAME, Config, parse_config
 from copyhunt.service.projects.revisions import store_line
 from copyhunt.service.store.models import Branch, Project, Revision, RevisionKind
+from copyhunt.support.errors import InputError
 
 MAX_HUNT_COMMITS = 10_000
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from copyhunt.errors import InputError
+from copyhunt.config.file import parse_config
 from copyhunt.git import GitError, Repository, address_of, check_revision
-from copyhunt.plain import suggestion
-from copyhunt.runners.workspace.config import parse_config
 from copyhunt.service.errors import ConflictError
 from copyhunt.service.store.models import Project, Revision, Run
+from copyhunt.support.errors import InputError
+from copyhunt.support.plain import suggestion
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 

@@ -4,11 +4,11 @@ from contextlib import suppress
 from functools import lru_cache
 
 from copyhunt.analysis.traits import Traits, traits_in_name, traits_of
-from copyhunt.errors import InputError
+from copyhunt.config.file import FILE_NAME, parse_config
+from copyhunt.config.workloads import BUILDERS, timed_cases
 from copyhunt.git import Repository
-from copyhunt.runners.operators.copy.cases.workloads import BUILDERS, timed_cases
-from copyhunt.runners.workspace.config import FILE_NAME, parse_config
 from copyhunt.service.store.models import Revision
+from copyhunt.support.errors import InputError
 
 
 def case_traits(revision: Revision, names: list[str]) -> dict[str, Traits]:

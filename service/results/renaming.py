@@ -3,8 +3,8 @@
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session, aliased
 
-from copyhunt.errors import InputError
 from copyhunt.service.store.models import Project, Result, Revision, Run
+from copyhunt.support.errors import InputError
 
 
 def rename_case(session: Session, project: Project, old: str, new: str) -> int:

@@ -11,12 +11,12 @@ from sqlalchemy.orm import Session, object_session
 from copyhunt.analysis.timings import Summary, summarize
 from copyhunt.model.case import Case
 from copyhunt.model.report import Report, Timing
-from copyhunt.plain import from_plain, to_plain
 from copyhunt.service.results.moved_cases import level_set
 from copyhunt.service.results.package_sets import stored_package_set
 from copyhunt.service.store.database import insert_rows
 from copyhunt.service.store.models import FoundCase, Project, Result, Run, StoredFinding
 from copyhunt.service.store.packing import pack_samples, pack_stats, unpack_samples, unpack_stats
+from copyhunt.support.plain import from_plain, to_plain
 
 MAX_FOUND_CASES = 500  # the newest join a run
 TIMED = select(Result.id).where(Result.run_id == Run.id).exists()

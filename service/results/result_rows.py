@@ -12,7 +12,7 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from copyhunt.analysis.environments import changed_packages
-from copyhunt.globs import matches
+from copyhunt.model.globs import matches
 from copyhunt.model.report import Outcome
 from copyhunt.output.report_document import Document
 from copyhunt.service.projects.ref_names import branches_by_commit, tags_by_commit

@@ -20,11 +20,11 @@ from sqlalchemy import (
     type_coerce,
 )
 
-from copyhunt.errors import InputError, MachineError
 from copyhunt.service.store.database import Database
 from copyhunt.service.store.health import OUT_OF_SPACE, StoreError, is_out_of_space
 from copyhunt.service.store.models import Base
 from copyhunt.service.store.models.base import DataclassJson
+from copyhunt.support.errors import InputError, MachineError
 
 _BATCH_SIZE = 500
 

@@ -25,15 +25,15 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from copyhunt import migrations
-from copyhunt.errors import InputError
-from copyhunt.file_systems import network_file_system
 from copyhunt.git import redact
 from copyhunt.home import home
-from copyhunt.locks import locked
 from copyhunt.service.settings import read_settings
 from copyhunt.service.store.health import StoreError, StoreHealth
 from copyhunt.service.store.models import Base
 from copyhunt.service.store.models.base import Row
+from copyhunt.support.errors import InputError
+from copyhunt.support.file_systems import network_file_system
+from copyhunt.support.locks import locked
 
 if TYPE_CHECKING:
     from alembic.config import Config

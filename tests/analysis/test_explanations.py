@@ -7,7 +7,7 @@ import pytest
 
 from copyhunt.analysis.explaining.explanations import codes_to_read, explain
 from copyhunt.model.trace import Activity
-from copyhunt.plain import to_plain
+from copyhunt.support.plain import to_plain
 from tests.recordings import recorded
 
 NOTHING = (

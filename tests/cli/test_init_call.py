@@ -8,13 +8,13 @@ from types import ModuleType
 import numpy as np
 import pytest
 
-from copyhunt.cli.declaring.declare import Request, declare
-from copyhunt.cli.declaring.draft import default_name, draft_declaration
-from copyhunt.cli.declaring.example_call import ExampleCall
+from copyhunt.cli.init.declare import Request, declare
+from copyhunt.cli.init.draft import default_name, draft_declaration
+from copyhunt.cli.init.example_call import ExampleCall
 from copyhunt.cli.toml_text import table_text
-from copyhunt.errors import InputError
-from copyhunt.runners.workspace.config import parse_config
+from copyhunt.config.file import parse_config
 from copyhunt.runners.workspace.scripts.trace_call import ExampleError, trace
+from copyhunt.support.errors import InputError
 from tests.subjects import CONFIG, copyhunt, copyhunt_json
 
 KERNELS = """

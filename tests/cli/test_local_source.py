@@ -2,8 +2,8 @@
 
 import pytest
 
-from copyhunt.cli.local_runs import LocalRuns
-from copyhunt.cli.subjects import find_subject
+from copyhunt.cli.local.runs import LocalRuns
+from copyhunt.cli.local.subjects import find_subject
 from copyhunt.model.job import Options
 from copyhunt.service.store.models import Run
 from tests.subjects import CORRECT, FEW_CASES

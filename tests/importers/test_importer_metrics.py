@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from copyhunt.errors import InputError
 from copyhunt.importers.formats import read_results
 from copyhunt.importers.measurements import is_rate
 from copyhunt.importers.options import ReadOptions
+from copyhunt.support.errors import InputError
 from tests.paths import DATA
 
 

@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from copyhunt.errors import InputError
 from copyhunt.importers.formats import read_results
-from copyhunt.text_files import decode
+from copyhunt.support.errors import InputError
+from copyhunt.support.text_files import decode
 from tests.paths import DATA, SHARED
 from tests.subjects import copyhunt_json
 

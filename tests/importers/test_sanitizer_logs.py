@@ -3,12 +3,12 @@ from pathlib import PurePath
 
 import pytest
 
-from copyhunt.conversion import findings_of
 from copyhunt.git import Repository
 from copyhunt.importers.formats import read_results
 from copyhunt.importers.sanitizer_log import read_sanitizer_log
 from copyhunt.model.report import Place
-from copyhunt.runners.workspace.sources import CommitSources, Sources
+from copyhunt.reporting.imported import findings_of
+from copyhunt.reporting.sources import CommitSources, Sources
 from tests.paths import DATA, SHARED
 from tests.subjects import copyhunt_json
 

@@ -1,6 +1,6 @@
 import pytest
 
-from copyhunt.kernels import variant
+from copyhunt.kernels.planning import variant
 from tests.kernels.rigs import rig_for
 
 RIGS = [

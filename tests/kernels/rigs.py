@@ -6,6 +6,7 @@ from functools import cache
 import pytest
 
 from copyhunt.kernels import plan
+from copyhunt.model.layout import Layout
 from copyhunt.runners.checking.selection import inexpressible
 from copyhunt.runners.child.arrays import arrays_for
 from copyhunt.runners.child.memory.gpu import GpuMemory
@@ -13,7 +14,6 @@ from copyhunt.runners.child.memory.host import HostMemory
 from copyhunt.runners.machine.devices import choose_device
 from copyhunt.runners.operators.copy.reference.compare import find_faults
 from copyhunt.runners.operators.copy.reference.images import expectation
-from copyhunt.runners.operators.layout import Layout
 
 
 def planned_copy(dsts, srcs):

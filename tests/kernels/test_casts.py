@@ -3,12 +3,12 @@ import pytest
 
 from copyhunt.kernels import foreach_copy, plan
 from copyhunt.model.case import ITEMSIZES, Array, CopyCase, Pair
+from copyhunt.model.copy_cases import pair
+from copyhunt.model.dtypes import numpy_dtype, part_dtype
+from copyhunt.model.layout import Layout
 from copyhunt.runners.operators.canaries import canaries
 from copyhunt.runners.operators.copy.cases import dense_cases, layout_cases
-from copyhunt.runners.operators.copy.cases.building import pair
 from copyhunt.runners.operators.copy.reference.casts import cast
-from copyhunt.runners.operators.dtypes import numpy_dtype, part_dtype
-from copyhunt.runners.operators.layout import Layout
 from tests.recorded_casts import RECORDED, disagreements, recorded_sources
 
 SMALL_FLOATS = [name for name in ITEMSIZES if "float" in name and ITEMSIZES[name] <= 2]

@@ -7,11 +7,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from copyhunt.kernels import CompileError, host_compiler, nvrtc
-from copyhunt.kernels.compile_cache import cached
-from copyhunt.kernels.dtypes import DTYPES, RAW_BY_SIZE
-from copyhunt.kernels.geometry import Route
-from copyhunt.kernels.variant import Body, Variant, choose_variant, kernel_files
+from copyhunt.kernels import CompileError
+from copyhunt.kernels.arrays.dtypes import DTYPES, RAW_BY_SIZE
+from copyhunt.kernels.backends import host_compiler, nvrtc
+from copyhunt.kernels.backends.compile_cache import cached
+from copyhunt.kernels.planning.geometry import Route
+from copyhunt.kernels.planning.variant import Body, Variant, choose_variant, kernel_files
 from tests.paths import ROOT
 
 

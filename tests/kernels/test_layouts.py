@@ -3,13 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from copyhunt.kernels import foreach_copy, plan, table
-from copyhunt.kernels.dtypes import DTYPES
-from copyhunt.kernels.pairs import Pair
-from copyhunt.kernels.view import HOST, View
+from copyhunt.kernels import foreach_copy, plan
+from copyhunt.kernels.arrays.dtypes import DTYPES
+from copyhunt.kernels.arrays.view import HOST, View
+from copyhunt.kernels.planning import table
+from copyhunt.kernels.planning.pairs import Pair
 from copyhunt.model.case import CopyCase
+from copyhunt.model.copy_cases import pair, strided
 from copyhunt.runners.operators.copy.cases import dense_cases, layout_cases
-from copyhunt.runners.operators.copy.cases.building import pair, strided
 
 pytestmark = pytest.mark.needs("g++")
 

@@ -8,13 +8,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from copyhunt.kernels import CompileError, api, foreach_copy, host_compiler, signature, table
+from copyhunt.config.workloads import SMALL
+from copyhunt.kernels import CompileError, api, foreach_copy, signature
+from copyhunt.kernels.backends import host_compiler
 from copyhunt.kernels.one_shot import builds, native
+from copyhunt.kernels.planning import table
 from copyhunt.model.case import CopyCase
-from copyhunt.runners.operators.copy.cases.building import channels_last, pair, strided
-from copyhunt.runners.operators.copy.cases.workloads import SMALL
+from copyhunt.model.copy_cases import channels_last, pair, strided
+from copyhunt.model.layout import Layout
 from copyhunt.runners.operators.copy.reference.images import initial_image
-from copyhunt.runners.operators.layout import Layout
 from tests.kernels.rigs import planned_copy
 from tests.kernels.strategies import cases, seeded
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from copyhunt.kernels import foreach_copy, plan
-from copyhunt.kernels.overlap import overlaps_itself
+from copyhunt.kernels.planning.overlap import overlaps_itself
 from tests.kernels.strategies import seeded
 
 pytestmark = pytest.mark.needs("g++")

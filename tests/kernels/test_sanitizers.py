@@ -6,14 +6,14 @@ import sys
 
 import pytest
 
+from copyhunt.config.suites import ALL_TOOLS
 from copyhunt.importers.sanitizer_log import read_sanitizer_log
 from copyhunt.kernels import CompileError
-from copyhunt.kernels.nvrtc import choose_compiler
+from copyhunt.kernels.backends.nvrtc import choose_compiler
 from copyhunt.runners.checking.detectors.address_sanitizer import asan_environment
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.machine.devices import choose_device
 from copyhunt.runners.machine.sanitizers.versions import choose_sanitizer
-from copyhunt.runners.suites import ALL_TOOLS
 from tests.paths import ROOT
 
 PROPERTIES = "tests/kernels/test_properties.py"

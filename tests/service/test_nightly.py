@@ -12,8 +12,8 @@ import pytest
 from sqlalchemy import update
 
 from copyhunt.cli.night_locks import night_lock
-from copyhunt.plain import to_plain
 from copyhunt.service.store.models import Night, now
+from copyhunt.support.plain import to_plain
 from tests.paths import ROOT
 from tests.serving import serving
 from tests.subjects import (

@@ -12,7 +12,7 @@ import pytest
 from sqlalchemy import select
 
 from benchmarks.servers import Serve
-from copyhunt.cli.local_runs import LocalRuns
+from copyhunt.cli.local.runs import LocalRuns
 from copyhunt.model.report import Report
 from copyhunt.runners.machine.devices import HOST_DEVICE
 from copyhunt.runners.worker.http_source import HttpSource

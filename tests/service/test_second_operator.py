@@ -5,10 +5,10 @@ import re
 import pytest
 
 from copyhunt.model.job import Job, Options
-from copyhunt.plain import to_plain
 from copyhunt.runners.checking.repro import decode_case
 from copyhunt.runners.machine.devices import HOST_DEVICE, choose_device
 from copyhunt.runners.run_jobs import run_jobs
+from copyhunt.support.plain import to_plain
 from tests.paths import ROOT
 from tests.scale_operator import Scale
 from tests.subjects import copyhunt

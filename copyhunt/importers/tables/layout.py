@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from copyhunt.errors import InputError
 from copyhunt.importers.metric_names import unit_in
 from copyhunt.importers.options import NAME_COLUMNS, UNIT, VALUE_COLUMNS, ReadOptions
 from copyhunt.importers.readings import Reading
@@ -12,6 +11,7 @@ from copyhunt.importers.tables.columns import VALUE_TITLES, Role, known_unit, pl
 from copyhunt.importers.tables.numbers import as_parameter, decimal_mark, quantity_in
 from copyhunt.importers.tables.outcomes import outcome_of, truth_of
 from copyhunt.importers.tables.table import Row, Table
+from copyhunt.support.errors import InputError
 
 
 @dataclass(frozen=True, kw_only=True)

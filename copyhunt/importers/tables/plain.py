@@ -7,7 +7,6 @@ no sweep, and stored histories know its results by their bare names.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from copyhunt.errors import InputError
 from copyhunt.importers.metric_names import words_in
 from copyhunt.importers.options import NAME_COLUMNS, VALUE_COLUMNS, ReadOptions
 from copyhunt.importers.readings import Reading
@@ -17,6 +16,7 @@ from copyhunt.importers.tables.numbers import is_fraction, is_quantity
 from copyhunt.importers.tables.outcomes import is_verdict
 from copyhunt.importers.tables.summary_rows import without_summary_rows
 from copyhunt.importers.tables.table import Table
+from copyhunt.support.errors import InputError
 
 _MEASURED = (Role.TIME, Role.RATE, Role.MEASURE)
 _TYPICAL_VALUES = ({"median", "med", "p50"}, {"mean", "avg", "average"})

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from copyhunt.errors import InputError
+from copyhunt.support.errors import InputError
 
 
 @dataclass(frozen=True)

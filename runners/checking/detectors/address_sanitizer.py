@@ -9,16 +9,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from copyhunt.home import cache_folder
-from copyhunt.locks import locked
 from copyhunt.model.case import Case
 from copyhunt.runners.checking.detectors.asan_log import read_asan_log
 from copyhunt.runners.checking.detectors.base import Sanitizer
 from copyhunt.runners.child.protocol import Placement, Request
 from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.workspace.building import build
+from copyhunt.runners.workspace.built_in import OURS
 from copyhunt.runners.workspace.subject_process import Answer, SubjectProcess, last_line
-from copyhunt.runners.workspace.subjects import OURS
 from copyhunt.runners.workspace.workspace import Workspace
+from copyhunt.support.locks import locked
 
 # A GPU faults on a misaligned access where a CPU does not, so alignment is checked too.
 # Whether the process goes on after a fault is left to halt_on_error.

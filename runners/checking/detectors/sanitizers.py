@@ -1,9 +1,9 @@
 """The sanitizers that watch a subject or a test command on each kind of device."""
 
+from copyhunt.config.suites import suite_named
 from copyhunt.runners.checking.detectors.address_sanitizer import AddressSanitizer
 from copyhunt.runners.checking.detectors.base import Sanitizer
 from copyhunt.runners.checking.detectors.compute_sanitizer import ComputeSanitizer
-from copyhunt.runners.suites import suite_named
 from copyhunt.runners.workspace.workspace import Workspace
 
 

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from copyhunt.model.case import Case
+from copyhunt.model.layout import Layout
 from copyhunt.model.report import Fault
 from copyhunt.runners.child.arrays import NumpyArrays
 from copyhunt.runners.child.memory.base import Memory
@@ -17,7 +18,6 @@ from copyhunt.runners.child.memory.meters import HOST_METERS, device_bytes, leas
 from copyhunt.runners.child.protocol import LEAK_SECONDS, Reply, Setup
 from copyhunt.runners.child.subject import Subject
 from copyhunt.runners.child.timer import Work
-from copyhunt.runners.operators.layout import Layout
 from copyhunt.wording import byte_size
 
 Growth = dict[str, float]  # bytes a call, by meter

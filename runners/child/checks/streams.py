@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from copyhunt.model.case import Case
+from copyhunt.model.layout import Bytes, Layout
 from copyhunt.model.report import Fault
 from copyhunt.runners.child.arrays import NumpyArrays, Stream
 from copyhunt.runners.child.memory.gpu import GpuMemory
@@ -23,7 +24,6 @@ from copyhunt.runners.child.timer import Work
 from copyhunt.runners.machine import cuda_driver as cuda
 from copyhunt.runners.operators.canaries import canaries
 from copyhunt.runners.operators.conversion import leaves, on_host
-from copyhunt.runners.operators.layout import Bytes, Layout
 
 STARTS_EARLY = Fault(
     "stream_order",

@@ -7,6 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from copyhunt.model.case import Array, Case
+from copyhunt.model.dtypes import part_dtype, show
+from copyhunt.model.layout import ALIGNMENT, Bytes, Layout
 from copyhunt.model.report import Fault
 from copyhunt.runners.child.arrays import Arguments, NumpyArrays
 from copyhunt.runners.child.memory.base import Memory
@@ -15,8 +17,6 @@ from copyhunt.runners.child.timer import Work
 from copyhunt.runners.operators.base import HugeTrial, Trial
 from copyhunt.runners.operators.canaries import canaries, stray_write
 from copyhunt.runners.operators.conversion import on_host
-from copyhunt.runners.operators.dtypes import part_dtype, show
-from copyhunt.runners.operators.layout import ALIGNMENT, Bytes, Layout
 
 
 class CannotCaptureError(NotImplementedError):

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
 
+from copyhunt.model.layout import Bytes, Layout, round_up
 from copyhunt.runners.child.protocol import Placement
-from copyhunt.runners.operators.layout import Bytes, Layout, round_up
 
 _LASTING_BYTES = 32 << 20
 

@@ -8,10 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
+from copyhunt.model.layout import Bytes, round_up
 from copyhunt.runners.child.memory.base import Memory
 from copyhunt.runners.child.protocol import PLANTED_PREFIX
 from copyhunt.runners.machine import cuda_driver as cuda
-from copyhunt.runners.operators.layout import Bytes, round_up
 
 # CUmemAllocationProp and CUmemAccessDesc: ordinary memory of device 0, read and written by it.
 _PROPERTIES = (ctypes.c_int32 * 8)(1, 0, 1, 0)

@@ -9,9 +9,9 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from copyhunt.model.layout import ALIGNMENT, Bytes, round_up
 from copyhunt.runners.child.memory.base import Memory
 from copyhunt.runners.machine.cgroup import unused_memory_bytes
-from copyhunt.runners.operators.layout import ALIGNMENT, Bytes, round_up
 
 _GUARD_BYTES = 1 << 20
 _NO_ACCESS = 0

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from copyhunt.kernels.nvrtc import OLDEST_DRIVER, UPGRADE_THE_DRIVER
+from copyhunt.kernels.backends.nvrtc import OLDEST_DRIVER, UPGRADE_THE_DRIVER
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.machine.sanitizers.options import Version, options_for

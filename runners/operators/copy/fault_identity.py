@@ -1,8 +1,8 @@
 """Tells one wrong value from another by the traits of its smallest case."""
 
 from copyhunt.model.case import Array, CopyCase
+from copyhunt.model.layout import Layout
 from copyhunt.runners.operators.copy.reference.images import overlap
-from copyhunt.runners.operators.layout import Layout
 
 
 def identity(smallest: CopyCase) -> tuple[object, ...]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from copyhunt.model.case import COPY_NAME, CopyCase
+from copyhunt.model.layout import Bytes, Layout
 from copyhunt.model.report import Fault, WrongElement
 from copyhunt.runners.operators.base import HugeTrial, Operator, ScriptSubject, Trial
 from copyhunt.runners.operators.canaries import PERIOD
@@ -13,7 +14,6 @@ from copyhunt.runners.operators.copy.reference.images import expectation, initia
 from copyhunt.runners.operators.copy.reference.periodic import is_periodic, periods
 from copyhunt.runners.operators.copy.reference.values import ordinary_values
 from copyhunt.runners.operators.copy.simpler_cases import bare_cast, simpler_cases, single_values
-from copyhunt.runners.operators.layout import Bytes, Layout
 
 
 class Copy(Operator[CopyCase]):

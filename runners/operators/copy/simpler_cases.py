@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from copyhunt.model.case import Array, CopyCase, Pair, strides_in_order
+from copyhunt.model.dtypes import part_dtype
 from copyhunt.model.report import Fault
 from copyhunt.runners.operators.copy.cases.dense_cases import CAST_LENGTH
 from copyhunt.runners.operators.copy.reference.casts import cast
-from copyhunt.runners.operators.dtypes import part_dtype
 
 # Dtypes are only ever replaced by one further up, so the cases of one fault end at the same ones.
 _PLAINEST = ("float32", "complex64", "int32", "float16", "float64", "int64", "uint8", "complex128")

@@ -11,10 +11,9 @@ from dataclasses import replace
 from itertools import islice, product
 from typing import NamedTuple, TypeVar
 
+from copyhunt.config.declaration import Declaration, Indices, Scalar
 from copyhunt.model.case import MAX_NAME_LENGTH, OperatorCase
-from copyhunt.runners.operators.declared.declaration import Declaration, Indices, Scalar
 from copyhunt.runners.operators.declared.huge import huge_variants
-from copyhunt.runners.operators.declared.inputs import patterns_for
 from copyhunt.runners.operators.declared.sizes import (
     ORDINARY_SHAPES,
     edge_sizes,
@@ -29,6 +28,7 @@ from copyhunt.runners.operators.declared.variant import (
     build,
     is_valid,
 )
+from copyhunt.runners.operators.judging.inputs import patterns_for
 
 _T = TypeVar("_T")
 _Named = Iterator[tuple[str, Variant]]

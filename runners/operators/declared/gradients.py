@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from copyhunt.config.declaration import ArraySpec, Declaration
 from copyhunt.model.case import OperatorCase
 from copyhunt.runners.operators.base import Staged
 from copyhunt.runners.operators.conversion import is_tensor, leaves, to_torch
-from copyhunt.runners.operators.declared.declaration import ArraySpec, Declaration
-from copyhunt.runners.operators.declared.inputs import Values, normal_values
+from copyhunt.runners.operators.judging.inputs import Values, normal_values
 
 # The gradient that flows into a result, from that result's position and the result itself.
 Upstream = Callable[[int, Any], Any]

@@ -12,20 +12,20 @@ from typing import Any
 
 import numpy as np
 
+from copyhunt.config.declaration import ArraySpec, Axis, Declaration, Indices
 from copyhunt.model.case import ITEMSIZES, Array, OperatorCase
+from copyhunt.model.dtypes import numpy_dtype
+from copyhunt.model.layout import round_up
 from copyhunt.model.report import Fault
 from copyhunt.runners.operators.base import Period
 from copyhunt.runners.operators.conversion import on_host
-from copyhunt.runners.operators.declared.bounds import Expectation, is_float, magnitude, widened
-from copyhunt.runners.operators.declared.declaration import ArraySpec, Axis, Declaration, Indices
 from copyhunt.runners.operators.declared.gradients import Upstream, seeded_upstream
-from copyhunt.runners.operators.declared.inputs import Values, input_values
-from copyhunt.runners.operators.declared.judge import Judge
 from copyhunt.runners.operators.declared.reference import Inputs, Reference
-from copyhunt.runners.operators.declared.results import Label, Results
 from copyhunt.runners.operators.declared.variant import Variant, build, variant_of
-from copyhunt.runners.operators.dtypes import numpy_dtype
-from copyhunt.runners.operators.layout import round_up
+from copyhunt.runners.operators.judging.bounds import Expectation, is_float, magnitude, widened
+from copyhunt.runners.operators.judging.inputs import Values, input_values
+from copyhunt.runners.operators.judging.judge import Judge
+from copyhunt.runners.operators.judging.results import Label, Results
 
 _PAST = 1 << 31
 _PERIOD = 61  # prime, so that an index which wraps round lands on other values

@@ -6,7 +6,9 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
+from copyhunt.config.declaration import Declaration
 from copyhunt.model.case import Case, OperatorCase
+from copyhunt.model.layout import MAX_IMAGE_BYTES, Bytes, Layout, is_huge
 from copyhunt.model.report import Fault
 from copyhunt.runners.operators.base import (
     DeclarationError,
@@ -16,7 +18,6 @@ from copyhunt.runners.operators.base import (
     is_machine_failure,
 )
 from copyhunt.runners.operators.declared.cases import generate_cases
-from copyhunt.runners.operators.declared.declaration import Declaration
 from copyhunt.runners.operators.declared.gradients import (
     BothPasses,
     differentiated_names,
@@ -27,7 +28,6 @@ from copyhunt.runners.operators.declared.modules import Function, load_entry
 from copyhunt.runners.operators.declared.reference import Reference
 from copyhunt.runners.operators.declared.repro_script import repro_script
 from copyhunt.runners.operators.declared.repro_script_data import script_data
-from copyhunt.runners.operators.declared.results import results_of
 from copyhunt.runners.operators.declared.simpler_cases import simpler_variants
 from copyhunt.runners.operators.declared.trial import (
     changed_input,
@@ -37,7 +37,7 @@ from copyhunt.runners.operators.declared.trial import (
     with_advice,
 )
 from copyhunt.runners.operators.declared.variant import build, is_valid, variant_of
-from copyhunt.runners.operators.layout import MAX_IMAGE_BYTES, Bytes, Layout, is_huge
+from copyhunt.runners.operators.judging.results import results_of
 from copyhunt.runners.operators.with_results import OperatorWithResults
 
 _VECTOR_BYTES = 16

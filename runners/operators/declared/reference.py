@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from copyhunt.config.declaration import Declaration
 from copyhunt.model.case import OperatorCase
 from copyhunt.runners.operators.base import DeclarationError, UndefinedCaseError, is_out_of_memory
 from copyhunt.runners.operators.conversion import is_tensor, on_host, to_torch
-from copyhunt.runners.operators.declared.declaration import Declaration
 from copyhunt.runners.operators.declared.gradients import (
     BothPasses,
     differentiated_names,
     upstream_values,
 )
-from copyhunt.runners.operators.declared.inputs import Values
 from copyhunt.runners.operators.declared.modules import Function, load_reference
-from copyhunt.runners.operators.declared.results import Results, results_of
+from copyhunt.runners.operators.judging.inputs import Values
+from copyhunt.runners.operators.judging.results import Results, results_of
 
 
 class Inputs(NamedTuple):

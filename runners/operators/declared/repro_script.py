@@ -3,11 +3,11 @@
 from collections import defaultdict
 from typing import Any
 
+from copyhunt.config.declaration import Declaration
 from copyhunt.model.case import OperatorCase
+from copyhunt.model.layout import Layout
 from copyhunt.runners.operators.base import ScriptSubject
-from copyhunt.runners.operators.declared.declaration import Declaration
 from copyhunt.runners.operators.declared.gradients import GRADIENT_OF, differentiated_names
-from copyhunt.runners.operators.layout import Layout
 from copyhunt.runners.operators.repro_script import render_script
 
 

@@ -7,14 +7,14 @@ import ml_dtypes
 import numpy as np
 
 from copyhunt.model.case import OperatorCase
+from copyhunt.model.layout import Layout, round_up
 from copyhunt.runners.operators.base import UndefinedCaseError
-from copyhunt.runners.operators.declared.bounds import Expectation, is_float, widened
-from copyhunt.runners.operators.declared.inputs import Values
-from copyhunt.runners.operators.declared.judge import Judge
 from copyhunt.runners.operators.declared.reference import Reference
-from copyhunt.runners.operators.declared.results import Label
 from copyhunt.runners.operators.declared.trial import image_of, neighbours, values_of
-from copyhunt.runners.operators.layout import Layout, round_up
+from copyhunt.runners.operators.judging.bounds import Expectation, is_float, widened
+from copyhunt.runners.operators.judging.inputs import Values
+from copyhunt.runners.operators.judging.judge import Judge
+from copyhunt.runners.operators.judging.results import Label
 from copyhunt.runners.operators.repro_script import bytes_literal
 
 _MAX_BYTES = 16 << 20

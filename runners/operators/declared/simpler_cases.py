@@ -5,11 +5,11 @@ from dataclasses import replace
 from itertools import takewhile
 from math import prod
 
-from copyhunt.runners.operators.declared.declaration import Axis, Declaration
+from copyhunt.config.declaration import Axis, Declaration
 from copyhunt.runners.operators.declared.huge import period_of
-from copyhunt.runners.operators.declared.inputs import patterns_for
 from copyhunt.runners.operators.declared.sizes import edge_sizes
 from copyhunt.runners.operators.declared.variant import ARRANGEMENTS, Shape, Variant
+from copyhunt.runners.operators.judging.inputs import patterns_for
 
 _FEW_ARRAYS = 8
 _HUGE_SIZE = 1 << 18  # past this an axis keeps to whole periods, which a huge case needs

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import cycle, islice
 
-from copyhunt.runners.operators.declared.declaration import Axis, Declaration
+from copyhunt.config.declaration import Axis, Declaration
 from copyhunt.runners.operators.declared.variant import Shape
 
 _ROW = 37  # more than a warp, and a multiple of no vector's width

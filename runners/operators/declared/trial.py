@@ -9,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
+from copyhunt.config.declaration import Declaration
 from copyhunt.model.case import OperatorCase
+from copyhunt.model.dtypes import numpy_dtype
+from copyhunt.model.layout import Bytes, Layout
 from copyhunt.model.report import Fault, WrongElement
 from copyhunt.runners.operators.base import DeclarationError, Trial, UndefinedCaseError
 from copyhunt.runners.operators.canaries import UNWRITTEN_BYTE, canaries, stray_write
-from copyhunt.runners.operators.declared.bounds import Expectation, is_float
-from copyhunt.runners.operators.declared.declaration import Declaration
 from copyhunt.runners.operators.declared.gradients import GRADIENT_OF
-from copyhunt.runners.operators.declared.inputs import Values, input_values
-from copyhunt.runners.operators.declared.judge import Judge
 from copyhunt.runners.operators.declared.reference import Reference
-from copyhunt.runners.operators.declared.results import results_of
 from copyhunt.runners.operators.declared.variant import Variant, build, is_valid, variant_of
-from copyhunt.runners.operators.dtypes import numpy_dtype
-from copyhunt.runners.operators.layout import Bytes, Layout
+from copyhunt.runners.operators.judging.bounds import Expectation, is_float
+from copyhunt.runners.operators.judging.inputs import Values, input_values
+from copyhunt.runners.operators.judging.judge import Judge
+from copyhunt.runners.operators.judging.results import results_of
 
 _FEW = 16  # so few values do not show how large a result usually is
 _DEGENERATE = 4  # along a shorter axis, a mean or a norm cancels against its own terms

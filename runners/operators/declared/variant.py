@@ -6,15 +6,9 @@ Cases are generated and shrunk as variants, and then built.
 from dataclasses import dataclass, field, replace
 from math import prod
 
+from copyhunt.config.declaration import ArraySpec, ConstantSpec, Declaration, Indices, Scalar
 from copyhunt.model.case import ORDINARY, Argument, Array, OperatorCase, strides_in_order
-from copyhunt.runners.operators.declared.declaration import (
-    ArraySpec,
-    ConstantSpec,
-    Declaration,
-    Indices,
-    Scalar,
-)
-from copyhunt.runners.operators.declared.inputs import patterns_for, range_of
+from copyhunt.runners.operators.judging.inputs import patterns_for, range_of
 
 Shape = tuple[int, ...]
 

@@ -11,6 +11,7 @@ from itertools import product
 from math import inf, nan
 
 from copyhunt.model.case import Array, OperatorCase
+from copyhunt.model.layout import is_huge
 from copyhunt.runners.operators.declared.sizes import ORDINARY_SHAPES, cycled_shapes, timed_shapes
 from copyhunt.runners.operators.declared.variant import arranged
 from copyhunt.runners.operators.foreach.editing import (
@@ -25,7 +26,6 @@ from copyhunt.runners.operators.foreach.editing import (
 )
 from copyhunt.runners.operators.foreach.overloads import SCALAR_KINDS, Overload, leaders
 from copyhunt.runners.operators.foreach.scalars import Number
-from copyhunt.runners.operators.layout import is_huge
 
 _Named = Iterator[tuple[str, OperatorCase]]
 

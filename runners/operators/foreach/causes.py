@@ -5,7 +5,7 @@ from functools import lru_cache
 from string import digits
 
 from copyhunt.model.case import ORDINARY, OperatorCase
-from copyhunt.runners.operators.dtypes import is_integer
+from copyhunt.model.dtypes import is_integer
 from copyhunt.runners.operators.foreach import scalars
 from copyhunt.runners.operators.foreach.cases import CHUNK
 from copyhunt.runners.operators.foreach.editing import lists_of, scalars_of

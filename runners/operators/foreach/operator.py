@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from copyhunt.model.case import Case, OperatorCase
+from copyhunt.model.layout import Bytes, Layout
 from copyhunt.model.report import Fault
 from copyhunt.runners.operators.base import ScriptSubject, Trial, is_machine_failure
 from copyhunt.runners.operators.declared.trial import image_of
@@ -16,7 +17,6 @@ from copyhunt.runners.operators.foreach.overloads import installed_schemas, pars
 from copyhunt.runners.operators.foreach.repro_script import repro_script, script_data
 from copyhunt.runners.operators.foreach.simpler_cases import simpler_cases
 from copyhunt.runners.operators.foreach.trial import make_trial
-from copyhunt.runners.operators.layout import Bytes, Layout
 from copyhunt.runners.operators.with_results import OperatorWithResults
 
 FAMILY = "torch-foreach"  # as a built-in subject

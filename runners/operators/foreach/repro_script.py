@@ -1,6 +1,7 @@
 """Writes a case as a script that calls the list form and the loop, and needs no copyhunt."""
 
 from copyhunt.model.case import OperatorCase
+from copyhunt.model.layout import Layout
 from copyhunt.runners.operators.base import ScriptSubject
 from copyhunt.runners.operators.declared.gradients import RESULT
 from copyhunt.runners.operators.declared.repro_script import case_context
@@ -13,7 +14,6 @@ from copyhunt.runners.operators.declared.repro_script_data import (
 from copyhunt.runners.operators.foreach.calls import LISTED_KINDS, Calls
 from copyhunt.runners.operators.foreach.loop import Loop, LoopRefusesError
 from copyhunt.runners.operators.foreach.overloads import PREFIX
-from copyhunt.runners.operators.layout import Layout
 from copyhunt.runners.operators.repro_script import render_script
 
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from copyhunt.model.case import OperatorCase
+from copyhunt.model.layout import Bytes, Layout
 from copyhunt.model.report import Fault
 from copyhunt.runners.operators.base import Trial
 from copyhunt.runners.operators.conversion import leaves
-from copyhunt.runners.operators.declared.inputs import Values
 from copyhunt.runners.operators.declared.trial import arguments_in, image_of, unexpected_write
 from copyhunt.runners.operators.foreach.loop import Loop, LoopRefusesError
-from copyhunt.runners.operators.layout import Bytes, Layout
+from copyhunt.runners.operators.judging.inputs import Values
 
 _KERNEL_NAME = re.compile(r'"\w+"(?= not implemented)')
 

@@ -13,7 +13,6 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from copyhunt.model.job import Equipment, Lease, Stage
 from copyhunt.model.report import Report, Target
 from copyhunt.output.report_document import Document
-from copyhunt.plain import to_plain
 from copyhunt.service.alerts.reviews import review_faults, review_speed
 from copyhunt.service.api.access import Configured, RunnerToken, Store
 from copyhunt.service.api.routes.common import Name, api_router, large
@@ -21,6 +20,7 @@ from copyhunt.service.jobs import leases, queue
 from copyhunt.service.jobs.fleet import note_runner
 from copyhunt.service.jobs.misread_rates import with_rates_corrected
 from copyhunt.service.results.reports import PackedReport
+from copyhunt.support.plain import to_plain
 
 router = api_router("runners")
 

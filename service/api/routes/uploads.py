@@ -6,11 +6,11 @@ from fastapi import Query, Request
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
-from copyhunt.conversion import file_document
 from copyhunt.importers import measurements
 from copyhunt.importers.formats import read_results
 from copyhunt.importers.options import BenchmarkFormat, ReadOptions
 from copyhunt.model.report import Finding, Outcome, Report
+from copyhunt.reporting.imported import file_document
 from copyhunt.service.alerts.reviews import review_faults
 from copyhunt.service.api.access import Admin, Store, Submitter
 from copyhunt.service.api.routes.common import api_router
@@ -19,7 +19,7 @@ from copyhunt.service.documents.runs import ListedRun, listed_run
 from copyhunt.service.jobs.imports import store_import
 from copyhunt.service.jobs.uploads import store_upload
 from copyhunt.service.store.models import Run, numbered
-from copyhunt.text_files import decode
+from copyhunt.support.text_files import decode
 
 router = api_router("uploads")
 

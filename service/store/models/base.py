@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Literal, TypeVar
 from sqlalchemy import JSON, DateTime, Dialect, MetaData, String, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase, Session
 
-from copyhunt.errors import InputError
-from copyhunt.plain import from_plain, to_plain
 from copyhunt.service.errors import NotFoundError
+from copyhunt.support.errors import InputError
+from copyhunt.support.plain import from_plain, to_plain
 
 MAX_ID = 2**31 - 1
 

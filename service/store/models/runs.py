@@ -9,9 +9,9 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from copyhunt.model.job import Against, Options, Pin, Stage
 from copyhunt.model.release import PackageRelease
 from copyhunt.model.report import Finding, Target, Thresholds
-from copyhunt.plain import from_plain
 from copyhunt.service.store.models.base import Base, DataclassJson, now
 from copyhunt.service.store.models.projects import Revision
+from copyhunt.support.plain import from_plain
 
 RunStatus = Literal["queued", "running", "done", "failed", "cancelled"]
 Origin = Literal["submit", "nightly", "base", "hunt", "local", "file", "import", "release"]

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from copyhunt.errors import InputError
+from copyhunt.config.file import parse_config
 from copyhunt.importers.junit import read_junit
 from copyhunt.runners.machine.devices import choose_device
-from copyhunt.runners.workspace.config import parse_config
+from copyhunt.support.errors import InputError
 from tests.paths import DATA
 from tests.subjects import GUARDED, OVER_READING, copyhunt_json
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import pytest
 
-from copyhunt.locks import locked
 from copyhunt.model.report import Target
 from copyhunt.runners.machine.device_lock import holding_if_free
 from copyhunt.runners.machine.devices import HOST_DEVICE, Device, choose_device
 from copyhunt.runners.machine.gpu_sharing import checks_at_once, make_room
+from copyhunt.support.locks import locked
 from tests.paths import ROOT
 from tests.stand_ins import need_nvrtc_for
 from tests.subjects import copyhunt, copyhunt_json

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import pytest
 
+from copyhunt.config.suites import ALL_TOOLS
 from copyhunt.importers.sanitizer_log import read_sanitizer_log
 from copyhunt.model.report import Target
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.machine.devices import HOST_DEVICE, Device, choose_device
 from copyhunt.runners.machine.sanitizers.versions import choose_sanitizer, tool_command
-from copyhunt.runners.suites import ALL_TOOLS
 from tests.stand_ins import write_sanitizer
 from tests.subjects import copyhunt, copyhunt_json
 

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from copyhunt.model.case import Array, CopyCase, Pair
+from copyhunt.model.copy_cases import case, pair, strided
+from copyhunt.model.layout import Layout
 from copyhunt.model.report import Place
-from copyhunt.runners.operators.copy.cases.building import case, pair, strided
 from copyhunt.runners.operators.copy.reference.casts import Leeway, cast
 from copyhunt.runners.operators.copy.reference.compare import find_faults
 from copyhunt.runners.operators.copy.reference.images import expectation
-from copyhunt.runners.operators.layout import Layout
 from tests.recorded_casts import RECORDED, disagreements, recorded_sources, undefined
 
 

@@ -3,11 +3,12 @@ from itertools import product
 
 import pytest
 
+from copyhunt.config import workloads
+from copyhunt.config.suites import SUITES
+from copyhunt.model.layout import is_huge
 from copyhunt.runners.checking.repro import decode_case, encode_case
-from copyhunt.runners.operators.copy.cases import dense_cases, workloads
+from copyhunt.runners.operators.copy.cases import dense_cases
 from copyhunt.runners.operators.copy.operator import COPY
-from copyhunt.runners.operators.layout import is_huge
-from copyhunt.runners.suites import SUITES
 from tests.paths import DATA
 
 

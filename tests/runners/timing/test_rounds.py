@@ -8,6 +8,7 @@ from uuid import uuid4
 
 import pytest
 
+from copyhunt.config.file import TimingConfig
 from copyhunt.model.job import Against
 from copyhunt.model.report import Target, Timing
 from copyhunt.runners.machine import device_lock, gpu_watch
@@ -19,7 +20,6 @@ from copyhunt.runners.progress import no_progress
 from copyhunt.runners.testable import Round
 from copyhunt.runners.timing.alternation import alternate
 from copyhunt.runners.timing.rounds import Rounds
-from copyhunt.runners.workspace.config import TimingConfig
 from tests.subjects import CONFIG
 
 GPU = Device(Target("NVIDIA H100", "sm_90", "sm_90"), 0, uuid="GPU-1")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from copyhunt.kernels import nvrtc
+from copyhunt.kernels.backends import nvrtc
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.tracing.tools import find_disassemblers
 from tests.paths import DATA

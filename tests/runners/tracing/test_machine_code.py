@@ -9,9 +9,9 @@ from copyhunt.analysis.explaining.kernel_changes import changes_in
 from copyhunt.analysis.explaining.machine_code import code_diff
 from copyhunt.analysis.explaining.occupancy import occupancy
 from copyhunt.model.trace import GpuLimits, Launches, Recording, Slowdown, Trace
+from copyhunt.reporting.sources import Sources
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.tracing.cubins import disassemble, kernels_in
-from copyhunt.runners.workspace.sources import Sources
 
 H100 = GpuLimits(132, 2048, 32, 65536, 233472, 1024)
 V100 = GpuLimits(80, 2048, 32, 65536, 98304, 0)

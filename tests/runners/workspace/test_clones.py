@@ -8,9 +8,8 @@ import subprocess
 
 import pytest
 
-from copyhunt.diffs import diff_of
-from copyhunt.errors import InputError
 from copyhunt.git import GitError, Repository, check_out, git, identity
+from copyhunt.git.diffs import diff_of
 from copyhunt.service.projects.commit_order import (
     hunting_ground,
     place,
@@ -18,6 +17,7 @@ from copyhunt.service.projects.commit_order import (
     watched_branches,
 )
 from copyhunt.service.store.models import Project
+from copyhunt.support.errors import InputError
 from tests.subjects import CONFIG, CORRECT, Repo, copyhunt, copyhunt_json
 
 PARTIAL = ["--filter=blob:none", "--filter=tree:0"]

@@ -1,8 +1,8 @@
 import pytest
 
-from copyhunt.errors import InputError
-from copyhunt.runners.workspace.config import parse_config
-from copyhunt.text_files import decode
+from copyhunt.config.file import parse_config
+from copyhunt.support.errors import InputError
+from copyhunt.support.text_files import decode
 from tests.subjects import CONFIG
 
 

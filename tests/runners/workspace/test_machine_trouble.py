@@ -148,7 +148,7 @@ def test_each_sanitizer_finds_an_over_read_at_its_line(repo):
 
 BUILD_FOR_V100 = """
 from pathlib import Path
-from copyhunt.kernels.nvrtc import installed
+from copyhunt.kernels.backends.nvrtc import installed
 
 folder = Path("minicopy").absolute()
 source = "".join(f'#include "{path}"\\n' for path in sorted(folder.glob("*.cu")))

@@ -7,9 +7,9 @@ import pytest
 from copyhunt.git import git
 from copyhunt.model.job import Job, Options
 from copyhunt.model.release import PackageRelease
+from copyhunt.packages.releases import versions_between
 from copyhunt.runners.machine.devices import HOST_DEVICE
 from copyhunt.runners.run_jobs import run_jobs
-from copyhunt.runners.workspace.packages import versions_between
 from tests.wheels import FILES, OPERATOR, SUBJECT, WRONG, UsersEnvironment, write_wheel
 
 PYPROJECT = """

@@ -14,12 +14,12 @@ from pathlib import Path
 
 import pytest
 
-from copyhunt.cli.project_layout import guess_subject
-from copyhunt.errors import InputError
+from copyhunt.cli.init.project_layout import guess_subject
+from copyhunt.config.file import parse_config
+from copyhunt.config.subject import SubjectConfig
 from copyhunt.git import git
-from copyhunt.runners.workspace.config import parse_config
-from copyhunt.runners.workspace.scripts.make_venv import make_venv
-from copyhunt.runners.workspace.subject_config import SubjectConfig
+from copyhunt.packages.scripts.make_venv import make_venv
+from copyhunt.support.errors import InputError
 from tests.paths import ROOT
 from tests.subjects import CONFIG, CORRECT, GUARDED, NATIVE, copyhunt, copyhunt_json
 

@@ -7,8 +7,8 @@ import pytest
 from copyhunt.analysis.aspects import aspects_of
 from copyhunt.analysis.cast_grid import cast_grid
 from copyhunt.dashboards.figures.buffer import buffer_picture
-from copyhunt.diffs import MAX_LINES, diff_of
 from copyhunt.git import Repository, git
+from copyhunt.git.diffs import MAX_LINES, diff_of
 from copyhunt.model.report import HOST, MAX_LISTED_CASES, Check, Place, Report
 from copyhunt.wording import byte_size, change
 from tests.serving import PASSED

@@ -9,13 +9,13 @@ import pytest
 from sqlalchemy import update
 
 from copyhunt.cli.night_locks import StoreBusyError, turn_at_the_store
-from copyhunt.file_systems import network_file_system
 from copyhunt.model.report import HOST, Target
-from copyhunt.plain import to_plain
 from copyhunt.service.jobs.fleet import note_runner
 from copyhunt.service.projects.projects import add_project, project_named
 from copyhunt.service.store.database import open_database
 from copyhunt.service.store.models import Runner, now
+from copyhunt.support.file_systems import network_file_system
+from copyhunt.support.plain import to_plain
 from tests.serving import serving
 from tests.subjects import CONFIG, CORRECT, copyhunt_json
 from tests.world import H100

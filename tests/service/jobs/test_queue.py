@@ -5,15 +5,15 @@ import pytest
 from sqlalchemy import update
 
 from copyhunt.model.case import CopyCase
+from copyhunt.model.copy_cases import pair
 from copyhunt.model.job import Equipment
 from copyhunt.model.report import Check, Finding, Timing
-from copyhunt.plain import to_plain
-from copyhunt.runners.operators.copy.cases.building import pair
 from copyhunt.service.errors import QueueFullError
 from copyhunt.service.jobs import queue
 from copyhunt.service.jobs.submitting import RunRequest, submit
 from copyhunt.service.results.reports import load_report
 from copyhunt.service.store.models import QueuedJob, Run, now
+from copyhunt.support.plain import to_plain
 from tests.runners.operators.declared.projects import commit_operator
 from tests.service.jobs.test_submitting import H100, V100
 from tests.subjects import CONFIG

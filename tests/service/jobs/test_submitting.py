@@ -1,10 +1,10 @@
 import pytest
 from sqlalchemy import func, select
 
-from copyhunt.errors import InputError
 from copyhunt.model.report import HOST, Target
 from copyhunt.service.store.models import Revision, Run, Submission
 from copyhunt.service.targets import check_target, selects
+from copyhunt.support.errors import InputError
 from tests.serving import serving
 
 V100 = Target("Tesla V100-SXM2-16GB", "sm_70", "sm_70")

@@ -12,12 +12,12 @@ from sqlalchemy import MetaData, create_engine, func, select, text
 
 from benchmarks.chaos import survive
 from benchmarks.stores import KINDS
-from copyhunt.errors import InputError
 from copyhunt.service.api.tokens import create_token, find_token
 from copyhunt.service.projects.ancestry import WHOLE
 from copyhunt.service.results.moved_cases import level_set
 from copyhunt.service.store.database import Database, alembic_config, open_database
 from copyhunt.service.store.models import Base, Result, Run, Token
+from copyhunt.support.errors import InputError
 from tests.forked import start_fork_server
 from tests.paths import DATA
 from tests.serving import serving

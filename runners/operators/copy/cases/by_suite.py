@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from copyhunt.model.case import CopyCase
-from copyhunt.runners.operators.copy.cases import dense_cases as dense
-from copyhunt.runners.operators.copy.cases import layout_cases as laid_out
-from copyhunt.runners.operators.copy.cases.building import around
-from copyhunt.runners.operators.copy.cases.random_cases import random_cases
-from copyhunt.runners.operators.copy.cases.workloads import (
+from copyhunt.config.workloads import (
     FOR_NIGHTLY,
     FOR_QUICK,
     SMALL,
     timed_cases,
     timed_on_new_arrays,
 )
+from copyhunt.model.case import CopyCase
+from copyhunt.model.copy_cases import around
+from copyhunt.runners.operators.copy.cases import dense_cases as dense
+from copyhunt.runners.operators.copy.cases import layout_cases as laid_out
+from copyhunt.runners.operators.copy.cases.random_cases import random_cases
 
 
 def _smoke(seed: int, on_gpu: bool) -> Iterator[CopyCase]:

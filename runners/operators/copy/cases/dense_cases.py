@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 
 from copyhunt.model.case import ITEMSIZES, CopyCase
-from copyhunt.runners.operators.copy.cases.building import around, case, pair, strided
+from copyhunt.model.copy_cases import around, case, pair, strided
 from copyhunt.runners.operators.copy.reference.values import EDGE_COUNT
 
 ALL_CASTS = tuple(f"{src}>{dst}" for src, dst in product(ITEMSIZES, repeat=2))

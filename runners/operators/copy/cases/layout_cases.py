@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import permutations, product
 
 from copyhunt.model.case import Array, CopyCase, Pair, strides_in_order
-from copyhunt.runners.operators.copy.cases.building import (
+from copyhunt.model.copy_cases import (
     Shape,
     case,
     channels_last,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from random import Random
 
 from copyhunt.model.case import Array, CopyCase, Pair
-from copyhunt.runners.operators.copy.cases.building import Shape
+from copyhunt.model.copy_cases import Shape
 from copyhunt.runners.operators.copy.cases.dense_cases import ALL_CASTS, COMMON_CASTS
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from copyhunt.runners.operators.dtypes import Parts, is_integer, part_count, part_dtype
+from copyhunt.model.dtypes import Parts, is_integer, part_count, part_dtype
 
 _E4M3FN_LARGEST = 448
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from copyhunt.model.dtypes import show
+from copyhunt.model.layout import Bytes, Layout
 from copyhunt.model.report import Fault, WrongElement
 from copyhunt.runners.operators.canaries import stray_write
 from copyhunt.runners.operators.copy.reference.casts import Leeway
 from copyhunt.runners.operators.copy.reference.images import Expectation
-from copyhunt.runners.operators.dtypes import show
-from copyhunt.runners.operators.layout import Bytes, Layout
 
 
 def find_faults(layout: Layout, expected: Expectation, actual: Bytes) -> list[Fault]:

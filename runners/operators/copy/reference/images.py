@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from copyhunt.model.case import CopyCase
+from copyhunt.model.layout import Bytes, Layout
 from copyhunt.runners.operators.canaries import canaries
 from copyhunt.runners.operators.copy.reference.casts import Leeway, cast
 from copyhunt.runners.operators.copy.reference.values import source_values
-from copyhunt.runners.operators.layout import Bytes, Layout
 
 
 class Expectation(NamedTuple):

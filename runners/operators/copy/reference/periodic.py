@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from copyhunt.model.case import Array, CopyCase, Pair
+from copyhunt.model.layout import Bytes, Layout
 from copyhunt.runners.operators.base import Period
 from copyhunt.runners.operators.canaries import canaries
 from copyhunt.runners.operators.copy.reference.images import expectation
 from copyhunt.runners.operators.copy.reference.values import ordinary_values
-from copyhunt.runners.operators.layout import Bytes, Layout
 
 _ROWS = 4093  # prime: an index that wraps at a power of two lands on other values
 _MAX_ROW_BYTES = 1 << 14

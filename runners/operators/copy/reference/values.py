@@ -5,9 +5,9 @@ from functools import cache, lru_cache
 import numpy as np
 
 from copyhunt.model.case import ITEMSIZES, Array
+from copyhunt.model.dtypes import Parts, is_integer, part_count, part_dtype
 from copyhunt.runners.operators.canaries import PERIOD
 from copyhunt.runners.operators.copy.reference.casts import cast
-from copyhunt.runners.operators.dtypes import Parts, is_integer, part_count, part_dtype
 
 # An array of at least this many elements starts with its dtype's edge values.
 EDGE_COUNT = 256

@@ -2,9 +2,9 @@
 
 from textwrap import dedent
 
+from copyhunt.config.file import parse_config
+from copyhunt.config.suites import suite_named
 from copyhunt.runners.checking.selection import declared_operators
-from copyhunt.runners.suites import suite_named
-from copyhunt.runners.workspace.config import parse_config
 
 REFERENCE = "def double(x):\n    return x + x\n"
 RIGHT = "def double(x):\n    return 2 * x\n"

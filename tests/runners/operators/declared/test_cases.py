@@ -2,7 +2,7 @@ from math import prod
 
 import pytest
 
-from copyhunt.runners.operators.layout import Layout, is_huge
+from copyhunt.model.layout import Layout, is_huge
 from tests.runners.operators.declared.projects import cases_of, declaration, operator_of
 
 LISTS = declaration().replace('shape = ["rows", "cols"]', "list = true")

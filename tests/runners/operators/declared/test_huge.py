@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from copyhunt.runners.operators.layout import is_huge
+from copyhunt.model.layout import is_huge
 from tests.runners.operators.declared.projects import cases_of, declaration, operator_of
 
 ROWS = 5 * 61

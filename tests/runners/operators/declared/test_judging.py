@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from benchmarks.declared_operators import ZOO, specimens
+from copyhunt.model.layout import Layout
 from copyhunt.runners.child.arrays import arrays_for
 from copyhunt.runners.operators.base import UndefinedCaseError
-from copyhunt.runners.operators.layout import Layout
 from tests.runners.operators.declared.projects import (
     REFERENCE,
     cases_of,

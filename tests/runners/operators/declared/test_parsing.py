@@ -1,7 +1,7 @@
 import pytest
 
-from copyhunt.errors import InputError
-from copyhunt.runners.workspace.config import parse_config
+from copyhunt.config.file import parse_config
+from copyhunt.support.errors import InputError
 from tests.paths import ROOT
 from tests.runners.operators.declared.projects import declaration
 

@@ -1,0 +1,119 @@
+"""`submit`, and the files and exit status that it shares with `compare`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+from uuid import uuid4
+
+import typer
+
+from copyhunt.analysis.reports import worst_verdict
+from copyhunt.cli.options import Accept, Server, Suite
+from copyhunt.cli.output import (
+    AsJson,
+    answer,
+    check_writable,
+    err,
+    exit_for,
+    out,
+    print_json,
+    printable,
+)
+from copyhunt.config.suites import DEFAULT_SUITE
+from copyhunt.output.gate_files import junit, markdown
+from copyhunt.output.report_document import Document, no_comparison
+from copyhunt.runners.worker.api import Api, token_from_environment
+from copyhunt.support.errors import InputError
+from copyhunt.support.whole_files import write_whole
+from copyhunt.wording import stage_words
+
+MarkdownFile = Annotated[
+    Path | None, typer.Option("--markdown", help="Write a pull-request comment here.")
+]
+JunitFile = Annotated[Path | None, typer.Option("--junit", help="Write JUnit XML here.")]
+
+_POLL_SECONDS = 1
+
+
+def submit(
+    revision: Annotated[
+        str, typer.Argument(help="A hash, branch or tag that the service can fetch.")
+    ],
+    server: Server,
+    project: Annotated[str, typer.Option(help="Its project.")],
+    suite: Suite = DEFAULT_SUITE,
+    targets: Annotated[
+        list[str] | None, typer.Option("--target", help="By default, all that have been seen.")
+    ] = None,
+    base: Annotated[
+        str | None, typer.Option(help="Take the merge base with this, not the main branch.")
+    ] = None,
+    priority: Annotated[int, typer.Option(min=-100, max=100, help="Higher goes first.")] = 0,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Follow it, and exit with its verdict.")
+    ] = False,
+    timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait at most.")] = 3600,
+    markdown_file: MarkdownFile = None,
+    junit_file: JunitFile = None,
+    accept: Accept = None,
+    as_json: AsJson = False,
+) -> None:
+    """Send a revision to the service. Reads its token from COPYHUNT_TOKEN."""
+    if (markdown_file or junit_file) and not wait:
+        raise InputError("--markdown and --junit need --wait")
+    check_files(markdown_file, junit_file)
+    api = Api(server, token_from_environment("submit"))
+    request = {"project": project, "revision": revision, "suite": suite, "targets": targets}
+    request_more = {"base": base, "priority": priority, "compare": wait}
+    if accept:  # an older service refuses the key
+        request["accept"] = accept
+    runs = api.post(
+        "/runs", {**request, **request_more}, headers={"Idempotency-Key": str(uuid4())}
+    )["runs"]
+    for run in runs:
+        (err if wait or as_json else out).print(
+            printable(f"{api.server}/runs/{run['id']} {run['stuck'] or ''}")
+        )
+    if not wait:
+        if as_json:
+            print_json({"runs": runs})
+        return
+    deadline = time.monotonic() + timeout
+    comparisons = [_follow(api, run, deadline) for run in runs]
+    write_files(comparisons, api.server, markdown_file, junit_file)
+    verdict = worst_verdict(comparison["verdict"] for comparison in comparisons)
+    answer(
+        {"verdict": verdict, "runs": runs, "comparisons": comparisons},
+        markdown(comparisons, api.server),
+        as_json=as_json,
+    )
+    raise typer.Exit(exit_for(verdict))
+
+
+def check_files(markdown_file: Path | None, junit_file: Path | None) -> None:
+    check_writable(markdown_file, "markdown")
+    check_writable(junit_file, "junit")
+
+
+def write_files(
+    comparisons: list[Document], dashboard: str, markdown_file: Path | None, junit_file: Path | None
+) -> None:
+    if markdown_file:
+        write_whole(markdown_file, markdown(comparisons, dashboard))
+    if junit_file:
+        write_whole(junit_file, junit(comparisons).decode())
+
+
+def _follow(api: Api, run: Document, deadline: float) -> Document:
+    told = None
+    while (answer := api.get(f"/runs/{run['id']}/verdict"))["verdict"] == "waiting":
+        current = answer["run"]
+        stage = (answer["stage"] or {}).get("name", current["status"])
+        state = current["stuck"] or stage_words(stage)
+        if (state := f"run {current['id']}: {state}") != told:
+            err.print(printable(told := state))
+        if time.monotonic() > deadline:
+            return no_comparison(run, f"the wait ended at {state}")
+        time.sleep(_POLL_SECONDS)
+    comparison: Document = answer
+    return comparison

@@ -1,1 +1,0 @@
-"""`init --call`: from one example call of a function to its declaration."""

@@ -1,0 +1,117 @@
+"""Takes a hunt through the store on this machine, one probe at a time."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from copyhunt.cli.local.runs import LocalRuns, check_cases, store_revision
+from copyhunt.cli.local.subjects import LocalSubject, config_of, device_for, interpreter_of
+from copyhunt.cli.output import err, printable
+from copyhunt.config.file import Config
+from copyhunt.home import cache_folder
+from copyhunt.model.job import Options
+from copyhunt.model.release import PackageRelease
+from copyhunt.runners.machine.devices import Device
+from copyhunt.service.alerts.reviews import advance_hunt
+from copyhunt.service.hunts.hunt_requests import Ground, add_hunt, releases_to_hunt
+from copyhunt.service.hunts.openings import open_suspects
+from copyhunt.service.hunts.positions import point_at
+from copyhunt.service.jobs import leases, queue
+from copyhunt.service.projects.commit_order import hunting_ground
+from copyhunt.service.projects.projects import local_project
+from copyhunt.service.store.models import Hunt, Project
+from copyhunt.support.errors import InputError
+from copyhunt.support.locks import locked
+
+
+@dataclass(frozen=True)
+class LocalHunt:
+    """Both ways of hunting return the hunt's number once it has ended."""
+
+    runs: LocalRuns
+    suite: str
+    options: Options
+    seed: int | None
+    budget: int
+    device_name: str | None
+    arch: str | None
+    seeks_fix: bool
+
+    def through_commits(self, bad: LocalSubject, good: str) -> int:
+        if bad.repository is None:
+            raise InputError("a hunt needs a git repository", "repo")
+        unstored = Project(repository=bad.repository, watched=[])
+        placement = hunting_ground(unstored, good, bad.revision, either_order=self.seeks_fix)
+        with self.runs.database.writing() as session:
+            project = local_project(session, bad.repository)
+            bad = replace(bad, config=bad.config or project.config)
+            ground = Ground.of_commits(session, project, placement, seeks_fix=self.seeks_fix)
+            number, device = self._start(session, ground, bad)
+        return self._carry_out(number, device, bad)
+
+    def through_releases(self, own: LocalSubject, good: PackageRelease, bad: PackageRelease) -> int:
+        own = self.runs.with_projects_config(own)
+        python = interpreter_of(own.job(self.suite, self.options))
+        versions = releases_to_hunt(python, good, bad, either_order=self.seeks_fix)
+        own = replace(own, release=replace(good, version=versions[0]))
+        with self.runs.database.writing() as session:
+            revision = store_revision(session, own)
+            ground = Ground.of_releases(revision, versions, seeks_fix=self.seeks_fix)
+            number, device = self._start(session, ground, own)
+        return self._carry_out(number, device, own)
+
+    def _start(self, session: Session, ground: Ground, subject: LocalSubject) -> tuple[int, Device]:
+        """Or takes up the same hunt, if it was interrupted."""
+        config, job = self._config_of(ground, subject), subject.job(self.suite, self.options)
+        device = device_for(config, self.device_name, self.arch)
+        check_cases(job, config, device)
+        target = device.target.label
+        hunt = _interrupted(session, ground, target, self.suite, job.options)
+        if hunt is None or self.seed not in (None, hunt.seed):
+            seed = queue.default_seed(self.suite) if self.seed is None else self.seed
+            hunt = add_hunt(session, ground, self.suite, target, seed, job.options, self.budget)
+        hunt.is_local, hunt.budget = True, self.budget
+        return hunt.id, device
+
+    def _carry_out(self, number: int, device: Device, subject: LocalSubject) -> int:
+        with locked(cache_folder("locks") / f"hunt-{number}"):
+            while True:
+                open_suspects(self.runs.database, number)
+                with self.runs.database.writing() as session:
+                    hunt = session.get_one(Hunt, number)
+                    for probe in hunt.probes:  # its process was killed
+                        leases.release(probe.run, "it was interrupted")
+                    if (run := advance_hunt(session, hunt)) is None:
+                        if hunt.status == "running":  # it waits for git
+                            continue
+                        return number
+                    self.runs.source.reserve(session, run, device.target, subject.config)
+                    err.print(printable(_probe_line(hunt)))
+                self.runs.carry_out(device)
+
+    def _config_of(self, ground: Ground, subject: LocalSubject) -> Config:
+        bad, good = (replace(subject, revision=end.name) for end in (ground.bad, ground.good))
+        with suppress(InputError):  # a broken copyhunt.toml may be the very thing to hunt
+            return config_of(bad.job(self.suite, self.options))
+        return config_of(good.job(self.suite, self.options))
+
+
+def _probe_line(hunt: Hunt) -> str:
+    probe = hunt.probes[-1]
+    tested = probe.run if hunt.versions else point_at(hunt, probe.question.head).change
+    return f"Probe {len(hunt.probes)} ({probe.question.purpose}): {tested.short_name}"
+
+
+def _interrupted(
+    session: Session, ground: Ground, target: str, suite: str, options: Options
+) -> Hunt | None:
+    query = select(Hunt).filter_by(is_local=True, status="running", target=target, suite=suite)
+    query = query.filter_by(
+        good_id=ground.good.id, bad_id=ground.bad.id, seeks_fix=ground.seeks_fix
+    )
+    asked = (ground.commits, ground.versions, options)
+    return next(
+        (h for h in session.scalars(query) if (h.commits, h.versions, h.options) == asked), None
+    )

@@ -1,0 +1,1 @@
+"""Python packages: which an interpreter has, and which releases its pip offers."""

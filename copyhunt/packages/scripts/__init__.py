@@ -1,0 +1,1 @@
+"""Run by path with the subject's interpreter, so they import nothing of ours."""

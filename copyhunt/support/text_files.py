@@ -1,0 +1,37 @@
+"""Reads text files as editors and shells save them."""
+
+import json
+import logging
+from pathlib import Path
+
+from copyhunt.support.errors import InputError
+
+COLOUR_CODE = r"\x1b\[[0-9;]*[A-Za-z]"  # a pattern
+
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it takes an empty file for a damaged one
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if len(data) > max_bytes:
+        raise InputError(f"{path.name} is larger than the limit of {max_bytes >> 20} MiB")
+    return decode(data)
+
+
+def decode(data: bytes) -> str:
+    """Text with plain line ends and no byte order mark."""
+    return _unicode(data).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _unicode(data: bytes) -> str:
+    if data.isascii() and json.detect_encoding(data) == "utf-8":  # as nearly all that git prints
+        return data.decode()
+    from bs4 import UnicodeDammit  # takes 0.1 s, which most commands can save
+
+    # json knows UTF-16 without a mark. Latin-1 has the five bytes that cp1252 lacks.
+    encodings = [json.detect_encoding(data), "cp1252", "latin-1"]
+    return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""

@@ -1,0 +1,1 @@
+"""Reads each library's arrays, dtypes and streams."""

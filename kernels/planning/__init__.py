@@ -1,0 +1,1 @@
+"""Turns two lists of views into the records of a launch."""

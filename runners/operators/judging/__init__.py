@@ -1,0 +1,1 @@
+"""Inputs, results and bounds, which declared operators and PyTorch's family share."""

@@ -1,0 +1,238 @@
+"""How far a sound result may lie from the reference in float64. docs/operators.md has the method.
+
+A bound starts with what rounding alone explains, which costs nothing and suits most results. For
+a result beyond it, `refine` measures how ill-conditioned the case is. That only ever widens a
+bound, so stopping once the result is within it gives the verdict that all the steps would.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import cache, cached_property
+from typing import Any, Protocol
+
+import ml_dtypes
+import numpy as np
+
+from copyhunt.model.case import ORDINARY, OperatorCase
+from copyhunt.runners.operators.base import DeclarationError, UndefinedCaseError
+from copyhunt.runners.operators.declared.gradients import GRADIENT_OF
+from copyhunt.runners.operators.declared.reference import Inputs
+from copyhunt.runners.operators.judging.inputs import Values
+from copyhunt.runners.operators.judging.results import Label, Results
+
+_RESULT_ULPS = 2  # in the result's dtype
+_WORKING_ULPS = 6  # in the accumulator's, for approximate exp, log and rsqrt
+_OWN_ERROR_FACTOR = 8  # times the reference's own error in the case's dtype
+_SENSITIVITY_FACTOR = 2  # times the effect of moving the inputs
+_NUDGE_ULPS = 4
+_FIRST_DRAWS, _ALL_DRAWS, _DRAWS_OF_LARGE_CASES = 2, 16, 4
+_LARGE_CASE_BYTES = 4 << 20
+_POOLED_QUANTILE, _POOLED_SAMPLE = 0.9, 4099
+_MOST_BORROWED_FACTOR = 2000  # the sensitivity of a norm whose eps is 1e-6, with room to spare
+
+
+class AnyReference(Protocol):
+    took_numpy: bool  # in its latest run
+
+    def run(self, case: OperatorCase, inputs: Inputs) -> Results: ...
+
+
+class Expectation:
+    """The reference's results for one case, and a bound for each element."""
+
+    def __init__(
+        self,
+        reference: AnyReference,
+        case: OperatorCase,
+        arrays: list[Values],
+        neighbours: Callable[[], Iterable["Expectation"]] = tuple,
+    ) -> None:
+        self.case, self.inputs = case, Inputs(arrays, {})
+        self._reference, self._neighbours = reference, neighbours
+        self.narrow = reference.run(case, self.inputs)
+        self.has_numpy_dtypes = reference.took_numpy
+        self.wide = self.wide_results(self.inputs)
+        self._spread: dict[Label, Values] = {}  # in the case's dtype
+        self._sensitivity: dict[Label, Values] = {}  # for each relative change of the inputs
+        self._borrowed: dict[Label, tuple[float, float]] = {}
+        self._most_elements = max(array.size for array in arrays)
+        self._longest_axis = max(max(array.shape, default=1) for array in arrays)
+        self._largest_input = 0.0
+        self._steps = self._refinements()
+
+    def wide_results(self, inputs: Inputs) -> Results:
+        results = self._reference.run(self.case, _changed(inputs, widened))
+        return {
+            label: None if v is None else widened(np.asarray(v)) for label, v in results.items()
+        }
+
+    def bound(self, label: Label, dtype: np.dtype[Any]) -> Values:
+        """Infinite where the reference itself has no result in the case's dtype."""
+        wide, limits = self.wide[label], ml_dtypes.finfo(dtype)
+        ulp, working_ulp = float(limits.eps), _working_ulp(dtype)
+        working_error = (_WORKING_ULPS + self._growth(wide)) * working_ulp
+        # An exponent that is rounded at the inputs' size passes that on as a relative error.
+        exponent_error = self._largest_input * working_ulp
+        bound: Values = (_RESULT_ULPS * ulp + working_error + exponent_error) * magnitude(wide)
+        bound += _RESULT_ULPS * float(limits.smallest_subnormal) + _flushed_below(dtype)
+        if label in self._spread:
+            conditioning = _SENSITIVITY_FACTOR * working_error * self._sensitivity[label]
+            bound += self._pooled(self._spread[label] + conditioning)
+        typical, sensitivity = self._borrowed.get(label, (0, 0))
+        bound += (_RESULT_ULPS * ulp + exponent_error) * typical
+        bound += _SENSITIVITY_FACTOR * working_error * sensitivity
+        if label.name.startswith(GRADIENT_OF) and self._has_pattern("large"):
+            # A saturated gradient is what remains of terms as large as the one that flows in.
+            bound += exponent_error * _largest(self.inputs.upstream.values())
+        return bound
+
+    def refine(self) -> bool:
+        """False once there is nothing left to measure."""
+        return next(self._steps, False)
+
+    def _refinements(self) -> Iterator[bool]:
+        self._largest_input = _largest(self.inputs.arrays)
+        is_large = self.case.bytes_moved > _LARGE_CASE_BYTES
+        for number in range(_DRAWS_OF_LARGE_CASES if is_large else _ALL_DRAWS):
+            self._draw(number)
+            if number + 1 == _FIRST_DRAWS:
+                yield True
+        yield True
+        for neighbour in self._neighbours():
+            self._borrow_from(neighbour)
+            yield True
+
+    def _draw(self, number: int) -> None:
+        """One run can be lucky, so each draw moves the inputs a little to round them anew.
+
+        Draws come in opposite pairs, so that one of the two crosses any step that lies close by.
+        """
+        direction = -1 if number % 2 else 1
+        random = np.random.default_rng([self.case.seed, number // 2])
+
+        def moved(values: Values, share: float) -> Values:
+            wide = widened(values)
+            return wide * (1 + direction * share * random.uniform(-1, 1, wide.shape))
+
+        def jittered(values: Values) -> Values:
+            return moved(values, float(ml_dtypes.finfo(values.dtype).eps)).astype(values.dtype)
+
+        nudge = _NUDGE_ULPS * max(map(_working_ulp, self.float_dtypes), default=1.0)
+        with suppress(DeclarationError, UndefinedCaseError):  # it may check its inputs' range
+            inputs = _changed(self.inputs, jittered)
+            narrow, wide = self._reference.run(self.case, inputs), self.wide_results(inputs)
+            nudged = self.wide_results(_changed(self.inputs, lambda values: moved(values, nudge)))
+            for label, exact in self.wide.items():
+                if exact is None or not is_float(exact):
+                    continue
+                own_error = np.maximum(
+                    _gap(self.narrow[label], exact), _gap(narrow[label], wide[label])
+                )
+                spread = np.maximum(
+                    _OWN_ERROR_FACTOR * own_error, _SENSITIVITY_FACTOR * _gap(wide[label], exact)
+                )
+                _keep_larger(self._spread, label, spread)
+                _keep_larger(self._sensitivity, label, _gap(nudged[label], exact) / nudge)
+
+    def _borrow_from(self, neighbour: "Expectation") -> None:
+        """Terms can cancel or saturate exactly in the reference, and not in a sound kernel."""
+        for number in range(_FIRST_DRAWS):
+            neighbour._draw(number)
+        for label, sensitivity in neighbour._sensitivity.items():
+            typical = _rms(neighbour.wide[label])
+            # Where the neighbour lies on a step, such as a tie, its sensitivity has no limit.
+            most = _MOST_BORROWED_FACTOR * max(typical, 1)
+            conditioning = typical + min(_quantile(sensitivity), most)
+            if neighbour._has_pattern("constant"):  # its gradients are far above the case's own
+                typical = 0
+            earlier = self._borrowed.get(label, (0, 0))
+            self._borrowed[label] = max(earlier[0], typical), max(earlier[1], conditioning)
+
+    @cached_property
+    def float_dtypes(self) -> list[np.dtype[Any]]:
+        arrays = (*self.inputs.arrays, *self.inputs.upstream.values())
+        return list({array.dtype for array in arrays if is_float(array)})
+
+    def _growth(self, result: Values) -> float:
+        """The ulps that adding the longest possible sum from left to right may lose.
+
+        They grow with the root of its length, but in step with it where equal terms round alike.
+        """
+        terms = max(self._longest_axis, self._most_elements / max(result.size, 1))
+        return float(terms**0.5 + terms / (4 if self._has_repeats else 256))
+
+    @cached_property
+    def _has_repeats(self) -> bool:
+        has_pattern = any(argument.values != ORDINARY for argument in self.case.arguments)
+        return has_pattern or any(0 in (array.strides or ()) for array in self.case.arrays)
+
+    def _has_pattern(self, name: str) -> bool:
+        return any(argument.values == name for argument in self.case.arguments)
+
+    def _pooled(self, errors: Values) -> Values:
+        """A few draws can be lucky for one element in a million, but not for most of them."""
+        if self.case.backward and self._has_pattern("constant"):  # a maximum may pick any element
+            return np.full_like(errors, errors.max(initial=0))
+        return np.maximum(errors, _quantile(errors))
+
+
+def is_float(values: Values) -> bool:
+    return values.dtype.kind not in "biu"
+
+
+def widened(values: Values) -> Values:
+    if not is_float(values):
+        return values
+    return values.astype(np.complex128 if values.dtype.kind == "c" else np.float64, copy=False)
+
+
+def magnitude(wide: Values) -> Values:
+    """An element that came out small was still computed from terms of the usual size."""
+    return np.asarray(np.abs(wide) + _rms(wide))
+
+
+def _largest(arrays: Iterable[Values]) -> float:
+    sizes = [np.abs(widened(array)) for array in arrays if is_float(array)]
+    return max((float(each.max(initial=0, where=np.isfinite(each))) for each in sizes), default=0)
+
+
+def _rms(wide: Values) -> float:
+    total = np.vdot(wide, wide).real
+    if np.isfinite(total):
+        return float(np.sqrt(total / max(wide.size, 1)))
+    return _quantile(np.abs(wide))
+
+
+def _quantile(values: Values) -> float:
+    sample = np.ravel(values)[:: values.size // _POOLED_SAMPLE + 1]
+    finite = sample[np.isfinite(sample)]
+    return float(np.quantile(finite, _POOLED_QUANTILE)) if finite.size else 0.0
+
+
+def _gap(values: Any, wide: Values) -> Values:
+    values = widened(np.asarray(values))
+    if values.shape != wide.shape:  # the shape depends on the values
+        return np.zeros(wide.shape)
+    return np.asarray(np.nan_to_num(np.abs(values - wide), nan=np.inf, posinf=np.inf))
+
+
+def _keep_larger(largest: dict[Label, Values], label: Label, values: Values) -> None:
+    largest[label] = np.asarray(np.maximum(largest.get(label, 0), values))
+
+
+def _changed(inputs: Inputs, change: Callable[[Values], Values]) -> Inputs:
+    return Inputs(
+        [change(array) if is_float(array) else array for array in inputs.arrays],
+        {position: change(array) for position, array in inputs.upstream.items()},
+    )
+
+
+@cache
+def _working_ulp(dtype: np.dtype[Any]) -> float:
+    """A sound kernel adds up in float32 at least."""
+    return min(float(ml_dtypes.finfo(dtype).eps), float(np.finfo(np.float32).eps))
+
+
+def _flushed_below(dtype: np.dtype[Any]) -> float:
+    """GPUs may flush float32's subnormal numbers to zero."""
+    return min(float(ml_dtypes.finfo(dtype).tiny), float(np.finfo(np.float32).tiny))

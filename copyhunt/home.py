@@ -43,3 +43,7 @@ def cache_folder(*names: str) -> Path:
     path = home().joinpath("cache", *names)
     path.mkdir(parents=True, exist_ok=True)
     return path
+
+
+def variables_without_secrets() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in SECRETS}

@@ -7,7 +7,7 @@ from copyhunt.analysis.counted_reports import evidence_of
 from copyhunt.analysis.evidence import with_coverage
 from copyhunt.analysis.fingerprints import fingerprint
 from copyhunt.git import GitError
-from copyhunt.model.case import Case
+from copyhunt.model.case import COPY_NAME, Case
 from copyhunt.model.report import (
     MAX_LISTED_CASES,
     NO_CASES,
@@ -23,18 +23,17 @@ from copyhunt.runners.checking.check_subject import SubjectChecks
 from copyhunt.runners.checking.families import by_member, with_installed_members
 from copyhunt.runners.checking.lost_support import find_lost_support
 from copyhunt.runners.checking.repro import repro_command
-from copyhunt.runners.checking.selection import (
-    for_warming_up,
-    own_operators,
-    select_cases,
-    select_commands,
-)
+from copyhunt.runners.checking.selection import for_warming_up, select_cases, select_commands
 from copyhunt.runners.commands.benchmarks import BenchmarkUnderTest
 from copyhunt.runners.commands.tests import CommandUnderTest
 from copyhunt.runners.errors import BuildError, UnavailableError
+from copyhunt.runners.operators.parts import (
+    Family,
+)
 from copyhunt.runners.progress import Progress
 from copyhunt.runners.testable import Checked, Sampler, Testable
 from copyhunt.runners.timing.subject_sampler import SubjectSampler
+from copyhunt.runners.workspace.operators import operators_of
 from copyhunt.runners.workspace.workspace import Workspace
 
 
@@ -47,7 +46,7 @@ class OperatorUnderTest:
     def check(self, blank: Report, progress: Progress) -> Checked:
         """Raises BuildError if the function cannot be imported."""
         name = self.workspace.operator.name
-        if self.workspace.operator.entry:
+        if name != COPY_NAME:
             progress = partial(_named_progress, progress, name)
         try:
             report = SubjectChecks(self.workspace, progress).run(blank, self.cases)
@@ -70,7 +69,7 @@ class OperatorUnderTest:
         return Checked(report)
 
     def _by_operator(self, report: Report) -> Report:
-        if self.workspace.operator.is_family:
+        if isinstance(self.workspace.operator, Family):
             return by_member(report, self.cases)
         name = self.workspace.operator.name
         summary = OperatorSummary(name, len(report.cases), report.outcome, len(report.unsupported))
@@ -115,10 +114,10 @@ def testables_of(workspace: Workspace, *, timed_only: bool) -> list[Testable]:
     job, config = workspace.job, workspace.config
     on_gpu = workspace.device.is_gpu
     selected = []
-    for operator in (workspace.operator, *own_operators(job, config, on_gpu=on_gpu)):
-        if operator.is_family:
-            operator = with_installed_members(replace(workspace, operator=operator))
-        cases = select_cases(job, config, on_gpu=on_gpu, operator=operator)
+    for operator in operators_of(job, config, on_gpu=on_gpu):
+        if isinstance(operator, Family):
+            operator = with_installed_members(operator, replace(workspace, operator=operator))
+        cases = select_cases(job, config, operator, on_gpu=on_gpu)
         if cases := [case for case in cases if case.timed or not timed_only]:
             selected.append((replace(workspace, operator=operator), cases))
     tests, benchmarks = select_commands(job, config)

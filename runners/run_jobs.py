@@ -7,10 +7,9 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 from copyhunt.config.file import TimingConfig
-from copyhunt.config.suites import DEFAULT_OPERATOR, suite_named
+from copyhunt.config.suites import suite_named
 from copyhunt.home import cache_folder
 from copyhunt.model.job import Against, Job
 from copyhunt.model.report import HARNESS_VERSION, TIMING, VALUES, Baseline, Check, Coverage, Report
@@ -20,7 +19,6 @@ from copyhunt.runners.machine.device_lock import holding, timing_lock
 from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.machine.gpu_watch import GpuWatch
 from copyhunt.runners.machine.toolchain import describe_machine
-from copyhunt.runners.operators.base import Operator
 from copyhunt.runners.progress import Progress, no_progress
 from copyhunt.runners.testable import Sampler
 from copyhunt.runners.timing.alternation import alternate, take_rounds
@@ -47,7 +45,6 @@ def run_jobs(
     device: Device,
     progress: Progress = no_progress,
     cancelled: threading.Event | None = None,
-    operator: Operator[Any] = DEFAULT_OPERATOR,
 ) -> list[Report]:
     """One report for each of one or two jobs. The first of two is the other's baseline."""
     cancelled, head = cancelled or threading.Event(), jobs[-1]
@@ -55,9 +52,7 @@ def run_jobs(
         jobs = [jobs[0], replace(head, options=replace(head.options, terms=jobs[0].revision))]
     with holding(device, progress, cancelled), ExitStack() as held:
         held.enter_context(in_use(cache_folder()))
-        workspace_for = partial(
-            Workspace, device=device, cancelled=cancelled, held=held, operator=operator
-        )
+        workspace_for = partial(Workspace, device=device, cancelled=cancelled, held=held)
         check = partial(_check, device=device, workspace_for=workspace_for, progress=progress)
         runs = list(map(check, jobs))
         if head.against and len(runs) == 1 and runs[0].samplers:

@@ -1,11 +1,14 @@
-"""An operator that is not the copy: scale(x, factor) multiplies x in place and returns -x."""
+"""A minimal operator: scale(x, factor) multiplies x in place and returns -x."""
 
 import numpy as np
 
 from copyhunt.model.case import Argument, Array, OperatorCase
 from copyhunt.model.report import Fault, WrongElement
-from copyhunt.runners.operators.base import Operator, Trial
+from copyhunt.runners.operators.base import Trial
 from copyhunt.runners.operators.canaries import canaries, stray_write
+from copyhunt.runners.operators.parts import (
+    WithReference,
+)
 
 
 def scale_case(name, length, **options):
@@ -13,9 +16,9 @@ def scale_case(name, length, **options):
     return OperatorCase(name, "scale", (x, Argument("factor", constant=2.5)), **options)
 
 
-class Scale(Operator):
+class Scale(WithReference):
     name = "scale"
-    has_results = True
+    entry = "mycopy:scale"
 
     def cases(self, suite, seed, *, on_gpu):
         yield from (scale_case(f"scale/{length}", length) for length in (4, 100, 1001))
@@ -48,9 +51,6 @@ class Scale(Operator):
 
     def identity(self, smallest):
         return (self.name,)
-
-    def bytes_moved(self, case):
-        return 3 * case.bytes_moved
 
 
 def _compare(argument, wanted, got):

@@ -12,12 +12,13 @@ from copyhunt.config.file import BenchmarkCommand, Limits, TimingConfig, parse_c
 from copyhunt.config.file import TestCommand as Command
 from copyhunt.config.operator_tables import ARGUMENT_EXAMPLES, OPERATOR_EXAMPLES
 from copyhunt.config.subject import SubjectConfig
-from copyhunt.config.suites import SUITES
+from copyhunt.config.suites import CHECKS, SUITES
 from copyhunt.dashboards.pages import ROUTERS
 from copyhunt.model.case import Array, CopyCase
 from copyhunt.model.job import Needs
 from copyhunt.model.report import Thresholds
-from copyhunt.runners.checking.check_subject import CHECKS
+from copyhunt.runners.checking.selection import suite_cases
+from copyhunt.runners.workspace.built_in import OUR_COPY
 from copyhunt.service.api.app import create_app
 from copyhunt.service.settings import Settings
 from copyhunt.service.store.database import open_database
@@ -89,7 +90,7 @@ def test_pages():
 
 
 def test_suites_families_and_checks():
-    families = {case.family for case in SUITES["nightly"].cases(0, on_gpu=True)}
+    families = {case.family for case in suite_cases(OUR_COPY, "nightly", 0, on_gpu=True)}
     assert missing([*SUITES, *families, *CHECKS], page("checks")) == []
 
 

@@ -42,7 +42,7 @@ def test_a_file_mounted_into_a_container_is_written(tmp_path):
         pytest.skip("this user may not make a mount namespace")
     (outside := tmp_path / "outside").write_text("old")
     (inside := tmp_path / "inside").touch()
-    write = "from copyhunt.support.whole_files import Path, write_whole; write_whole(Path('inside'), 'new')"
+    write = "from copyhunt.support.whole_files import *; write_whole(Path('inside'), 'new')"
     shell = 'mount --bind outside inside && "$0" -c "$1"'
     subprocess.run([*unshare, "sh", "-c", shell, sys.executable, write], cwd=tmp_path, check=True)
     assert (outside.read_text(), sorted(tmp_path.iterdir())) == ("new", [inside, outside])

@@ -15,18 +15,26 @@ from typing import Annotated
 import typer
 
 from copyhunt import __version__
-from copyhunt.cli.commands import compare as checking
-from copyhunt.cli.commands import demo, doctor, nightly
-from copyhunt.cli.commands import export as exporting
-from copyhunt.cli.commands import hunt as hunting
-from copyhunt.cli.commands import import_ as importing
-from copyhunt.cli.commands import init as starting
-from copyhunt.cli.commands import project as projects
-from copyhunt.cli.commands import runner as running
-from copyhunt.cli.commands import serve as serving
-from copyhunt.cli.commands import submit as gate
-from copyhunt.cli.commands import token as tokens
-from copyhunt.cli.commands import upload as storing
+from copyhunt.cli.commands import (
+    backup,
+    compare,
+    demo,
+    doctor,
+    export,
+    hunt,
+    import_,
+    init,
+    nightly,
+    project,
+    repro,
+    restore,
+    run,
+    runner,
+    serve,
+    submit,
+    token,
+    upload,
+)
 from copyhunt.cli.night_locks import StoreBusyError
 from copyhunt.cli.output import Exit, fail
 from copyhunt.home import load_settings_file
@@ -38,14 +46,14 @@ _OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
-    *(starting.init, checking.run, checking.compare, hunting.hunt, checking.repro),
-    *(demo.demo, doctor.doctor, serving.serve, running.runner, nightly.nightly, gate.submit),
-    *(exporting.export, storing.upload, storing.backup, storing.restore),
+    *(init.init, run.run, compare.compare, hunt.hunt, repro.repro),
+    *(demo.demo, doctor.doctor, serve.serve, runner.runner, nightly.nightly, submit.submit),
+    *(export.export, upload.upload, backup.backup, restore.restore),
 ):
     app.command()(command)
-app.command("import")(importing.import_file)
-app.add_typer(projects.project, name="project")
-app.add_typer(tokens.token, name="token")
+app.command("import")(import_.import_file)
+app.add_typer(project.project, name="project")
+app.add_typer(token.token, name="token")
 
 
 def _print_version(is_asked: bool) -> None:

@@ -6,11 +6,10 @@ from typing import Annotated
 import typer
 
 from copyhunt.config.file import parse_config
-from copyhunt.config.suites import SUITES
+from copyhunt.config.suites import CHECKS, SUITES
 from copyhunt.model.job import GivenConfig, Options
 from copyhunt.model.release import PackageRelease
 from copyhunt.packages.releases import release_named
-from copyhunt.runners.checking.check_subject import CHECKS
 from copyhunt.runners.workspace.built_in import BUILT_IN
 from copyhunt.runners.workspace.declared_modules import read_with_modules
 from copyhunt.support.errors import InputError

@@ -1,10 +1,15 @@
 """What an [[operators]] table says, once its references between arguments are resolved."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from itertools import cycle
+from math import ceil, floor
+from typing import Any, Literal
+
+import ml_dtypes
+import numpy as np
 
 from copyhunt.model.case import Role
-from copyhunt.model.dtypes import is_integer
+from copyhunt.model.dtypes import is_integer, numpy_dtype
 from copyhunt.model.layout import round_up
 
 Scalar = bool | int | float | str
@@ -12,6 +17,9 @@ Distribution = Literal["probabilities", "log_probabilities"]
 LayoutName = Literal["unaligned", "transposed", "sliced", "broadcast"]
 
 LAYOUTS: tuple[LayoutName, ...] = ("unaligned", "transposed", "sliced", "broadcast")
+
+_ROW = 37  # more than a warp, and a multiple of no vector's width
+_OTHERS = (5, 7, 6, 4)  # they differ, so that two axes cannot be confused unnoticed
 
 
 @dataclass(frozen=True)
@@ -83,6 +91,9 @@ class ArraySpec:
     def is_unique(self) -> bool:
         return isinstance(self.values, Indices) and self.values.unique
 
+    def shape_at(self, sizes: dict[str, int]) -> tuple[int, ...]:
+        return tuple(sizes[each] if isinstance(each, str) else each for each in self.shape or ())
+
     def has_gradient(self, dtype: str) -> bool:
         return self.gradient and self.role == "in" and not is_integer(dtype)
 
@@ -123,3 +134,24 @@ class Declaration:
     def main_array(self) -> ArraySpec:
         """The first with the most axes. Its last axis is taken for the kernel's row."""
         return max(self.arrays, key=lambda spec: len(spec.axes))
+
+
+def range_of(dtype: str, limits: Range | None = None) -> tuple[Any, Any]:
+    """The lowest and highest values of a dtype, within the limits if there are any."""
+    if not is_integer(dtype):
+        highest = float(ml_dtypes.finfo(numpy_dtype(dtype)).max)
+        return (
+            (max(-highest, limits.min), min(highest, limits.max)) if limits else (-highest, highest)
+        )
+    lowest, highest = (0, 1) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    if limits:
+        return max(lowest, ceil(limits.min)), min(highest, floor(limits.max))
+    return lowest, highest
+
+
+def ordinary_sizes(declaration: Declaration, row: int = _ROW) -> dict[str, int]:
+    sizes = dict(zip(declaration.axes, cycle(_OTHERS), strict=False))
+    if len(sizes) > len(_OTHERS):
+        sizes = dict(zip(sizes, cycle((2, 3)), strict=False))
+    sizes |= dict.fromkeys(declaration.main_array.axes[-1:], row)
+    return {name: declaration.axes[name].nearest(size) for name, size in sizes.items()}

@@ -12,9 +12,10 @@ from copyhunt.config.operator_tables import parse_declarations
 from copyhunt.config.subject import SubjectConfig
 from copyhunt.importers.options import ReadOptions
 from copyhunt.model.case import CopyCase
+from copyhunt.model.copy_cases import why_not_periodic
 from copyhunt.model.job import Needs
+from copyhunt.model.layout import check_size
 from copyhunt.model.report import Thresholds
-from copyhunt.runners.operators.copy.operator import COPY
 from copyhunt.support.errors import InputError
 from copyhunt.support.plain import from_plain
 
@@ -107,7 +108,7 @@ class Config:
                 if count > 1:
                     raise ValueError(f"two {kind} have the same name, {name!r}")
         for case in self.cases:
-            COPY.check_size(case)
+            check_size(case, why_not_periodic)
         if self.subject.arrays != "torch" and any(each.gradients for each in self.operators):
             raise ValueError('subject.arrays: must be "torch" for an operator with gradients')
 

@@ -16,14 +16,13 @@ from copyhunt.config.declaration import (
     LayoutName,
     Range,
     Scalar,
+    ordinary_sizes,
+    range_of,
 )
-from copyhunt.model.case import COPY_NAME, ITEMSIZES, MAX_AXES, Role
+from copyhunt.config.subject import CALLABLE
+from copyhunt.model.case import COPY_NAME, ITEMSIZES, MAX_AXES, Argument, Array, OperatorCase, Role
 from copyhunt.model.dtypes import is_integer
 from copyhunt.model.layout import MAX_IMAGE_BYTES, is_huge
-from copyhunt.runners.operators.base import CALLABLE
-from copyhunt.runners.operators.declared.cases import ordinary_variant
-from copyhunt.runners.operators.declared.variant import build
-from copyhunt.runners.operators.judging.inputs import range_of
 from copyhunt.support.errors import InputError
 from copyhunt.support.plain import from_plain, suggestion
 
@@ -147,14 +146,18 @@ def _declaration(table: _Table) -> Declaration:
 
 
 def _check_fits_in_memory(table: _Table, declaration: Declaration) -> None:
-    ordinary = ordinary_variant(declaration)
-    widest = {
-        n: max(each, key=ITEMSIZES.__getitem__) for n, each in declaration.dtype_choices.items()
-    }
-    for key, sizes in (("args", {}), *(("timed", each) for each in declaration.timed)):
-        case = build(declaration, replace(ordinary.with_sizes(sizes), dtypes=widest))
-        if is_huge(case):
+    calls = [("args", ordinary_sizes(declaration)), *(("timed", s) for s in declaration.timed)]
+    for key, sizes in calls:
+        arguments = tuple(
+            Argument(spec.name, spec.role, (_widest_array(spec, sizes),))
+            for spec in declaration.arrays
+        )
+        if is_huge(OperatorCase(key, declaration.name, arguments)):
             raise table.mistake(key, f"one call's arrays are over {MAX_IMAGE_BYTES >> 30} GiB")
+
+
+def _widest_array(spec: ArraySpec, sizes: dict[str, int]) -> Array:
+    return Array(max(spec.dtypes, key=ITEMSIZES.__getitem__), spec.shape_at(sizes))
 
 
 def _axes(table: _Table, arrays: list[ArraySpec]) -> dict[str, Axis]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Literal
 
-from copyhunt.runners.operators.base import CALLABLE
-
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _SET_BY_RUNNER = ("COPYHUNT_ARCH", "COPYHUNT_CHILD", "COPYHUNT_DEVICE", "CUDA_VISIBLE_DEVICES")
+
+CALLABLE = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*(\.\w+)*")
 
 
 @dataclass(frozen=True)

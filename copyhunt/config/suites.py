@@ -1,17 +1,14 @@
 """The suites: how hard an operator's cases are checked and timed."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
-from copyhunt.model.case import Case
-from copyhunt.runners.operators.base import Operator
-from copyhunt.runners.operators.copy.operator import COPY
+from copyhunt.model.report import ASAN, GUARD_PAGES, LEAK, STREAM_ORDER, VALUES
 from copyhunt.support.errors import InputError
 from copyhunt.support.plain import suggestion
 
 DEFAULT_SUITE = "quick"
-DEFAULT_OPERATOR: Operator[Any] = COPY
 ALL_TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
+CHECKS = (VALUES, GUARD_PAGES, ASAN, *ALL_TOOLS, STREAM_ORDER, LEAK)
 
 
 @dataclass(frozen=True)
@@ -19,7 +16,8 @@ class Suite:
     name: str
     rounds: int
     tools: tuple[str, ...]
-    shrinking_seconds: float
+    shrinking_trials: int
+    shrinking_seconds: float  # a backstop, for a subject whose every trial is slow
     # racecheck, initcheck and synccheck are slow; they take one case in this many.
     sample_every: int = 1
     fresh_seed: bool = False
@@ -29,24 +27,25 @@ class Suite:
         """A CPU's times scatter far more than a GPU's, and its processes start sooner."""
         return self.rounds if on_gpu else 2 * self.rounds
 
-    def cases(
-        self, seed: int, *, on_gpu: bool, operator: Operator[Any] = DEFAULT_OPERATOR
-    ) -> list[Case]:
-        cases = operator.cases(self.name, seed, on_gpu=on_gpu)
-        # A timed case keeps its seed, or its timings could not be compared between runs.
-        return [c if c.timed else replace(c, seed=seed) for c in cases]
-
 
 SUITES = {
     suite.name: suite
     for suite in (
-        Suite("smoke", rounds=4, tools=ALL_TOOLS[:1], shrinking_seconds=7.5),
-        Suite("quick", rounds=6, tools=ALL_TOOLS, shrinking_seconds=10, sample_every=5),
+        Suite("smoke", rounds=4, tools=ALL_TOOLS[:1], shrinking_trials=1500, shrinking_seconds=30),
+        Suite(
+            "quick",
+            rounds=6,
+            tools=ALL_TOOLS,
+            shrinking_trials=2000,
+            shrinking_seconds=40,
+            sample_every=5,
+        ),
         Suite(
             "nightly",
             rounds=8,
             tools=ALL_TOOLS,
-            shrinking_seconds=30,
+            shrinking_trials=6000,
+            shrinking_seconds=120,
             fresh_seed=True,
             patience=3,
         ),

@@ -1,4 +1,4 @@
-"""Shorthand for writing cases."""
+"""Shorthand for writing the copy's cases, and the rule on which of them may be huge."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -6,6 +6,8 @@ from dataclasses import replace
 from copyhunt.model.case import Array, Call, CopyCase, Pair, strides_in_order
 
 Shape = tuple[int, ...]
+
+_MAX_ROW_BYTES = 1 << 14
 
 
 def pair(cast: str, shape: int | Shape, *, dst_offset: int = 0, src_offset: int = 0) -> Pair:
@@ -43,3 +45,25 @@ def case(name: str, *pairs: Pair, call: Call = "once") -> CopyCase:
 
 def around(*sizes: int) -> list[int]:
     return sorted({size + step for size in sizes for step in (-1, 0, 1)})
+
+
+def why_not_periodic(case: CopyCase) -> str | None:
+    is_periodic = case.call == "once" and all(
+        pair.dst.shape == pair.src.shape and _has_rows(pair.dst) and _has_rows(pair.src)
+        for pair in case.pairs
+    )
+    if is_periodic:
+        return None
+    return (
+        "so each array must have a buffer of its own and rows of at most 16 KiB along its "
+        "first axis"
+    )
+
+
+def _has_rows(array: Array) -> bool:
+    """Whether the array is equal rows, one after another, in a buffer of its own."""
+    is_plain = array == Array(array.dtype, array.shape, array.strides)
+    if not (is_plain and array.shape and array.elements and min(array.steps) > 0):
+        return False
+    row = replace(array, shape=(1, *array.shape[1:]), strides=array.steps)
+    return row.end <= array.steps[0] <= _MAX_ROW_BYTES // array.itemsize

@@ -1,12 +1,14 @@
 """Where a case's arrays lie: in buffers, and the buffers in one image with canaries between."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from copyhunt.model.case import Array, Case, Role
 from copyhunt.model.dtypes import part_count, part_dtype
+from copyhunt.support.errors import InputError
 
 Bytes = NDArray[np.uint8]
 
@@ -15,6 +17,9 @@ ALIGNMENT = 256
 MARGIN = 1 << 16
 # Above this, a case is huge: too large to hold twice, so it is filled and compared in place.
 MAX_IMAGE_BYTES = 1 << 30
+_MAX_ARRAY_BYTES = 1 << 40
+
+_CaseT = TypeVar("_CaseT", bound=Case)
 
 
 class Layout:
@@ -80,6 +85,15 @@ class Layout:
 
 def is_huge(case: Case) -> bool:
     return Layout(case).total > MAX_IMAGE_BYTES
+
+
+def check_size(case: _CaseT, why_not_periodic: Callable[[_CaseT], str | None]) -> None:
+    """Raises InputError if the case is too large to run. Only one that repeats can be huge."""
+    if any(array.end * array.itemsize > _MAX_ARRAY_BYTES for array in case.arrays):
+        raise InputError(f"case {case.name!r} has an array of over 1 TiB")
+    is_large = max(Layout(case).total, case.bytes_moved) > MAX_IMAGE_BYTES
+    if is_large and (need := why_not_periodic(case)):
+        raise InputError(f"case {case.name!r} is over {MAX_IMAGE_BYTES >> 30} GiB, {need}")
 
 
 def byte_strides(array: Array) -> tuple[int, ...]:

@@ -37,7 +37,9 @@ BENCHMARK = "benchmark"  # the name of the check that a benchmark ran to its end
 SUPPORT = "support"  # the detector of a case that is no longer supported
 LEAK: Final = "leak"  # these two name both a check and the kind of fault that it finds
 STREAM_ORDER: Final = "stream_order"
-BOUNDS_CHECKS = ("memcheck", "asan")
+GUARD_PAGES = "guard_pages"
+ASAN = "asan"
+BOUNDS_CHECKS = ("memcheck", ASAN)
 NO_CASES = "the revision has none of the cases"  # a reason that released runners send too
 MAX_LISTED_CASES = 200  # in one finding; the report's coverage has them all
 

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import median
 
 from copyhunt.analysis.counted_reports import evidence_of
 from copyhunt.analysis.evidence import union, with_coverage
-from copyhunt.model.report import MAX_LISTED_CASES, Check, Finding, Report
+from copyhunt.model.report import MAX_LISTED_CASES, Check, Finding, Report, Timing
 
 
 def merged(parts: Sequence[Report]) -> Report:
@@ -57,4 +58,14 @@ def _both(a: Check, b: Check) -> Check:
         a.cases_total + b.cases_total,
         round(a.seconds + b.seconds, 2),
         unfinished.blocked,
+    )
+
+
+def joined_rounds(rounds: list[Timing]) -> Timing:
+    memcpy_times = [timing.memcpy_seconds for timing in rounds if timing.memcpy_seconds]
+    return replace(
+        rounds[0],
+        call=tuple(samples for timing in rounds for samples in timing.call),
+        device=tuple(samples for timing in rounds for samples in timing.device),
+        limit=median(memcpy_times) if memcpy_times else None,
     )

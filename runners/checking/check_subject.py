@@ -8,11 +8,10 @@ from functools import partial
 from typing import NamedTuple
 
 from copyhunt.analysis.evidence import with_coverage
-from copyhunt.config.suites import ALL_TOOLS, suite_named
+from copyhunt.config.suites import suite_named
 from copyhunt.model.case import Case
 from copyhunt.model.layout import is_huge
-from copyhunt.model.report import BOUNDS_CHECKS, VALUES, Report
-from copyhunt.runners.checking.detectors.address_sanitizer import AddressSanitizer
+from copyhunt.model.report import BOUNDS_CHECKS, Report
 from copyhunt.runners.checking.detectors.base import Detector, Sanitizer, ValueDetector
 from copyhunt.runners.checking.detectors.call_checks import Leaks, StreamOrder
 from copyhunt.runners.checking.detectors.guard_pages import GuardPages
@@ -25,13 +24,12 @@ from copyhunt.runners.checking.selection import (
     for_slow_tools,
     inexpressible,
 )
+from copyhunt.runners.checking.shrink import Budget
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.machine.gpu_sharing import checks_at_once, loads_at_once
 from copyhunt.runners.progress import Progress
 from copyhunt.runners.workspace.workspace import Workspace
 from copyhunt.wording import counted
-
-CHECKS = (VALUES, GuardPages.name, AddressSanitizer.name, *ALL_TOOLS, StreamOrder.name, Leaks.name)
 
 
 class _Plan(NamedTuple):
@@ -77,9 +75,8 @@ class SubjectChecks:
                 sanitizer.answer_case_by_case()
             bounds = next((s for s in sanitizers if s.name in BOUNDS_CHECKS), None)
             observations = [seen for result in results for seen in result.observations]
-            findings, shown = fold_findings(
-                observations, bounds, self._suite.shrinking_seconds, self._progress
-            )
+            budget = Budget(self._suite.shrinking_trials, self._suite.shrinking_seconds)
+            findings, shown = fold_findings(observations, bounds, budget, self._progress)
         versions = detector.process.versions | ({"sanitizer": bounds.version} if bounds else {})
         report = replace(
             report,

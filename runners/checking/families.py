@@ -20,18 +20,21 @@ from copyhunt.model.report import (
 from copyhunt.runners.child.protocol import Request
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.operators.base import Operator
+from copyhunt.runners.operators.parts import (
+    Family,
+)
 from copyhunt.runners.workspace.subject_process import SubjectProcess
 from copyhunt.runners.workspace.workspace import Workspace
 from copyhunt.wording import listed
 
 
-def with_installed_members(workspace: Workspace) -> Operator[Any]:
+def with_installed_members(family: Family[Any], workspace: Workspace) -> Operator[Any]:
     """Raises UnavailableError if the subject's process cannot list them."""
     with SubjectProcess(workspace) as process:
         answer = process.ask(Request("list_members"))
     if answer.faults or answer.status != "done":
         raise UnavailableError(answer.reason or answer.faults[0].message)
-    return workspace.operator.with_members(answer.details)
+    return family.with_members(answer.details)
 
 
 def by_member(report: Report, cases: Sequence[Case]) -> Report:

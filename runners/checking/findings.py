@@ -1,16 +1,23 @@
-"""Folds a run's observations into findings: one for each distinct fault, shrunk."""
+"""Folds a run's faults into findings: one for each cause, shrunk.
 
-import time
+A fault that has a line is grouped by that line, after a sanitizer has been asked for the line of
+each bare crash. A wrong value has none, so it is shrunk first, and grouped by the traits of its
+smallest case. Faults are taken from the smallest case up. Those that the budget does not reach
+join the latest finding of their kind, since a half-shrunk case would pass for another cause.
+"""
+
 from collections import defaultdict
 from dataclasses import dataclass, field
 
 from copyhunt.analysis.fingerprints import fingerprint
+from copyhunt.model.case import COPY_NAME
 from copyhunt.model.layout import is_huge
 from copyhunt.model.report import MAX_LISTED_CASES, Fault, Finding
 from copyhunt.runners.checking.detectors.base import Detector, Sanitizer
 from copyhunt.runners.checking.detectors.guard_pages import GuardPages, GuardPagesUnderSanitizer
 from copyhunt.runners.checking.run_check import Observation
-from copyhunt.runners.checking.shrink import Shrinker
+from copyhunt.runners.checking.shrink import Budget, Shrinker
+from copyhunt.runners.operators.parts import Family
 from copyhunt.runners.progress import Progress
 
 # What tells two of these apart is the smallest case that shows each.
@@ -27,19 +34,19 @@ class _Group:
 
 
 def fold_findings(
-    observations: list[Observation], sanitizer: Sanitizer | None, seconds: float, progress: Progress
+    observations: list[Observation], sanitizer: Sanitizer | None, budget: Budget, progress: Progress
 ) -> tuple[list[Finding], dict[str, dict[str, set[str]]]]:
     """The findings, and the cases that show each one, by its fingerprint and by check.
 
-    `sanitizer` is the one that checks bounds. Each kind of shrinking gets `seconds`.
+    `sanitizer` is the one that checks bounds. Each kind of shrinking gets `budget`.
     """
-    if any(seen.detector.operator.is_family for seen in observations):
-        seconds *= _FAMILY_FACTOR
+    if any(isinstance(seen.detector.operator, Family) for seen in observations):
+        budget = budget.times(_FAMILY_FACTOR)
     ordered = sorted(observations, key=_size)
     by_value = [seen for seen in ordered if seen.fault.kind in _KINDS_WITHOUT_A_LINE]
     others = [seen for seen in ordered if seen.fault.kind not in _KINDS_WITHOUT_A_LINE]
-    groups = _fold_by_place(others, sanitizer, seconds, progress)
-    groups |= _fold_by_case(by_value, seconds, progress)
+    groups = _fold_by_place(others, sanitizer, budget, progress)
+    groups |= _fold_by_case(by_value, budget, progress)
     shown: dict[str, dict[str, set[str]]] = {key: {} for key in groups}
     for key, group in groups.items():
         for seen in group.members:
@@ -52,7 +59,7 @@ def _size(seen: Observation) -> tuple[object, ...]:
 
 
 def _fold_by_place(
-    observations: list[Observation], sanitizer: Sanitizer | None, seconds: float, progress: Progress
+    observations: list[Observation], sanitizer: Sanitizer | None, budget: Budget, progress: Progress
 ) -> dict[str, _Group]:
     groups: dict[str, _Group] = {}
     for seen, clearest in zip(observations, _explain(observations, sanitizer), strict=True):
@@ -62,16 +69,17 @@ def _fold_by_place(
         if clearest.detector is sanitizer and group.best.detector is not sanitizer:
             group.best = clearest
 
-    shrinker, end = Shrinker(), time.monotonic() + seconds
+    shrinker = Shrinker(budget)
     for done, (key, group) in enumerate(groups.items()):
         progress("shrinking", done, len(groups))
 
         def is_same(fault: Fault, key: str = key, group: _Group = group) -> bool:
             return _key_by_place(group.best.detector, fault) == key
 
-        now = time.monotonic()
-        deadline = now + (end - now) / (len(groups) - done)
-        group.best, _ = shrinker.shrink(group.best, is_same, deadline, vary_dtypes=False)
+        for_the_others = shrinker.left.times(1 - 1 / (len(groups) - done))
+        group.best, _ = shrinker.shrink(
+            group.best, is_same, vary_dtypes=False, reserve=for_the_others
+        )
         progress("shrinking", done + 1, len(groups))
     return groups
 
@@ -79,7 +87,7 @@ def _fold_by_place(
 def _key_by_place(detector: Detector, fault: Fault) -> str:
     """Operators may share a line, and a leak or a guard page has none."""
     key, operator = detector.sources.fingerprint(fault), detector.operator
-    return fingerprint(operator.name, key) if operator.entry else key
+    return key if operator.name == COPY_NAME else fingerprint(operator.name, key)
 
 
 def _explain(observations: list[Observation], sanitizer: Sanitizer | None) -> list[Observation]:
@@ -118,10 +126,10 @@ def _explain(observations: list[Observation], sanitizer: Sanitizer | None) -> li
 
 
 def _fold_by_case(
-    observations: list[Observation], seconds: float, progress: Progress
+    observations: list[Observation], budget: Budget, progress: Progress
 ) -> dict[str, _Group]:
     groups: dict[str, _Group] = {}
-    shrinker, deadline = Shrinker(), time.monotonic() + seconds
+    shrinker = Shrinker(budget)
     latest: dict[str, str] = {}  # the last fingerprint of each kind
     for done, seen in enumerate(observations):
         progress("shrinking values", done, len(observations))
@@ -129,10 +137,10 @@ def _fold_by_case(
         if explaining := _explaining(seen, groups):
             explaining.members.append(seen)
             continue
-        if kind in latest and time.monotonic() > deadline:
+        if kind in latest and not shrinker.has_budget():
             groups[latest[kind]].members.append(seen)
             continue
-        key, smallest, is_finished = _identify(seen, shrinker, deadline)
+        key, smallest, is_finished = _identify(seen, shrinker)
         if not is_finished:  # a half-shrunk case would pass for a fault of its own
             key = latest.get(kind, key)
         latest[kind] = key
@@ -146,22 +154,22 @@ def _fold_by_case(
 
 
 def _explaining(seen: Observation, groups: dict[str, _Group]) -> _Group | None:
-    """A fault in a family's shared code fails more cases than there is time to shrink."""
-    explains = seen.detector.operator.explains
+    """A fault in a family's shared code fails more cases than the budget can shrink."""
+    family = seen.detector.operator
+    if not isinstance(family, Family):
+        return None
     alike = (group for group in groups.values() if group.best.fault.kind == seen.fault.kind)
-    return next((group for group in alike if explains(group.best.case, seen.case)), None)
+    return next((group for group in alike if family.explains(group.best.case, seen.case)), None)
 
 
-def _identify(
-    seen: Observation, shrinker: Shrinker, deadline: float
-) -> tuple[str, Observation, bool]:
-    """A wrong value's fingerprint, its smallest case, and whether shrinking ended in time."""
+def _identify(seen: Observation, shrinker: Shrinker) -> tuple[str, Observation, bool]:
+    """A wrong value's fingerprint, its smallest case, and whether shrinking came to its end."""
     kind = seen.fault.kind
 
     def is_same(fault: Fault) -> bool:
         return fault.kind == kind
 
-    smallest, is_finished = shrinker.shrink(seen, is_same, deadline, vary_dtypes=True)
+    smallest, is_finished = shrinker.shrink(seen, is_same, vary_dtypes=True)
     if smallest is seen and is_finished and not shrinker.reproduce(seen, seen.case, is_same):
         return fingerprint(kind, "intermittent"), seen, True
     traits = seen.detector.operator.identity(smallest.case)

@@ -3,6 +3,7 @@
 from contextlib import closing
 from copy import copy
 from dataclasses import replace
+from typing import Any
 
 from copyhunt.analysis.finding_changes import lost_support
 from copyhunt.git import Repository
@@ -11,9 +12,14 @@ from copyhunt.model.report import Finding
 from copyhunt.runners.checking.detectors.base import ValueDetector
 from copyhunt.runners.checking.run_check import run_check
 from copyhunt.runners.errors import BuildError
+from copyhunt.runners.operators.base import Operator
+from copyhunt.runners.operators.parts import (
+    WithReference,
+)
 from copyhunt.runners.progress import Progress
 from copyhunt.runners.workspace.building import build
 from copyhunt.runners.workspace.job_config import read_config
+from copyhunt.runners.workspace.operators import operators_of
 from copyhunt.runners.workspace.workspace import Workspace
 
 
@@ -35,13 +41,9 @@ def find_lost_support(
     by_name = {case.name: case for case in cases if case.name in unsupported}
     try:
         parent = replace(workspace, job=parent_job, config=read_config(parent_job))
-        if workspace.operator.entry:
-            # It gets this revision's cases and reference, but is called by its own name.
-            entries = {each.name: each.entry for each in parent.config.operators}
-            parent = replace(parent, operator=copy(workspace.operator))
-            parent.operator.entry = entries.get(workspace.operator.name)
-            if parent.operator.entry is None:
-                return None
+        if (operator := _as_in_parent(workspace.operator, parent)) is None:
+            return None
+        parent = replace(parent, operator=operator)
         build(parent)
         with closing(ValueDetector(parent)) as detector:
             result = run_check(
@@ -59,3 +61,15 @@ def find_lost_support(
         return None
     lost = (by_name[name] for name in finding.cases)
     return finding.with_smallest(min(lost, key=lambda case: case.bytes_moved))
+
+
+def _as_in_parent(operator: Operator[Any], parent: Workspace) -> Operator[Any] | None:
+    """The parent's function gets this revision's cases and reference, under its own name."""
+    for theirs in operators_of(parent.job, parent.config, on_gpu=parent.device.is_gpu):
+        if theirs.name == operator.name:
+            if not isinstance(operator, WithReference):
+                return theirs
+            renamed = copy(operator)
+            renamed.entry = theirs.entry
+            return renamed
+    return None

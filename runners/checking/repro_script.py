@@ -5,6 +5,10 @@ from dataclasses import replace
 from copyhunt.model.case import Case
 from copyhunt.runners.child.protocol import Request
 from copyhunt.runners.errors import BuildError, UnavailableError
+from copyhunt.runners.operators.parts import (
+    WithReference,
+    WithScripts,
+)
 from copyhunt.runners.progress import Progress
 from copyhunt.runners.workspace.building import built_alone
 from copyhunt.runners.workspace.subject_process import SubjectProcess
@@ -16,7 +20,8 @@ _REFERENCE_SECONDS = 120  # a whole bound takes dozens of runs
 
 def script_for(workspace: Workspace, case: Case, progress: Progress) -> str:
     operator, subject = workspace.operator, workspace.script_subject
-    if operator.is_users_own:
+    assert isinstance(operator, WithScripts)
+    if isinstance(operator, WithReference):
         try:
             subject = replace(subject, data=_script_data(workspace, case, progress))
         except (BuildError, UnavailableError) as error:

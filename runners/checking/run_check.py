@@ -1,4 +1,10 @@
-"""Takes one detector through a list of cases, within limits."""
+"""Takes one detector through a list of cases, within limits.
+
+Families of cases take turns, so that a check which stops early has seen some of each. A detector
+may answer for several cases at once, which is quicker. At its first fault the check starts again,
+case by case. It stops at a count of failing cases, so that unchanged code stops at the same case,
+and at a time only as a backstop. A check that found nothing must then catch a planted fault.
+"""
 
 import time
 from collections import Counter, defaultdict, deque
@@ -10,6 +16,7 @@ from copyhunt.model.case import Case
 from copyhunt.model.report import VALUES, Check, Fault, Kind, status_of
 from copyhunt.runners.checking.detectors.base import Detector
 from copyhunt.runners.progress import Progress
+from copyhunt.runners.workspace.subject_process import Answer
 from copyhunt.wording import counted
 
 # A hang or a memory hog costs its whole limit each time, so few are waited for.
@@ -49,6 +56,19 @@ class CheckResult:
     def failing_with(self, *kinds: Kind) -> set[str]:
         return {seen.case.name for seen in self.observations if seen.fault.kind in kinds}
 
+    def record(self, case: Case, answer: Answer, observations: list[Observation]) -> None:
+        self.observations += observations
+        if answer.status == "done":
+            self.ran.add(case.name)
+        elif answer.status == "unsupported":
+            self.unsupported[case.name] = answer.reason
+        elif answer.status == "skipped":
+            self.skipped[case.name] = answer.reason
+        if answer.reason and answer.status in ("done", "unavailable"):
+            self.stop(f"{answer.reason} (case {case.name})")
+        if answer.overrun:
+            self.overran.add(case.name)
+
     def stop(self, reason: str | None, *, blocked: bool = False) -> None:
         """The first reason is kept, unless a finding accounts for it and not for this one."""
         if reason and (self.unfinished is None or (self.blocked and not blocked)):
@@ -63,69 +83,85 @@ class CheckResult:
         )
 
 
+class _Schedule:
+    """The cases that a check has yet to try, and when it gives up on them."""
+
+    def __init__(
+        self, detector: Detector, cases: Sequence[Case], seconds: float, patience: int
+    ) -> None:
+        self.pending = deque(_families_in_turn(cases))
+        self._cases, self._seconds, self._start = cases, seconds, time.monotonic()
+        self._max_failures = patience * detector.max_failures
+        self._max_deaths = patience * detector.max_deaths
+        self._unavailable = 0
+        # Incidental cases are counted apart, since they differ from run to run.
+        self._failures: Counter[bool] = Counter()
+        self._deaths: Counter[bool] = Counter()
+
+    @property
+    def seconds_taken(self) -> float:
+        return time.monotonic() - self._start
+
+    def start_again(self) -> None:
+        self.pending = deque(_families_in_turn(self._cases))
+
+    def note(self, case: Case, answer: Answer) -> None:
+        self._unavailable += answer.status == "unavailable"
+        self._failures[case.is_incidental] += bool(answer.faults)
+        if answer.faults and answer.restart:
+            # Its family will probably die in the same way, so the other families go first.
+            self._deaths[case.is_incidental] += 1
+            self.pending = deque(sorted(self.pending, key=lambda c: c.family == case.family))
+
+    def apply_limits(self, last: Case, result: CheckResult) -> None:
+        """Drops the cases that are no longer worth trying, and tells the result why."""
+        if not self.pending:
+            return
+        left = f"stopped with {counted(len(self.pending), 'case')} left"
+        failed, died = self._failures[last.is_incidental], self._deaths[last.is_incidental]
+        if self._unavailable >= _MAX_UNAVAILABLE:
+            self.pending.clear()
+        elif self.seconds_taken > self._seconds:
+            result.stop(f"{left}: it took over {self._seconds:g} s (limits.check_seconds)")
+            self.pending.clear()
+        elif len(result.overran) >= _MAX_OVERRUNS:
+            result.stop(f"{left}: {_MAX_OVERRUNS} cases broke a limit", blocked=True)
+            self.pending.clear()
+        elif failed >= self._max_failures or died >= self._max_deaths:
+            result.stop(f"stopped after {counted(failed, 'failing case')}", blocked=True)
+            self.pending = deque(
+                c for c in self.pending if last.is_incidental and not c.is_incidental
+            )
+
+
 def run_check(
     detector: Detector, cases: Sequence[Case], progress: Progress, *, seconds: float, patience: int
 ) -> CheckResult:
-    """It stops after `patience` times the faults that its detector allows.
-
-    That limit is a count and not a time, so that unchanged code stops at the same case.
-    """
+    """It stops after `patience` times the faults that its detector allows."""
     result = CheckResult(detector.name, len(cases))
-    pending = deque(_families_in_turn(cases))
-    start, unavailable = time.monotonic(), 0
-    # Incidental cases are counted apart, since they differ from run to run.
-    faulty: Counter[bool] = Counter()
-    deaths: Counter[bool] = Counter()
+    schedule = _Schedule(detector, cases, seconds, patience)
     unplaced: list[Observation] = []
     if len(cases) <= _FEW_CASES:
         detector.answer_case_by_case()
-    while pending:
-        progress(detector.name, len(cases) - len(pending), len(cases))
-        answer = detector.try_case(case := pending.popleft())
+    while schedule.pending:
+        progress(detector.name, len(cases) - len(schedule.pending), len(cases))
+        answer = detector.try_case(case := schedule.pending.popleft())
         observations = [Observation(detector, case, fault) for fault in answer.faults]
-        if observations and detector.answer_case_by_case():
-            # The fault may have been an earlier case's, so start again.
-            unplaced, pending = observations, deque(_families_in_turn(cases))
+        if observations and detector.answer_case_by_case():  # it may have been an earlier case's
+            unplaced = observations
             result.ran.add(case.name)
-            continue
-
-        result.observations += observations
-        if answer.status == "done":
-            result.ran.add(case.name)
-        elif answer.status == "unavailable":
-            unavailable += 1
+            schedule.start_again()
         else:
-            getattr(result, answer.status)[case.name] = answer.reason
-        if answer.reason and answer.status in ("done", "unavailable"):
-            result.stop(f"{answer.reason} (case {case.name})")
-        if answer.overrun:
-            result.overran.add(case.name)
-        faulty[case.is_incidental] += bool(observations)
-        if observations and answer.restart:
-            # Its family will probably die in the same way, so the other families go first.
-            deaths[case.is_incidental] += 1
-            pending = deque(sorted(pending, key=lambda other: other.family == case.family))
-
-        left = f"stopped with {counted(len(pending), 'case')} left"
-        failed, died = faulty[case.is_incidental], deaths[case.is_incidental]
-        if not pending or unavailable >= _MAX_UNAVAILABLE:
-            break
-        if time.monotonic() - start > seconds:
-            result.stop(f"{left}: it took over {seconds:g} s (limits.check_seconds)")
-            break
-        if len(result.overran) >= _MAX_OVERRUNS:
-            result.stop(f"{left}: {_MAX_OVERRUNS} cases broke a limit", blocked=True)
-            break
-        if failed >= patience * detector.max_failures or died >= patience * detector.max_deaths:
-            result.stop(f"stopped after {counted(failed, 'failing case')}", blocked=True)
-            pending = deque(c for c in pending if case.is_incidental and not c.is_incidental)
+            result.record(case, answer, observations)
+            schedule.note(case, answer)
+            schedule.apply_limits(case, result)
 
     result.observations = result.observations or unplaced
     if not result.ran:
         result.stop("the subject ran none of the cases")
     if not result.observations and not result.unfinished:
         result.stop(detector.blind_spot())
-    result.seconds = time.monotonic() - start
+    result.seconds = schedule.seconds_taken
     progress(detector.name, len(cases), len(cases))
     return result
 

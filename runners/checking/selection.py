@@ -2,20 +2,23 @@
 
 import re
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from copyhunt.config.file import BenchmarkCommand, Config, TestCommand
-from copyhunt.config.suites import DEFAULT_OPERATOR, Suite, suite_named
+from copyhunt.config.suites import Suite, suite_named
 from copyhunt.model.case import Case, OperatorCase
 from copyhunt.model.globs import matches
 from copyhunt.model.job import Job
 from copyhunt.model.layout import is_huge
 from copyhunt.runners.child.protocol import Library
 from copyhunt.runners.operators.base import Operator
-from copyhunt.runners.operators.declared.operator import DeclaredOperator
-from copyhunt.runners.operators.foreach.operator import FAMILY, ForeachFamily
-from copyhunt.runners.workspace.declared_modules import adapters_folder
+from copyhunt.runners.operators.parts import (
+    Family,
+    may_refuse,
+)
+from copyhunt.runners.workspace.operators import operators_of
 
 # Past this, racecheck and its like take minutes for what a smaller case shows as well.
 _MAX_BYTES_FOR_SLOW_TOOLS = 16 << 20
@@ -27,38 +30,24 @@ _ALWAYS_SAMPLED = ("found", "plain", "project", "time")
 _Command = TypeVar("_Command", TestCommand, BenchmarkCommand)
 
 
-def declared_operators(config: Config, *, on_gpu: bool) -> list[DeclaredOperator]:
-    library = config.library(on_gpu=on_gpu)
-    return [
-        DeclaredOperator(each, library, on_gpu=on_gpu, adapters=adapters_folder(each))
-        for each in config.operators
-    ]
-
-
-def own_operators(job: Job, config: Config, *, on_gpu: bool) -> Sequence[Operator[Any]]:
-    """Those of the subject, besides the copy."""
-    if job.subject == FAMILY:
-        return [ForeachFamily(on_gpu=on_gpu)]
-    return declared_operators(config, on_gpu=on_gpu)
-
-
 def selects_any_case(job: Job, config: Config, *, on_gpu: bool) -> bool:
     """A family's cases are known only once its subject has been started, so it may select any."""
-    operators = (DEFAULT_OPERATOR, *own_operators(job, config, on_gpu=on_gpu))
     return any(
-        each.is_family or select_cases(job, config, on_gpu=on_gpu, operator=each)
-        for each in operators
+        isinstance(each, Family) or select_cases(job, config, each, on_gpu=on_gpu)
+        for each in operators_of(job, config, on_gpu=on_gpu)
     )
 
 
-def select_cases(
-    job: Job, config: Config, *, on_gpu: bool, operator: Operator[Any] = DEFAULT_OPERATOR
-) -> list[Case]:
-    if not (operator.entry or config.subject.entry):
-        return []
-    suite = suite_named(job.suite).cases(job.seed, on_gpu=on_gpu, operator=operator)
+def select_cases(job: Job, config: Config, operator: Operator[Any], *, on_gpu: bool) -> list[Case]:
+    suite = suite_cases(operator, job.suite, job.seed, on_gpu=on_gpu)
     added = [c for c in (*config.project_cases, *job.found_cases) if operator.accepts(c)]
     return [case for case in (*suite, *added) if is_selected(case.name, job, config)]
+
+
+def suite_cases(operator: Operator[Any], suite: str, seed: int, *, on_gpu: bool) -> list[Case]:
+    cases = operator.cases(suite_named(suite).name, seed, on_gpu=on_gpu)
+    # A timed case keeps its seed, or its timings could not be compared between runs.
+    return [case if case.timed else replace(case, seed=seed) for case in cases]
 
 
 def select_commands(job: Job, config: Config) -> tuple[list[TestCommand], list[BenchmarkCommand]]:
@@ -97,7 +86,7 @@ def for_many_calls(cases: list[Case], suite: Suite, operator: Operator[Any]) -> 
         for case in for_memory_checks(cases)
         if case.bytes_moved <= _MAX_BYTES_FOR_MANY_CALLS
         and len(case.arrays) <= _MAX_ARRAYS_FOR_MANY_CALLS
-        and not operator.may_refuse(case)  # a subject may also get these right only by luck
+        and not may_refuse(operator, case)  # a subject may also get these right only by luck
     ]
     return _sample(small, _RARER_FOR_MANY_CALLS * suite.sample_every, _ALWAYS_SAMPLED)
 

@@ -17,7 +17,7 @@ def hint_for(error: ImportError, setup: Setup) -> str:
         if str(folder) not in sys.path:
             relative = json.dumps(str(folder.relative_to(root)), ensure_ascii=False)
             return f"add import_paths = [{relative}] to [subject]"
-    elif isinstance(error, ModuleNotFoundError) and package != _package_of(setup.entry):
+    elif isinstance(error, ModuleNotFoundError) and package != _package_of(setup.operator.entry):
         return "list it in a requirements file under `install`, or set a `python` that has it"
     is_installed = Path(sys.prefix).is_relative_to(root)
     if not is_installed and any((root / name).exists() for name in ("setup.py", "pyproject.toml")):

@@ -56,7 +56,7 @@ def _source_files(root: str) -> list[tuple[Path, str]]:
 def unsanitized_libraries(setup: Setup) -> list[str]:
     """The subject's own native code that was built without AddressSanitizer."""
     own = [setup.root] if setup.root else []
-    package = sys.modules.get(setup.entry.partition(":")[0].partition(".")[0])
+    package = sys.modules.get(setup.operator.entry.partition(":")[0].partition(".")[0])
     own += getattr(package, "__path__", []) if setup.root else []
     # Libraries of the interpreter and of installed packages are not under test.
     others = [sys.prefix, sys.base_prefix, site.getusersitepackages(), *_SYSTEM_FOLDERS]

@@ -20,8 +20,6 @@ LEAK_SECONDS = 30  # the longest that a subject which may leak is called for
 @dataclass(frozen=True)
 class Setup:
     operator: Operator[Any]
-    entry: str
-    prepare: str | None
     library: Library
     root: str | None  # the checkout
     on_gpu: bool

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 
-from copyhunt.model.case import Case
+from copyhunt.model.case import Case, OperatorCase
 from copyhunt.model.layout import ALIGNMENT, MAX_IMAGE_BYTES, Layout, round_up
 from copyhunt.model.report import LEAK, STREAM_ORDER
 from copyhunt.runners.child.arrays import Arguments, arrays_for
@@ -24,15 +24,17 @@ from copyhunt.runners.child.protocol import Placement, Reply, Request, Setup
 from copyhunt.runners.child.subject import Subject, SubjectError, device_fault
 from copyhunt.runners.child.timer import GpuStopwatch, Work, take_samples
 from copyhunt.runners.machine import cuda_driver as cuda
-from copyhunt.runners.operators.base import (
-    DeclarationError,
-    HugeTrial,
-    Staged,
-    Trial,
-    UndefinedCaseError,
-    is_out_of_memory,
-)
+from copyhunt.runners.operators.base import Staged, Trial
 from copyhunt.runners.operators.canaries import PERIOD, canaries
+from copyhunt.runners.operators.conversion import leaves
+from copyhunt.runners.operators.errors import DeclarationError, UndefinedCaseError, is_out_of_memory
+from copyhunt.runners.operators.parts import (
+    Family,
+    HugeTrial,
+    WithHugeCases,
+    WithReference,
+    may_refuse,
+)
 
 _PLANTED_BUFFER_BYTES = 100
 _HUGE_TEMPORARIES = 6  # times its arguments: what a call that allocates may need in all
@@ -41,6 +43,7 @@ _HUGE_TEMPORARIES = 6  # times its arguments: what a call that allocates may nee
 class Session:
     def __init__(self, setup: Setup) -> None:
         self._setup, self._operator = setup, setup.operator
+        self._has_results = isinstance(setup.operator, WithReference)
         self._arrays = arrays_for(setup.library, setup.on_gpu)
         self._expected: tuple[Case, Trial | HugeTrial] | None = None
 
@@ -54,6 +57,7 @@ class Session:
             if request.action == "plant":
                 return self._plant(request.placement)
             if request.action == "list_members":
+                assert isinstance(self._operator, Family)
                 return Reply(details=self._operator.installed_members())
             if request.action == "list_unsanitized":
                 return Reply(reason=", ".join(unsanitized_libraries(self._setup)))
@@ -135,6 +139,7 @@ class Session:
             if request.action == STREAM_ORDER:
                 return self._stream_check.check(self._subject, case, layout)
             if request.action == "script_data":
+                assert isinstance(self._operator, WithReference) and isinstance(case, OperatorCase)
                 return Reply(details=self._operator.script_data(case, layout))
             if request.action == "expect":
                 self._expected = case, self._trial(case, layout)
@@ -147,7 +152,7 @@ class Session:
         except (SubjectError, NotImplementedError) as error:
             refused = isinstance(error, NotImplementedError) or error.fault.kind == "error"
             is_timed = request.action in ("time", "trace")
-            if refused and not is_timed and self._operator.may_refuse(case):
+            if refused and not is_timed and may_refuse(self._operator, case):
                 return Reply()
             raise
 
@@ -156,11 +161,12 @@ class Session:
         if expected and expected[0] == case:
             return expected[1]
         if layout.total > MAX_IMAGE_BYTES:
+            assert isinstance(self._operator, WithHugeCases)
             return self._operator.huge_trial(case)
         return self._operator.trial(case, layout)
 
     def _check_huge(self, check: ValueCheck, case: Case, layout: Layout, trial: HugeTrial) -> Reply:
-        needed = layout.total * (_HUGE_TEMPORARIES if self._operator.has_results else 1)
+        needed = layout.total * (_HUGE_TEMPORARIES if self._has_results else 1)
         too_large = Reply("skipped", f"needs {needed / 2**30:.1f} GiB of free memory")
         room = min(self._setup.memory_bytes, available_bytes()) - MAX_IMAGE_BYTES
         if not self._setup.on_gpu and needed > room:
@@ -170,11 +176,11 @@ class Session:
         except MemoryError:
             return too_large
         except SubjectError as error:
-            if self._operator.has_results and is_out_of_memory(error.__cause__):
+            if self._has_results and is_out_of_memory(error.__cause__):
                 return replace(too_large, restart=True)
             raise
         # Otherwise the library's pool would keep the results' memory from the next huge case.
-        return Reply(faults=tuple(faults), restart=self._operator.has_results)
+        return Reply(faults=tuple(faults), restart=self._has_results)
 
     def _call(self, case: Case, layout: Layout, placement: Placement) -> Reply:
         subject, image = self._subject, self._operator.initial_image(case, layout)
@@ -186,7 +192,8 @@ class Session:
         return Reply()
 
     def _time(self, case: Case, layout: Layout, *, is_traced: bool) -> Reply:
-        bytes_moved = self._operator.bytes_moved(case)
+        rewritten = (layout.arrays[index] for index in layout.with_role("inout"))
+        bytes_moved = case.bytes_moved + sum(each.elements * each.itemsize for each in rewritten)
         inputs = list(self._operator.timing_inputs(case, layout))
 
         def fills_at(base: int) -> dict[int, Work]:
@@ -215,8 +222,8 @@ class Session:
                 restores = [fill for index, fill in fills_at(base).items() if index in changing]
             watch = self._stopwatch  # made here, since its failure would not be the subject's
             with self._subject.running():
-                if self._operator.has_results:
-                    bytes_moved += self._operator.bytes_returned(work())
+                if self._has_results:
+                    bytes_moved += sum(int(getattr(each, "nbytes", 0)) for each in leaves(work()))
                 if isinstance(work, Staged):
                     restores, work = [*restores, work.set_up], work.finish
                 if watch and is_traced:

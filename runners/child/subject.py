@@ -17,6 +17,9 @@ from copyhunt.runners.child.origins import check_origins
 from copyhunt.runners.child.protocol import Setup
 from copyhunt.runners.child.timer import Work
 from copyhunt.runners.machine import cuda_driver as cuda
+from copyhunt.runners.operators.parts import (
+    WithReplay,
+)
 
 
 class SubjectError(Exception):
@@ -29,11 +32,12 @@ class SubjectError(Exception):
 class Subject:
     def __init__(self, setup: Setup, memory: Memory) -> None:
         self._memory, self.operator = memory, setup.operator
+        prepare = self.operator.prepare if isinstance(self.operator, WithReplay) else None
         sys.path[:0] = setup.import_paths
         imported_before = set(sys.modules)
         try:
-            self._entry = self.operator.load(setup.entry, _resolve)
-            self._prepare = _resolve(setup.prepare) if setup.prepare else None
+            self._entry = self.operator.load(_resolve)
+            self._prepare = _resolve(prepare) if prepare else None
         except ImportError as error:
             traceback.print_exc()  # for the run's log
             problem = _fault_from(error).message.replace(f"{setup.root}/", "")
@@ -55,7 +59,7 @@ class Subject:
         if self._prepare is None:
             return self.direct(case, arguments)
         with self.running():
-            return self.operator.call(self._prepare, arguments)()  # type: ignore[no-any-return]
+            return self._prepare(*arguments)  # type: ignore[no-any-return]
 
     def run(self, work: Work) -> object:
         with self.running():

@@ -2,16 +2,30 @@
 
 import base64
 import zlib
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
-from copyhunt.runners.operators.base import ScriptSubject
-
 MAX_HEX_BYTES = 256
 
 _TEMPLATE = "repro_script.py.jinja"
+
+
+@dataclass(frozen=True)
+class ScriptSubject:
+    """What a stand-alone script needs to know of the code that it calls."""
+
+    revision: str
+    built_in: str | None
+    entry: str
+    install: tuple[str, ...]
+    import_paths: tuple[str, ...]
+    env: dict[str, str]
+    library: str
+    on_gpu: bool
+    data: dict[str, str] = field(default_factory=dict)  # from `WithReference.script_data`
 
 
 def render_script(folder: str, subject: ScriptSubject, **context: object) -> str:

@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import replace
-from statistics import median
 
 from copyhunt.model.report import TIMING, Check, Timing
+from copyhunt.reporting.merging import joined_rounds
 from copyhunt.runners.machine.gpu_watch import GpuWatch
 from copyhunt.runners.testable import Round, Sampler
 from copyhunt.wording import counted
@@ -35,7 +34,9 @@ class Rounds:
 
     def timings(self) -> tuple[Timing, ...]:
         return tuple(
-            joined(rounds) for case, rounds in self._timings.items() if case not in self._failures
+            joined_rounds(rounds)
+            for case, rounds in self._timings.items()
+            if case not in self._failures
         )
 
     def disturbances(self) -> tuple[str, ...]:
@@ -56,13 +57,3 @@ class Rounds:
     def _sample(self, sampler: Sampler, only: Collection[str] | None) -> Round:
         self.watch.start_round()
         return sampler.sample(only, self.watch.look)
-
-
-def joined(rounds: list[Timing]) -> Timing:
-    memcpy_times = [timing.memcpy_seconds for timing in rounds if timing.memcpy_seconds]
-    return replace(
-        rounds[0],
-        call=tuple(samples for timing in rounds for samples in timing.call),
-        device=tuple(samples for timing in rounds for samples in timing.device),
-        limit=median(memcpy_times) if memcpy_times else None,
-    )

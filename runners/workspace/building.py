@@ -9,7 +9,8 @@ from pathlib import Path
 from copyhunt.git import GitError, Repository, check_out, redact
 from copyhunt.kernels.backends.host_compiler import find_compiler
 from copyhunt.model.job import Job
-from copyhunt.packages.releases import MAKE_VENV, newer_releases, pip
+from copyhunt.packages.installed import newer_releases
+from copyhunt.packages.venvs import MAKE_VENV, pip
 from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.machine.device_lock import holding
 from copyhunt.runners.machine.process import Ending

@@ -6,17 +6,17 @@ import sys
 from copyhunt import __version__
 from copyhunt.config.file import Config
 from copyhunt.config.subject import SubjectConfig
+from copyhunt.runners.operators.copy.operator import Copy
 from copyhunt.runners.operators.foreach.operator import FAMILY
 from copyhunt.support.errors import InputError
 from copyhunt.support.plain import suggestion
 
 _MODULE = "copyhunt.runners.child.builtin"
 OURS = "copyhunt"
+OUR_COPY = Copy("copyhunt.kernels:foreach_copy", f"{_MODULE}:copyhunt_prepare")
 
 BUILT_IN = {
-    OURS: SubjectConfig(
-        "copyhunt.kernels:foreach_copy", prepare=f"{_MODULE}:copyhunt_prepare", reads_arch=True
-    ),
+    OURS: SubjectConfig(OUR_COPY.entry, prepare=OUR_COPY.prepare, reads_arch=True),
     "torch": SubjectConfig(f"{_MODULE}:torch_foreach", "torch"),
     FAMILY: SubjectConfig(arrays="torch"),
     "torch-loop": SubjectConfig(f"{_MODULE}:torch_loop", "torch"),

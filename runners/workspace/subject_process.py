@@ -23,6 +23,9 @@ from copyhunt.runners.child.protocol import Reply, Request, Setup
 from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.machine.gpu_sharing import make_room
 from copyhunt.runners.machine.process import Overrun, Process, describe_exit
+from copyhunt.runners.operators.parts import (
+    WithReference,
+)
 from copyhunt.runners.workspace.machine_trouble import machine_trouble
 from copyhunt.runners.workspace.workspace import Workspace, cannot_start
 from copyhunt.support.plain import from_plain
@@ -66,7 +69,7 @@ class SubjectProcess:
         self._seconds = workspace.config.limits.case_seconds
         if sanitizer:
             self._seconds *= _SANITIZER_FACTOR
-        elif workspace.operator.is_users_own and workspace.device.is_gpu:
+        elif isinstance(workspace.operator, WithReference) and workspace.device.is_gpu:
             self._seconds *= _COMPILING_FACTOR
         self._folder = tempfile.TemporaryDirectory(prefix="copyhunt-")
         self._channel = Path(self._folder.name)
@@ -105,7 +108,7 @@ class SubjectProcess:
         answer = self._exchange(Request("load"), self._seconds * _LOAD_FACTOR)
         if answer.faults:
             fault = answer.faults[0]
-            problem = f"importing {self._setup.entry} failed: {fault.message}\n{fault.log}"
+            problem = f"importing {self._setup.operator.entry} failed: {fault.message}\n{fault.log}"
             raise BuildError(problem.rstrip())
         if answer.status != "done":
             raise UnavailableError(answer.reason)
@@ -236,15 +239,13 @@ def last_line(text: str) -> str:
 
 
 def _setup(workspace: Workspace, sanitizer: str | None, harness_code: Path | None) -> Setup:
-    device, subject = workspace.device, workspace.config.subject
+    device = workspace.device
     try:
         harness_code = device.build_harness_kernels() if device.is_gpu else harness_code
     except CompileError as error:
         raise UnavailableError(str(error)) from error
     return Setup(
         workspace.operator,
-        workspace.entry,
-        None if workspace.operator.entry else subject.prepare,
         workspace.library,
         str(workspace.root) if workspace.root else None,
         device.is_gpu,

@@ -14,11 +14,11 @@ from typing import Any
 
 from copyhunt import kernels
 from copyhunt.config.file import Config
-from copyhunt.config.suites import DEFAULT_OPERATOR
 from copyhunt.git import Repository, skips_large_files
-from copyhunt.home import cache_folder
+from copyhunt.home import cache_folder, variables_without_secrets
 from copyhunt.model.job import Job
-from copyhunt.packages.releases import has_release, installed_packages
+from copyhunt.packages.installed import has_release, installed_packages
+from copyhunt.packages.venvs import activate, prepend
 from copyhunt.reporting.sources import Sources
 from copyhunt.runners.child.protocol import Library
 from copyhunt.runners.errors import UnavailableError
@@ -26,17 +26,12 @@ from copyhunt.runners.machine.cgroup import usable_memory_bytes
 from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.machine.process import Ending, FolderLimit, Process
 from copyhunt.runners.machine.toolchain import describe_machine
-from copyhunt.runners.operators.base import Operator, ScriptSubject
-from copyhunt.runners.workspace.built_in import OURS
+from copyhunt.runners.operators.base import Operator
+from copyhunt.runners.operators.repro_script import ScriptSubject
+from copyhunt.runners.workspace.built_in import OUR_COPY, OURS
 from copyhunt.runners.workspace.machine_trouble import machine_trouble
 from copyhunt.runners.workspace.run_log import RunLog
-from copyhunt.runners.workspace.subject_environment import (
-    activate,
-    add_flavour,
-    prepend,
-    project_variables,
-    runners_variables,
-)
+from copyhunt.runners.workspace.subject_environment import add_flavour, project_variables
 
 _CHECKOUT_FORMAT = 2  # those of format 1 were not verified, so they may lack files
 
@@ -51,13 +46,9 @@ class Workspace:
     extra_env: dict[str, str] = field(default_factory=dict)
     held: ExitStack = field(default_factory=ExitStack)  # keeps its checkouts from being trimmed
     log: RunLog = field(default_factory=RunLog)
-    operator: Operator[Any] = DEFAULT_OPERATOR  # at first, what the subject's entry does
+    operator: Operator[Any] = OUR_COPY  # a process that only plants a fault never loads it
     # By interpreter. Copies of a workspace share it, so that a job's folders stay where they are.
     seen_packages: dict[str, dict[str, str]] = field(default_factory=dict)
-
-    @property
-    def entry(self) -> str:
-        return self.operator.entry or self.config.subject.entry
 
     @property
     def library(self) -> Library:
@@ -128,7 +119,7 @@ class Workspace:
         return ScriptSubject(
             self.job.revision,
             self.job.subject,
-            self.entry,
+            self.operator.entry,
             subject.install,
             subject.import_paths,
             subject.env,
@@ -138,7 +129,7 @@ class Workspace:
 
     def environment(self) -> dict[str, str]:
         subject = self.config.subject
-        env = runners_variables() | self.device.environment()
+        env = variables_without_secrets() | self.device.environment()
         env["OPENBLAS_NUM_THREADS"] = "1"  # idle threads slow a start, and do not survive a fork
         env.setdefault("PATH", os.defpath)
         env |= project_variables(subject.env, self.root or Path(), env)
@@ -162,7 +153,7 @@ class Workspace:
     def inherited_packages(self) -> dict[str, str]:
         python = self.own_python
         if python not in self.seen_packages:
-            self.seen_packages[python] = installed_packages(python, runners_variables())
+            self.seen_packages[python] = installed_packages(python, variables_without_secrets())
         return self.seen_packages[python]
 
     def flavoured(self, flavour: str, env: dict[str, str]) -> "Workspace":

@@ -8,10 +8,10 @@ from packaging.version import Version
 
 from copyhunt.analysis.environments import Changes
 from copyhunt.analysis.symptoms import Symptom
+from copyhunt.config.suites import CHECKS
 from copyhunt.git import redact
 from copyhunt.model.report import VALUES
 from copyhunt.packages.releases import release_named
-from copyhunt.runners.checking.check_subject import CHECKS
 from copyhunt.service.results.reports import load_outline
 from copyhunt.service.store.models import Hunt, Run
 from copyhunt.support.errors import InputError

@@ -11,9 +11,8 @@ from copyhunt.importers.formats import SANITIZER, ResultFile
 from copyhunt.model.report import HOST, Check, Report, Target, Timing
 from copyhunt.output.report_document import Document
 from copyhunt.reporting.imported import findings_of, timings_of, with_measurements
-from copyhunt.reporting.merging import merged
+from copyhunt.reporting.merging import joined_rounds, merged
 from copyhunt.reporting.sources import CommitSources
-from copyhunt.runners.timing.rounds import joined
 from copyhunt.service.jobs import queue
 from copyhunt.service.projects.commit_order import place, repository_of
 from copyhunt.service.projects.projects import project_named
@@ -106,5 +105,5 @@ def _joined_timings(earlier: Report, newer: Report) -> tuple[Timing, ...]:
                 )
             # The newer file's direction counts.
             before = replace(before, digest=timing.digest, higher_is_better=timing.higher_is_better)
-        timings[timing.case] = joined([before, timing]) if before else timing
+        timings[timing.case] = joined_rounds([before, timing]) if before else timing
     return tuple(timings.values())

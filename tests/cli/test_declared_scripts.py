@@ -14,9 +14,9 @@ from copyhunt.git import git
 from copyhunt.model.job import Job
 from copyhunt.model.layout import Layout
 from copyhunt.runners.checking.repro import encode_case
-from copyhunt.runners.checking.selection import declared_operators
 from copyhunt.runners.machine.devices import HOST_DEVICE
 from copyhunt.runners.workspace.job_config import read_config
+from copyhunt.runners.workspace.operators import declared_operators
 from copyhunt.runners.workspace.workspace import Workspace
 from tests.subjects import copyhunt, copyhunt_json
 

@@ -43,12 +43,13 @@ extern "C" void scale(volatile float* x, int count) {
 @pytest.fixture(autouse=True)
 def _operator_reaches_the_child(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.setattr("copyhunt.runners.check_revision.operators_of", lambda *_, **__: [Scale()])
 
 
 def run(repo, python, config, *, cpp=None, rounds=0, device=HOST_DEVICE):
     revision = repo.commit(python=python, cpp=cpp, config=config)
     job = Job(revision, "smoke", repository=str(repo.path), options=Options(rounds=rounds))
-    return run_jobs([job], device, operator=Scale())[0]
+    return run_jobs([job], device)[0]
 
 
 def test_it_is_checked_and_timed_with_its_inout_argument_restored(repo):

@@ -1,18 +1,17 @@
-"""`submit`, and the files and exit status that it shares with `compare`."""
+"""`submit`: sends a revision to the service, and may wait for its verdict."""
 
 import time
-from pathlib import Path
 from typing import Annotated
 from uuid import uuid4
 
 import typer
 
 from copyhunt.analysis.reports import worst_verdict
+from copyhunt.cli.gate import JunitFile, MarkdownFile, check_files, write_files
 from copyhunt.cli.options import Accept, Server, Suite
 from copyhunt.cli.output import (
     AsJson,
     answer,
-    check_writable,
     err,
     exit_for,
     out,
@@ -20,17 +19,11 @@ from copyhunt.cli.output import (
     printable,
 )
 from copyhunt.config.suites import DEFAULT_SUITE
-from copyhunt.output.gate_files import junit, markdown
+from copyhunt.output.gate_files import markdown
 from copyhunt.output.report_document import Document, no_comparison
 from copyhunt.runners.worker.api import Api, token_from_environment
 from copyhunt.support.errors import InputError
-from copyhunt.support.whole_files import write_whole
 from copyhunt.wording import stage_words
-
-MarkdownFile = Annotated[
-    Path | None, typer.Option("--markdown", help="Write a pull-request comment here.")
-]
-JunitFile = Annotated[Path | None, typer.Option("--junit", help="Write JUnit XML here.")]
 
 _POLL_SECONDS = 1
 
@@ -88,20 +81,6 @@ def submit(
         as_json=as_json,
     )
     raise typer.Exit(exit_for(verdict))
-
-
-def check_files(markdown_file: Path | None, junit_file: Path | None) -> None:
-    check_writable(markdown_file, "markdown")
-    check_writable(junit_file, "junit")
-
-
-def write_files(
-    comparisons: list[Document], dashboard: str, markdown_file: Path | None, junit_file: Path | None
-) -> None:
-    if markdown_file:
-        write_whole(markdown_file, markdown(comparisons, dashboard))
-    if junit_file:
-        write_whole(junit_file, junit(comparisons).decode())
 
 
 def _follow(api: Api, run: Document, deadline: float) -> Document:

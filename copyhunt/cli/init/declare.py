@@ -8,8 +8,8 @@ from copyhunt.cli.init.example_call import ExampleCall
 from copyhunt.cli.toml_text import table_text, with_keys
 from copyhunt.config.file import FILE_NAME, Config, parse_config
 from copyhunt.config.operator_tables import why_not_a_name
+from copyhunt.config.subject import CALLABLE
 from copyhunt.runners.machine.devices import Device
-from copyhunt.runners.operators.base import CALLABLE
 from copyhunt.runners.workspace.scripts.trace_call import Trace
 from copyhunt.support.errors import InputError
 

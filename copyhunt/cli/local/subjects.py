@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from copyhunt.cli.output import err
-from copyhunt.config import file as config
+from copyhunt.config.file import FILE_NAME, Config
 from copyhunt.git import Commit, GitError, Repository, address_of, root_of
 from copyhunt.model.job import Job, Options
 from copyhunt.model.release import PackageRelease
@@ -81,7 +81,7 @@ def find_subject(
         commit = repository.commit(rev or snapshot or "HEAD")
     except GitError as error:
         raise InputError(error.message, "revision") from error
-    path = repository.path / config.FILE_NAME
+    path = repository.path / FILE_NAME
     text = read_with_modules(path) if path.is_file() else None
     return LocalSubject(
         commit.sha, None, repository.address, commit, snapshot is not None, text, python
@@ -105,7 +105,7 @@ def base_for(base: LocalSubject, head: LocalSubject, *, use_merge_base: bool) ->
     return find_subject(base.repository, fork, None, base.python)
 
 
-def config_of(job: Job) -> config.Config:
+def config_of(job: Job) -> Config:
     try:
         return read_config(job)
     except BuildError as error:
@@ -117,5 +117,5 @@ def interpreter_of(job: Job) -> str:
     return Workspace(job, config_of(job), HOST_DEVICE, threading.Event()).own_python
 
 
-def device_for(chosen: config.Config, device: str | None, arch: str | None) -> Device:
+def device_for(chosen: Config, device: str | None, arch: str | None) -> Device:
     return choose_device(device or ("host" if chosen.device == "host" else None), arch)

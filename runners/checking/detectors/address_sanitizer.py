@@ -10,6 +10,7 @@ from pathlib import Path
 
 from copyhunt.home import cache_folder
 from copyhunt.model.case import Case
+from copyhunt.model.report import ASAN
 from copyhunt.runners.checking.detectors.asan_log import read_asan_log
 from copyhunt.runners.checking.detectors.base import Sanitizer
 from copyhunt.runners.child.protocol import Placement, Request
@@ -42,7 +43,7 @@ _PLANTED_SOURCE = Path(__file__).parents[2] / "csrc" / "planted_read.cpp"
 
 
 class AddressSanitizer(Sanitizer):
-    name = "asan"
+    name = ASAN
 
     def __init__(self, workspace: Workspace) -> None:
         if workspace.job.subject not in (None, OURS):

@@ -7,6 +7,9 @@ from dataclasses import replace
 from copyhunt.model.case import Case
 from copyhunt.model.report import VALUES, Fault
 from copyhunt.runners.child.protocol import Placement, Request
+from copyhunt.runners.operators.parts import (
+    WithReference,
+)
 from copyhunt.runners.workspace.subject_process import Answer, SubjectProcess
 from copyhunt.runners.workspace.workspace import Workspace
 
@@ -51,7 +54,7 @@ class ValueDetector(Detector):
 
     def try_case(self, case: Case) -> Answer:
         extra_seconds = 0.0
-        if self.operator.is_users_own:
+        if isinstance(self.operator, WithReference):
             start = time.monotonic()
             if (answer := self._expect(case)).status != "done":
                 return answer

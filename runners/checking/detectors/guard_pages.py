@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from copyhunt.model.case import Case
-from copyhunt.model.report import Fault
+from copyhunt.model.report import GUARD_PAGES, Fault
 from copyhunt.runners.checking.detectors.base import Detector, Sanitizer
 from copyhunt.runners.child.protocol import Placement, Request
 from copyhunt.runners.workspace.subject_process import Answer, SubjectProcess
@@ -15,7 +15,7 @@ _EDGES: dict[Placement, str] = {"end": "after the end", "start": "before the sta
 class GuardPages(Detector):
     """Is given only cases that did not crash with room round their arrays."""
 
-    name = "guard_pages"
+    name = GUARD_PAGES
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, SubjectProcess(workspace))

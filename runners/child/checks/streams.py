@@ -24,6 +24,9 @@ from copyhunt.runners.child.timer import Work
 from copyhunt.runners.machine import cuda_driver as cuda
 from copyhunt.runners.operators.canaries import canaries
 from copyhunt.runners.operators.conversion import leaves, on_host
+from copyhunt.runners.operators.parts import (
+    WithReference,
+)
 
 STARTS_EARLY = Fault(
     "stream_order",
@@ -81,7 +84,9 @@ class StreamCheck:
         (before, judge), decoy = operator.trial(case, layout), operator.decoy_image(case, layout)
 
         def is_right(image: Bytes, result: object) -> bool:
-            return not judge(image, on_host(result) if operator.has_results else None)
+            return not judge(
+                image, on_host(result) if isinstance(operator, WithReference) else None
+            )
 
         ways = (subject.direct, subject.prepared) if subject.can_prepare else (subject.direct,)
         with self._memory.room_for_image(layout.total) as base:

@@ -14,9 +14,13 @@ from copyhunt.runners.child.arrays import Arguments, NumpyArrays
 from copyhunt.runners.child.memory.base import Memory
 from copyhunt.runners.child.subject import Subject
 from copyhunt.runners.child.timer import Work
-from copyhunt.runners.operators.base import HugeTrial, Trial
+from copyhunt.runners.operators.base import Trial
 from copyhunt.runners.operators.canaries import canaries, stray_write
 from copyhunt.runners.operators.conversion import on_host
+from copyhunt.runners.operators.parts import (
+    HugeTrial,
+    WithReference,
+)
 
 
 class CannotCaptureError(NotImplementedError):
@@ -25,7 +29,8 @@ class CannotCaptureError(NotImplementedError):
 
 class ValueCheck:
     def __init__(self, subject: Subject, memory: Memory, arrays: NumpyArrays) -> None:
-        self._subject, self._operator = subject, subject.operator
+        self._subject = subject
+        self._has_results = isinstance(subject.operator, WithReference)
         self._memory = memory
         self._arrays = arrays
 
@@ -43,7 +48,7 @@ class ValueCheck:
                 else:
                     self._memory.write(base, trial.before)
                     result = self._run(work)
-                result = on_host(result) if self._operator.has_results else None
+                result = on_host(result) if self._has_results else None
                 if faults := trial.judge(self._memory.read(base, layout.total), result):
                     return faults
         return []
@@ -77,7 +82,7 @@ class ValueCheck:
             return trial.judge(arguments, result)
 
     def _run(self, work: Work) -> object:
-        with self._arrays.poisoning() if self._operator.has_results else nullcontext():
+        with self._arrays.poisoning() if self._has_results else nullcontext():
             return self._subject.run(work)
 
     def _element_at(

@@ -2,27 +2,47 @@
 
 from collections.abc import Iterable, Iterator
 
-from copyhunt.model.case import COPY_NAME, CopyCase
+from copyhunt.model.case import COPY_NAME, Array, CopyCase
+from copyhunt.model.copy_cases import why_not_periodic
 from copyhunt.model.layout import Bytes, Layout
 from copyhunt.model.report import Fault, WrongElement
-from copyhunt.runners.operators.base import HugeTrial, Operator, ScriptSubject, Trial
-from copyhunt.runners.operators.canaries import PERIOD
+from copyhunt.runners.operators.base import Operator, Trial
+from copyhunt.runners.operators.canaries import PERIOD, canaries
 from copyhunt.runners.operators.copy.cases.by_suite import cases_of
-from copyhunt.runners.operators.copy.fault_identity import identity
 from copyhunt.runners.operators.copy.reference.compare import find_faults
 from copyhunt.runners.operators.copy.reference.images import expectation, initial_image, overlap
-from copyhunt.runners.operators.copy.reference.periodic import is_periodic, periods
+from copyhunt.runners.operators.copy.reference.periodic import periods
 from copyhunt.runners.operators.copy.reference.values import ordinary_values
+from copyhunt.runners.operators.copy.repro_script import repro_script
 from copyhunt.runners.operators.copy.simpler_cases import bare_cast, simpler_cases, single_values
+from copyhunt.runners.operators.parts import (
+    HugeTrial,
+    WithHugeCases,
+    WithRefusals,
+    WithReplay,
+    WithScripts,
+    WithValueShrinking,
+)
 
 
-class Copy(Operator[CopyCase]):
+class Copy(
+    Operator[CopyCase],
+    WithHugeCases[CopyCase],
+    WithRefusals[CopyCase],
+    WithReplay,
+    WithScripts[CopyCase],
+    WithValueShrinking[CopyCase],
+):
     name = COPY_NAME
     initial_image = staticmethod(initial_image)
     simpler_cases = staticmethod(simpler_cases)
     values_alone = staticmethod(bare_cast)
     single_values = staticmethod(single_values)
-    identity = staticmethod(identity)
+    why_not_periodic = staticmethod(why_not_periodic)
+    repro_script = staticmethod(repro_script)
+
+    def __init__(self, entry: str, prepare: str | None = None) -> None:
+        self.entry, self.prepare = entry, prepare
 
     def cases(self, suite: str, seed: int, *, on_gpu: bool) -> Iterable[CopyCase]:
         return cases_of(suite, seed, on_gpu)
@@ -30,6 +50,9 @@ class Copy(Operator[CopyCase]):
     def trial(self, case: CopyCase, layout: Layout) -> Trial:
         expected = expectation(case, layout)
         return Trial(expected.before, lambda image, _: find_faults(layout, expected, image))
+
+    def decoy_image(self, case: CopyCase, layout: Layout) -> Bytes:
+        return canaries(layout.total)
 
     def may_refuse(self, case: CopyCase) -> bool:
         return overlap(Layout(case)) is not None
@@ -42,14 +65,6 @@ class Copy(Operator[CopyCase]):
             values = ordinary_values(pair.src.dtype, pair.dst.dtype, case.seed, elements)
             yield index, values.ravel().view("u1")
 
-    def why_not_periodic(self, case: CopyCase) -> str | None:
-        if is_periodic(case):
-            return None
-        return (
-            "so each array must have a buffer of its own and rows of at most 16 KiB along its "
-            "first axis"
-        )
-
     def huge_trial(self, case: CopyCase) -> HugeTrial:
         repeated = [period for pair in case.pairs for period in periods(pair, case.seed)]
         return HugeTrial(repeated, self._wrong_element, lambda *_: [])
@@ -61,11 +76,27 @@ class Copy(Operator[CopyCase]):
         element = WrongElement(pair, at, wanted, got)
         return Fault("source_changed" if is_source else "wrong_value", message, element=element)
 
-    def repro_script(self, case: CopyCase, subject: ScriptSubject) -> str:
-        # Imported here because it needs Jinja, which the subject's process may lack.
-        from copyhunt.runners.operators.copy.repro_script import repro_script
+    def identity(self, smallest: CopyCase) -> tuple[object, ...]:
+        if how := overlap(Layout(smallest)):
+            return (how,)
+        pairs = {
+            (p.src.dtype, p.dst.dtype, _layout(p.dst) | _layout(p.src), p.src.shape != p.dst.shape)
+            for p in smallest.pairs
+        }
+        traits = sorted(
+            (src, dst, sorted(layout), broadcast) for src, dst, layout, broadcast in pairs
+        )
+        return smallest.checked_call, len(smallest.pairs) > 1, traits
 
-        return repro_script(case, subject)
 
-
-COPY = Copy()
+def _layout(array: Array) -> frozenset[str]:
+    traits = {
+        "empty": array.elements == 0,
+        "0-d": not array.shape,
+        "offset": array.offset > 0,
+        "shared": array.buffer is not None,
+        "lazy": array.conjugate or array.negative,
+        "permuted": array.strides is not None and array.is_dense,
+        "strided": not array.is_dense,
+    }
+    return frozenset(name for name, holds in traits.items() if holds)

@@ -4,9 +4,13 @@ import numpy as np
 
 from copyhunt.model.case import CopyCase
 from copyhunt.model.layout import Layout
-from copyhunt.runners.operators.base import ScriptSubject
 from copyhunt.runners.operators.copy.reference.images import expectation
-from copyhunt.runners.operators.repro_script import MAX_HEX_BYTES, bytes_literal, render_script
+from copyhunt.runners.operators.repro_script import (
+    MAX_HEX_BYTES,
+    ScriptSubject,
+    bytes_literal,
+    render_script,
+)
 from copyhunt.support.errors import InputError
 
 _MAX_BYTES = 64 << 20

@@ -11,16 +11,10 @@ from dataclasses import replace
 from itertools import islice, product
 from typing import NamedTuple, TypeVar
 
-from copyhunt.config.declaration import Declaration, Indices, Scalar
+from copyhunt.config.declaration import Declaration, Indices, Scalar, ordinary_sizes
 from copyhunt.model.case import MAX_NAME_LENGTH, OperatorCase
 from copyhunt.runners.operators.declared.huge import huge_variants
-from copyhunt.runners.operators.declared.sizes import (
-    ORDINARY_SHAPES,
-    edge_sizes,
-    list_shapes,
-    ordinary_sizes,
-    timed_shapes,
-)
+from copyhunt.runners.operators.declared.sizes import edge_sizes, list_shapes
 from copyhunt.runners.operators.declared.variant import (
     ARRANGEMENTS,
     Variant,
@@ -28,6 +22,7 @@ from copyhunt.runners.operators.declared.variant import (
     build,
     is_valid,
 )
+from copyhunt.runners.operators.judging.arrangements import ORDINARY_SHAPES, timed_shapes
 from copyhunt.runners.operators.judging.inputs import patterns_for
 
 _T = TypeVar("_T")

@@ -11,11 +11,11 @@ from copyhunt.model.case import OperatorCase
 from copyhunt.runners.operators.base import Staged
 from copyhunt.runners.operators.conversion import is_tensor, leaves, to_torch
 from copyhunt.runners.operators.judging.inputs import Values, normal_values
+from copyhunt.runners.operators.judging.results import GRADIENT_OF, RESULT
 
 # The gradient that flows into a result, from that result's position and the result itself.
 Upstream = Callable[[int, Any], Any]
 
-RESULT, GRADIENT_OF = "result", "gradient of "
 
 _UPSTREAM_STREAM = 1 << 16  # no argument has this position, so their seeds differ
 

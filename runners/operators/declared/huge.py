@@ -17,15 +17,15 @@ from copyhunt.model.case import ITEMSIZES, Array, OperatorCase
 from copyhunt.model.dtypes import numpy_dtype
 from copyhunt.model.layout import round_up
 from copyhunt.model.report import Fault
-from copyhunt.runners.operators.base import Period
 from copyhunt.runners.operators.conversion import on_host
 from copyhunt.runners.operators.declared.gradients import Upstream, seeded_upstream
-from copyhunt.runners.operators.declared.reference import Inputs, Reference
+from copyhunt.runners.operators.declared.reference import Reference
 from copyhunt.runners.operators.declared.variant import Variant, build, variant_of
 from copyhunt.runners.operators.judging.bounds import Expectation, is_float, magnitude, widened
-from copyhunt.runners.operators.judging.inputs import Values, input_values
+from copyhunt.runners.operators.judging.inputs import Inputs, Values, input_values
 from copyhunt.runners.operators.judging.judge import Judge
 from copyhunt.runners.operators.judging.results import Label, Results
+from copyhunt.runners.operators.parts import Period
 
 _PAST = 1 << 31
 _PERIOD = 61  # prime, so that an index which wraps round lands on other values

@@ -8,9 +8,8 @@ from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
-Function = Callable[..., Any]
+from copyhunt.runners.operators.base import Function
 
 
 def load_entry(name: str, adapters: str | None, resolve: Callable[[str], Function]) -> Function:

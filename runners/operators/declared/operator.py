@@ -10,13 +10,7 @@ from copyhunt.config.declaration import Declaration
 from copyhunt.model.case import Case, OperatorCase
 from copyhunt.model.layout import MAX_IMAGE_BYTES, Bytes, Layout, is_huge
 from copyhunt.model.report import Fault
-from copyhunt.runners.operators.base import (
-    DeclarationError,
-    HugeTrial,
-    ScriptSubject,
-    Trial,
-    is_machine_failure,
-)
+from copyhunt.runners.operators.base import Function, Trial
 from copyhunt.runners.operators.declared.cases import generate_cases
 from copyhunt.runners.operators.declared.gradients import (
     BothPasses,
@@ -24,26 +18,21 @@ from copyhunt.runners.operators.declared.gradients import (
     seeded_upstream,
 )
 from copyhunt.runners.operators.declared.huge import HugeCase, can_repeat
-from copyhunt.runners.operators.declared.modules import Function, load_entry
-from copyhunt.runners.operators.declared.reference import Reference
-from copyhunt.runners.operators.declared.repro_script import repro_script
-from copyhunt.runners.operators.declared.repro_script_data import script_data
+from copyhunt.runners.operators.declared.modules import load_entry
+from copyhunt.runners.operators.declared.reference import Reference, results_of
+from copyhunt.runners.operators.declared.repro_script import repro_script, script_data
 from copyhunt.runners.operators.declared.simpler_cases import simpler_variants
-from copyhunt.runners.operators.declared.trial import (
-    changed_input,
-    image_of,
-    make_trial,
-    values_of,
-    with_advice,
-)
+from copyhunt.runners.operators.declared.trial import make_trial, values_of, with_advice
 from copyhunt.runners.operators.declared.variant import build, is_valid, variant_of
-from copyhunt.runners.operators.judging.results import results_of
-from copyhunt.runners.operators.with_results import OperatorWithResults
+from copyhunt.runners.operators.errors import DeclarationError, is_machine_failure
+from copyhunt.runners.operators.judging.images import changed_input, image_of
+from copyhunt.runners.operators.parts import HugeTrial, WithHugeCases, WithReference, WithScripts
+from copyhunt.runners.operators.repro_script import ScriptSubject
 
 _VECTOR_BYTES = 16
 
 
-class DeclaredOperator(OperatorWithResults):
+class DeclaredOperator(WithReference, WithHugeCases[OperatorCase], WithScripts[OperatorCase]):
     def __init__(
         self, declaration: Declaration, library: str, *, on_gpu: bool, adapters: str | None = None
     ) -> None:
@@ -65,8 +54,8 @@ class DeclaredOperator(OperatorWithResults):
             return False
         return build(self.declaration, variant).arguments == case.arguments
 
-    def load(self, entry: str, resolve: Callable[[str], Function]) -> Function:
-        function = load_entry(entry, self._adapters, resolve)
+    def load(self, resolve: Callable[[str], Function]) -> Function:
+        function = load_entry(self.entry, self._adapters, resolve)
         # Its module may set the library up, so it is loaded even where no value is judged.
         with suppress(DeclarationError):
             _ = self._reference.function
@@ -105,7 +94,7 @@ class DeclaredOperator(OperatorWithResults):
     def why_not_periodic(self, case: OperatorCase) -> str | None:
         if not case.timed and can_repeat(self.declaration, variant_of(self.declaration, case)):
             return None
-        return super().why_not_periodic(case)
+        return f"which is the limit for {self.name}"
 
     def simpler_cases(
         self, case: OperatorCase, fault: Fault, *, vary_dtypes: bool

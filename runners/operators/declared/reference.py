@@ -4,27 +4,23 @@ import sys
 from contextlib import nullcontext
 from functools import cached_property
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from copyhunt.config.declaration import Declaration
 from copyhunt.model.case import OperatorCase
-from copyhunt.runners.operators.base import DeclarationError, UndefinedCaseError, is_out_of_memory
-from copyhunt.runners.operators.conversion import is_tensor, on_host, to_torch
+from copyhunt.runners.operators.base import Function
+from copyhunt.runners.operators.conversion import is_tensor, leaves, on_host, to_torch
 from copyhunt.runners.operators.declared.gradients import (
     BothPasses,
     differentiated_names,
     upstream_values,
 )
-from copyhunt.runners.operators.declared.modules import Function, load_reference
-from copyhunt.runners.operators.judging.inputs import Values
-from copyhunt.runners.operators.judging.results import Results, results_of
-
-
-class Inputs(NamedTuple):
-    arrays: list[Values]  # one for each of the case's
-    upstream: dict[int, Values]  # by the position of a result; the first run fills it
+from copyhunt.runners.operators.declared.modules import load_reference
+from copyhunt.runners.operators.errors import DeclarationError, UndefinedCaseError, is_out_of_memory
+from copyhunt.runners.operators.judging.inputs import Inputs
+from copyhunt.runners.operators.judging.results import RESULT, Label, Results
 
 
 class Reference:
@@ -125,3 +121,18 @@ def _libraries_among(objects: list[Any]) -> set[str]:
         for each in objects
     )
     return {str(name).partition(".")[0] for name in names} & {"numpy", "torch"}
+
+
+def results_of(
+    declaration: Declaration, case: OperatorCase, arguments: list[Any], returned: Any
+) -> Results:
+    """`arguments` are as the call has left them."""
+    named = dict(returned) if case.backward else {RESULT: returned}
+    for argument, value in zip(case.arguments, arguments, strict=True):
+        if argument.role != "in" and argument.name not in declaration.overwrites:
+            named[argument.name] = value
+    results: Results = {}
+    for name, value in named.items():
+        items = leaves(value)
+        results |= {Label(name, at, len(items) > 1): item for at, item in enumerate(items)}
+    return results

@@ -1,14 +1,26 @@
 """Writes a declared operator's case as a script that needs no copyhunt."""
 
-from collections import defaultdict
-from typing import Any
+from functools import partial
+
+import numpy as np
 
 from copyhunt.config.declaration import Declaration
 from copyhunt.model.case import OperatorCase
 from copyhunt.model.layout import Layout
-from copyhunt.runners.operators.base import ScriptSubject
-from copyhunt.runners.operators.declared.gradients import GRADIENT_OF, differentiated_names
-from copyhunt.runners.operators.repro_script import render_script
+from copyhunt.runners.operators.declared.gradients import differentiated_names
+from copyhunt.runners.operators.declared.reference import Reference
+from copyhunt.runners.operators.declared.trial import neighbours, values_of
+from copyhunt.runners.operators.judging.bounds import Expectation, widened
+from copyhunt.runners.operators.judging.judge import Judge
+from copyhunt.runners.operators.judging.script_source import (
+    array_literal,
+    buffers_source,
+    case_context,
+    check_fits,
+    indented_lines,
+    wanted_source,
+)
+from copyhunt.runners.operators.repro_script import ScriptSubject, render_script
 
 
 def repro_script(declaration: Declaration, case: OperatorCase, subject: ScriptSubject) -> str:
@@ -26,37 +38,23 @@ def repro_script(declaration: Declaration, case: OperatorCase, subject: ScriptSu
     )
 
 
-def case_context(case: OperatorCase, subject: ScriptSubject) -> dict[str, Any]:
-    """What the template needs to make the arguments, and to see which bytes may change."""
-    layout = Layout(case)
-    names = [argument.name for argument in case.arguments for _ in argument.arrays]
-    views = [_view(layout, index) for index in range(len(layout.arrays))]
-    arguments = {
-        argument.name: _source_of(value) if argument.arrays or argument.is_list else repr(value)
-        for argument, value in zip(case.arguments, case.bind(views), strict=True)
-    }
-    written = defaultdict(list)
-    for index in (*layout.with_role("out"), *layout.with_role("inout")):
-        array = layout.arrays[index]
-        place = array.itemsize, array.shape, array.steps, array.first
-        written[layout.buffer_of[index]].append(place)
-    owners = {buffer: names[index] for index, buffer in layout.buffer_of.items()}
+def script_data(
+    reference: Reference, case: OperatorCase, layout: Layout, alignment: int
+) -> dict[str, str]:
+    check_fits(sum(layout.sizes))
+    arrays = values_of(reference.declaration, case)
+    expected = Expectation(reference, case, arrays, partial(neighbours, reference, case))
+    labels = [label for label, wide in expected.wide.items() if wide is not None]
+    check_fits(sum(np.asarray(expected.narrow[label]).nbytes for label in labels))
+    judge = Judge(expected, reference.declaration.tolerance)
+    upstream = (
+        f"{position}: {array_literal(widened(values))}"
+        for position, values in expected.inputs.upstream.items()
+    )
+    returned = [label for label in expected.wide if label.name == "result"]
     return {
-        "is_packed": any("zlib" in literal for literal in subject.data.values()),
-        "arguments": arguments,
-        "owners": list(owners.values()),
-        "written": dict(written),
-        "gradient_of": GRADIENT_OF,
+        "before": buffers_source(layout, arrays, alignment),
+        "upstream": indented_lines(upstream),
+        "wanted": indented_lines(wanted_source(judge, label) for label in labels),
+        "result_count": str(len(returned)) if set(returned) & set(labels) else "",
     }
-
-
-def _view(layout: Layout, index: int) -> str:
-    array = layout.arrays[index]
-    buffer = f"buffers[{layout.buffer_of[index]}]" if array.elements else "None"
-    return f'view({buffer}, "{array.dtype}", {array.shape}, {array.steps}, {array.first})'
-
-
-def _source_of(views: str | list[str]) -> str:
-    if isinstance(views, str):
-        return views
-    return "[\n" + "".join(f"    {view},\n" for view in views) + "]"

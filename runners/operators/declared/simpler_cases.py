@@ -8,7 +8,8 @@ from math import prod
 from copyhunt.config.declaration import Axis, Declaration
 from copyhunt.runners.operators.declared.huge import period_of
 from copyhunt.runners.operators.declared.sizes import edge_sizes
-from copyhunt.runners.operators.declared.variant import ARRANGEMENTS, Shape, Variant
+from copyhunt.runners.operators.declared.variant import ARRANGEMENTS, Variant
+from copyhunt.runners.operators.judging.arrangements import Shape
 from copyhunt.runners.operators.judging.inputs import patterns_for
 
 _FEW_ARRAYS = 8

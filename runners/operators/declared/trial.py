@@ -11,18 +11,18 @@ import numpy as np
 
 from copyhunt.config.declaration import Declaration
 from copyhunt.model.case import OperatorCase
-from copyhunt.model.dtypes import numpy_dtype
 from copyhunt.model.layout import Bytes, Layout
-from copyhunt.model.report import Fault, WrongElement
-from copyhunt.runners.operators.base import DeclarationError, Trial, UndefinedCaseError
-from copyhunt.runners.operators.canaries import UNWRITTEN_BYTE, canaries, stray_write
-from copyhunt.runners.operators.declared.gradients import GRADIENT_OF
-from copyhunt.runners.operators.declared.reference import Reference
+from copyhunt.model.report import Fault
+from copyhunt.runners.operators.base import Trial
+from copyhunt.runners.operators.canaries import UNWRITTEN_BYTE
+from copyhunt.runners.operators.declared.reference import Reference, results_of
 from copyhunt.runners.operators.declared.variant import Variant, build, is_valid, variant_of
+from copyhunt.runners.operators.errors import DeclarationError, UndefinedCaseError
 from copyhunt.runners.operators.judging.bounds import Expectation, is_float
+from copyhunt.runners.operators.judging.images import arguments_in, image_of, unexpected_write
 from copyhunt.runners.operators.judging.inputs import Values, input_values
 from copyhunt.runners.operators.judging.judge import Judge
-from copyhunt.runners.operators.judging.results import results_of
+from copyhunt.runners.operators.judging.results import GRADIENT_OF
 
 _FEW = 16  # so few values do not show how large a result usually is
 _DEGENERATE = 4  # along a shorter axis, a mean or a norm cancels against its own terms
@@ -31,13 +31,6 @@ _MOST_NEIGHBOUR_BYTES = 64 << 20
 
 def values_of(declaration: Declaration, case: OperatorCase) -> list[Values]:
     return input_values(declaration, case, variant_of(declaration, case).sizes)
-
-
-def image_of(layout: Layout, arrays: list[Values]) -> Bytes:
-    image = canaries(layout.total)
-    for index in layout.buffer_of:
-        _view(layout, image, index)[...] = arrays[index]
-    return image
 
 
 def make_trial(reference: Reference, case: OperatorCase, layout: Layout) -> Trial:
@@ -56,48 +49,11 @@ def make_trial(reference: Reference, case: OperatorCase, layout: Layout) -> Tria
     return Trial(before, faults)
 
 
-def changed_input(case: OperatorCase, index: int, at: tuple[int, ...], was: str, now: str) -> Fault:
-    places = [(each, position) for each in case.arguments for position in range(len(each.arrays))]
-    argument, position = places[index]
-    name = f"{argument.name}[{position}]" if argument.is_list else argument.name
-    message = f"element {list(at)} of the input {name} went from {was} to {now}"
-    element = WrongElement(position, at, was, now, argument=argument.name)
-    return Fault("source_changed", message, element=element)
-
-
 def with_advice(fault: Fault) -> Fault:
     if fault.element is None:
         return fault
     advice = f'if that is meant, declare overwrites = ["{fault.element.argument}"]'
     return replace(fault, message=f"{fault.message}; {advice}")
-
-
-def arguments_in(layout: Layout, image: Bytes) -> list[Any]:
-    return layout.case.bind([_view(layout, image, index) for index in range(len(layout.arrays))])
-
-
-def _view(layout: Layout, image: Bytes, index: int) -> Values:
-    array = layout.arrays[index]
-    dtype = numpy_dtype(array.dtype)
-    if index not in layout.buffer_of:
-        return np.empty(array.shape, dtype)
-    return layout.parts(image, index).view(dtype)[..., 0]
-
-
-def unexpected_write(layout: Layout, before: Bytes, after: Bytes) -> Fault | None:
-    changed = before != after
-    for index in (*layout.with_role("out"), *layout.with_role("inout")):
-        layout.bytes(changed, index)[...] = False
-    if not changed.any():
-        return None
-    for index in layout.with_role("in"):
-        elements = layout.bytes(changed, index).any(axis=(-2, -1))
-        if elements.any():
-            at = tuple(map(int, np.unravel_index(elements.argmax(), elements.shape)))
-            was, now = (str(_view(layout, image, index)[at]) for image in (before, after))
-            assert isinstance(layout.case, OperatorCase)
-            return changed_input(layout.case, index, at, was, now)
-    return stray_write(layout, int(changed.argmax()))
 
 
 def _check_has_results(reference: Reference, expected: Expectation) -> None:

@@ -6,11 +6,17 @@ Cases are generated and shrunk as variants, and then built.
 from dataclasses import dataclass, field, replace
 from math import prod
 
-from copyhunt.config.declaration import ArraySpec, ConstantSpec, Declaration, Indices, Scalar
-from copyhunt.model.case import ORDINARY, Argument, Array, OperatorCase, strides_in_order
-from copyhunt.runners.operators.judging.inputs import patterns_for, range_of
-
-Shape = tuple[int, ...]
+from copyhunt.config.declaration import (
+    ArraySpec,
+    ConstantSpec,
+    Declaration,
+    Indices,
+    Scalar,
+    range_of,
+)
+from copyhunt.model.case import ORDINARY, Argument, OperatorCase
+from copyhunt.runners.operators.judging.arrangements import Shape, arranged
+from copyhunt.runners.operators.judging.inputs import patterns_for
 
 # Each way of lying in memory, the mildest first, with the declared layout that allows it.
 ARRANGEMENTS = {
@@ -20,7 +26,6 @@ ARRANGEMENTS = {
     "transposed": "transposed",
     "broadcast": "broadcast",
 }
-_ROW_PADDING = 3
 
 
 @dataclass(frozen=True)
@@ -37,9 +42,7 @@ class Variant:
         return replace(self, sizes=self.sizes | sizes)
 
     def shapes_of(self, spec: ArraySpec) -> tuple[Shape, ...]:
-        if spec.shape is None:
-            return self.shapes
-        return (tuple(self.sizes[n] if isinstance(n, str) else n for n in spec.shape),)
+        return self.shapes if spec.is_list else (spec.shape_at(self.sizes),)
 
     def elements_of(self, spec: ArraySpec) -> int:
         return sum(map(prod, self.shapes_of(spec)))
@@ -111,24 +114,6 @@ def _argument(
         spec.is_list,
         values=variant.patterns.get(spec.name, ORDINARY),
     )
-
-
-def arranged(dtype: str, shape: Shape, arrangement: str | None) -> Array:
-    if arrangement is None or not prod(shape):
-        return Array(dtype, shape)
-    if arrangement == "unaligned":
-        return Array(dtype, shape, offset=1)
-    order = tuple(range(len(shape)))
-    dense = strides = strides_in_order(shape, order)
-    if arrangement == "stepped":
-        strides = tuple(2 * step for step in dense)
-    elif arrangement == "broadcast" and shape:
-        strides = (0, *dense[1:])
-    elif arrangement == "sliced" and len(shape) > 1:
-        strides = strides_in_order((*shape[:-1], shape[-1] + _ROW_PADDING), order)
-    elif arrangement == "transposed" and len(shape) > 1:
-        strides = strides_in_order(shape, (*order[:-2], order[-1], order[-2]))
-    return Array(dtype, shape, None if strides == dense else strides)
 
 
 def _arrangement_of(argument: Argument) -> str | None:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from copyhunt.model.case import Argument, OperatorCase
-from copyhunt.runners.operators.base import UndefinedCaseError
+from copyhunt.runners.operators.errors import UndefinedCaseError
 from copyhunt.runners.operators.foreach import scalars
 from copyhunt.runners.operators.foreach.editing import lists_of
 from copyhunt.runners.operators.foreach.overloads import (

@@ -12,8 +12,6 @@ from math import inf, nan
 
 from copyhunt.model.case import Array, OperatorCase
 from copyhunt.model.layout import is_huge
-from copyhunt.runners.operators.declared.sizes import ORDINARY_SHAPES, cycled_shapes, timed_shapes
-from copyhunt.runners.operators.declared.variant import arranged
 from copyhunt.runners.operators.foreach.editing import (
     build,
     packed,
@@ -26,6 +24,12 @@ from copyhunt.runners.operators.foreach.editing import (
 )
 from copyhunt.runners.operators.foreach.overloads import SCALAR_KINDS, Overload, leaders
 from copyhunt.runners.operators.foreach.scalars import Number
+from copyhunt.runners.operators.judging.arrangements import (
+    ORDINARY_SHAPES,
+    arranged,
+    cycled_shapes,
+    timed_shapes,
+)
 
 _Named = Iterator[tuple[str, OperatorCase]]
 

@@ -8,10 +8,10 @@ from math import isqrt, prod
 
 from copyhunt.model.case import Argument, Array, OperatorCase
 from copyhunt.model.layout import round_up
-from copyhunt.runners.operators.declared.variant import Shape
 from copyhunt.runners.operators.foreach import scalars
 from copyhunt.runners.operators.foreach.overloads import SCALAR_KINDS, Overload, Parameter
 from copyhunt.runners.operators.foreach.scalars import Number
+from copyhunt.runners.operators.judging.arrangements import Shape
 
 DTYPE_PARAMETER = "dtype"
 

@@ -7,20 +7,18 @@ import numpy as np
 
 from copyhunt.config.declaration import ArraySpec, Range
 from copyhunt.model.case import ORDINARY, OperatorCase
-from copyhunt.runners.operators.base import (
+from copyhunt.runners.operators.conversion import on_host, to_torch
+from copyhunt.runners.operators.errors import (
     DeclarationError,
     UndefinedCaseError,
     is_machine_failure,
 )
-from copyhunt.runners.operators.conversion import on_host, to_torch
-from copyhunt.runners.operators.declared.gradients import RESULT
-from copyhunt.runners.operators.declared.reference import Inputs
 from copyhunt.runners.operators.foreach.calls import LISTED_KINDS, Calls
 from copyhunt.runners.operators.foreach.editing import lists_of
 from copyhunt.runners.operators.judging.bounds import Expectation, widened
-from copyhunt.runners.operators.judging.inputs import Values, array_values
+from copyhunt.runners.operators.judging.inputs import Inputs, Values, array_values
 from copyhunt.runners.operators.judging.judge import Judge
-from copyhunt.runners.operators.judging.results import Label, Results
+from copyhunt.runners.operators.judging.results import RESULT, Label, Results
 
 # No power or product of these overflows int32, which would leave the result undefined.
 _SMALL_INTEGERS = Range(-9, 9)

@@ -6,8 +6,8 @@ from typing import Any
 from copyhunt.model.case import Case, OperatorCase
 from copyhunt.model.layout import Bytes, Layout
 from copyhunt.model.report import Fault
-from copyhunt.runners.operators.base import ScriptSubject, Trial, is_machine_failure
-from copyhunt.runners.operators.declared.trial import image_of
+from copyhunt.runners.operators.base import Trial
+from copyhunt.runners.operators.errors import is_machine_failure
 from copyhunt.runners.operators.foreach.calls import Calls
 from copyhunt.runners.operators.foreach.cases import generate_cases
 from copyhunt.runners.operators.foreach.causes import traits, trigger
@@ -17,15 +17,16 @@ from copyhunt.runners.operators.foreach.overloads import installed_schemas, pars
 from copyhunt.runners.operators.foreach.repro_script import repro_script, script_data
 from copyhunt.runners.operators.foreach.simpler_cases import simpler_cases
 from copyhunt.runners.operators.foreach.trial import make_trial
-from copyhunt.runners.operators.with_results import OperatorWithResults
+from copyhunt.runners.operators.judging.images import image_of
+from copyhunt.runners.operators.parts import Family, WithReference, WithScripts
+from copyhunt.runners.operators.repro_script import ScriptSubject
 
 FAMILY = "torch-foreach"  # as a built-in subject
 
 
-class ForeachFamily(OperatorWithResults):
+class ForeachFamily(WithReference, Family[OperatorCase], WithScripts[OperatorCase]):
     name = FAMILY
     entry = f"{Calls.__module__}:{Calls.__name__}"
-    is_family = True
 
     def __init__(self, *, on_gpu: bool, schemas: dict[str, str] | None = None) -> None:
         self._on_gpu, self._device = on_gpu, "cuda" if on_gpu else "cpu"

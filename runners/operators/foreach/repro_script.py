@@ -2,19 +2,18 @@
 
 from copyhunt.model.case import OperatorCase
 from copyhunt.model.layout import Layout
-from copyhunt.runners.operators.base import ScriptSubject
-from copyhunt.runners.operators.declared.gradients import RESULT
-from copyhunt.runners.operators.declared.repro_script import case_context
-from copyhunt.runners.operators.declared.repro_script_data import (
+from copyhunt.runners.operators.foreach.calls import LISTED_KINDS, Calls
+from copyhunt.runners.operators.foreach.loop import Loop, LoopRefusesError
+from copyhunt.runners.operators.foreach.overloads import PREFIX
+from copyhunt.runners.operators.judging.results import RESULT
+from copyhunt.runners.operators.judging.script_source import (
     buffers_source,
+    case_context,
     check_fits,
     indented_lines,
     wanted_source,
 )
-from copyhunt.runners.operators.foreach.calls import LISTED_KINDS, Calls
-from copyhunt.runners.operators.foreach.loop import Loop, LoopRefusesError
-from copyhunt.runners.operators.foreach.overloads import PREFIX
-from copyhunt.runners.operators.repro_script import render_script
+from copyhunt.runners.operators.repro_script import ScriptSubject, render_script
 
 
 def script_data(loop: Loop, layout: Layout) -> dict[str, str]:

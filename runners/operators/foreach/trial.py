@@ -10,8 +10,8 @@ from copyhunt.model.layout import Bytes, Layout
 from copyhunt.model.report import Fault
 from copyhunt.runners.operators.base import Trial
 from copyhunt.runners.operators.conversion import leaves
-from copyhunt.runners.operators.declared.trial import arguments_in, image_of, unexpected_write
 from copyhunt.runners.operators.foreach.loop import Loop, LoopRefusesError
+from copyhunt.runners.operators.judging.images import arguments_in, image_of, unexpected_write
 from copyhunt.runners.operators.judging.inputs import Values
 
 _KERNEL_NAME = re.compile(r'"\w+"(?= not implemented)')

@@ -14,11 +14,9 @@ import ml_dtypes
 import numpy as np
 
 from copyhunt.model.case import ORDINARY, OperatorCase
-from copyhunt.runners.operators.base import DeclarationError, UndefinedCaseError
-from copyhunt.runners.operators.declared.gradients import GRADIENT_OF
-from copyhunt.runners.operators.declared.reference import Inputs
-from copyhunt.runners.operators.judging.inputs import Values
-from copyhunt.runners.operators.judging.results import Label, Results
+from copyhunt.runners.operators.errors import DeclarationError, UndefinedCaseError
+from copyhunt.runners.operators.judging.inputs import Inputs, Values
+from copyhunt.runners.operators.judging.results import GRADIENT_OF, Label, Results
 
 _RESULT_ULPS = 2  # in the result's dtype
 _WORKING_ULPS = 6  # in the accumulator's, for approximate exp, log and rsqrt

@@ -1,14 +1,13 @@
 """The seeded values of a declared operator's arrays."""
 
 from collections.abc import Callable
-from math import ceil, floor, prod
-from typing import Any
+from math import prod
+from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from copyhunt.config.declaration import ArraySpec, Declaration, Indices, Range
+from copyhunt.config.declaration import ArraySpec, Declaration, Indices, Range, range_of
 from copyhunt.model.case import ORDINARY, Array, OperatorCase
 from copyhunt.model.dtypes import is_integer, numpy_dtype
 from copyhunt.runners.operators.canaries import UNWRITTEN_BYTE
@@ -92,19 +91,6 @@ def patterns_for(spec: ArraySpec, dtype: str, backward: bool) -> list[str]:
     else:
         patterns = [name for name in _FLOAT_PATTERNS if (name, dtype) != ("huge", "float16")]
     return [name for name in patterns if name in _BACKWARD_PATTERNS or not backward]
-
-
-def range_of(dtype: str, limits: Range | None = None) -> tuple[Any, Any]:
-    """The lowest and highest values of a dtype, within the limits if there are any."""
-    if not is_integer(dtype):
-        highest = float(ml_dtypes.finfo(numpy_dtype(dtype)).max)
-        return (
-            (max(-highest, limits.min), min(highest, limits.max)) if limits else (-highest, highest)
-        )
-    lowest, highest = (0, 1) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    if limits:
-        return max(lowest, ceil(limits.min)), min(highest, floor(limits.max))
-    return lowest, highest
 
 
 def input_values(
@@ -206,3 +192,8 @@ def _probabilities(
     shares: Values = weights / weights.sum(axis=1, keepdims=True)
     with np.errstate(divide="ignore"):
         return np.log(shares) if as_logarithms else shares
+
+
+class Inputs(NamedTuple):
+    arrays: list[Values]  # one for each of the case's
+    upstream: dict[int, Values]  # by the position of a result; the first run fills it

@@ -8,11 +8,9 @@ import numpy as np
 
 from copyhunt.model.report import Fault, WrongElement
 from copyhunt.runners.operators.canaries import UNWRITTEN_BYTE
-from copyhunt.runners.operators.declared.gradients import GRADIENT_OF, RESULT
-from copyhunt.runners.operators.declared.reference import Inputs
 from copyhunt.runners.operators.judging.bounds import Expectation, is_float, magnitude, widened
-from copyhunt.runners.operators.judging.inputs import Values
-from copyhunt.runners.operators.judging.results import Label, Results
+from copyhunt.runners.operators.judging.inputs import Inputs, Values
+from copyhunt.runners.operators.judging.results import GRADIENT_OF, RESULT, Label, Results
 
 _NUMBER_KINDS = "biufcV"  # ml_dtypes' floats are of kind V
 _STAND_INS_FOR_NAN = (-1e3, 1e3)

@@ -7,22 +7,24 @@ from copyhunt.config import workloads
 from copyhunt.config.suites import SUITES
 from copyhunt.model.layout import is_huge
 from copyhunt.runners.checking.repro import decode_case, encode_case
+from copyhunt.runners.checking.selection import suite_cases
 from copyhunt.runners.operators.copy.cases import dense_cases
-from copyhunt.runners.operators.copy.operator import COPY
+from copyhunt.runners.operators.parts import check_fits
+from copyhunt.runners.workspace.built_in import OUR_COPY
 from tests.paths import DATA
 
 
 def names(suite, seed=0):
-    return [case.name for case in SUITES[suite].cases(seed, on_gpu=True)]
+    return [case.name for case in suite_cases(OUR_COPY, suite, seed, on_gpu=True)]
 
 
 @pytest.mark.parametrize("suite", SUITES)
 def test_cases_have_their_own_names_and_can_be_run(suite):
-    cases = SUITES[suite].cases(7, on_gpu=True)
+    cases = suite_cases(OUR_COPY, suite, 7, on_gpu=True)
     assert len({case.name for case in cases}) == len(cases)
-    assert cases == SUITES[suite].cases(7, on_gpu=True)
+    assert cases == suite_cases(OUR_COPY, suite, 7, on_gpu=True)
     for case in cases:
-        COPY.check_size(case)
+        check_fits(OUR_COPY, case)
         assert is_huge(case) == (case.family == "huge")
 
 
@@ -37,7 +39,7 @@ def test_nightly_holds_all_of_quick():
 
 
 def test_the_seed_changes_the_random_cases_and_never_a_timed_one():
-    first, second = (SUITES["quick"].cases(seed, on_gpu=False) for seed in (1, 2))
+    first, second = (suite_cases(OUR_COPY, "quick", seed, on_gpu=False) for seed in (1, 2))
     changed = {a.family for a, b in zip(first, second, strict=True) if a.pairs != b.pairs}
     assert changed == {"random"}
     assert [c.digest for c in first if c.timed] == [c.digest for c in second if c.timed]
@@ -54,5 +56,5 @@ def test_the_models_have_their_real_shapes():
 
 
 def test_a_case_survives_the_trip_through_a_repro_command():
-    cases = SUITES["quick"].cases(3, on_gpu=False)[::9]
+    cases = suite_cases(OUR_COPY, "quick", 3, on_gpu=False)[::9]
     assert [decode_case(encode_case(case)) for case in cases] == cases

@@ -4,22 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from copyhunt.model.case import Array, CopyCase, Pair
+from copyhunt.model.case import CopyCase, Pair
 from copyhunt.model.layout import Bytes, Layout
-from copyhunt.runners.operators.base import Period
 from copyhunt.runners.operators.canaries import canaries
 from copyhunt.runners.operators.copy.reference.images import expectation
 from copyhunt.runners.operators.copy.reference.values import ordinary_values
+from copyhunt.runners.operators.parts import Period
 
 _ROWS = 4093  # prime: an index that wraps at a power of two lands on other values
-_MAX_ROW_BYTES = 1 << 14
-
-
-def is_periodic(case: CopyCase) -> bool:
-    return case.call == "once" and all(
-        pair.dst.shape == pair.src.shape and _has_rows(pair.dst) and _has_rows(pair.src)
-        for pair in case.pairs
-    )
 
 
 def periods(pair: Pair, seed: int) -> tuple[Period, Period]:
@@ -40,12 +32,3 @@ def periods(pair: Pair, seed: int) -> tuple[Period, Period]:
         return np.concatenate([buffer, last_gap])
 
     return Period(period(before, 0), period(after, 0)), Period(period(before, 1), period(after, 1))
-
-
-def _has_rows(array: Array) -> bool:
-    """Whether the array is equal rows, one after another, in a buffer of its own."""
-    is_plain = array == Array(array.dtype, array.shape, array.strides)
-    if not (is_plain and array.shape and array.elements and min(array.steps) > 0):
-        return False
-    row = replace(array, shape=(1, *array.shape[1:]), strides=array.steps)
-    return row.end <= array.steps[0] <= _MAX_ROW_BYTES // array.itemsize

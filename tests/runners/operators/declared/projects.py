@@ -3,8 +3,8 @@
 from textwrap import dedent
 
 from copyhunt.config.file import parse_config
-from copyhunt.config.suites import suite_named
-from copyhunt.runners.checking.selection import declared_operators
+from copyhunt.runners.checking.selection import suite_cases
+from copyhunt.runners.workspace.operators import declared_operators
 
 REFERENCE = "def double(x):\n    return x + x\n"
 RIGHT = "def double(x):\n    return 2 * x\n"
@@ -43,4 +43,4 @@ def operator_of(config):
 
 
 def cases_of(config, suite="quick", seed=0):
-    return suite_named(suite).cases(seed, on_gpu=False, operator=operator_of(config))
+    return suite_cases(operator_of(config), suite, seed, on_gpu=False)

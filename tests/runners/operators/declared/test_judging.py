@@ -8,7 +8,7 @@ import pytest
 from benchmarks.declared_operators import ZOO, specimens
 from copyhunt.model.layout import Layout
 from copyhunt.runners.child.arrays import arrays_for
-from copyhunt.runners.operators.base import UndefinedCaseError
+from copyhunt.runners.operators.errors import UndefinedCaseError
 from tests.runners.operators.declared.projects import (
     REFERENCE,
     cases_of,

@@ -29,7 +29,7 @@ def cases(family):
 
 @pytest.fixture
 def check(family):
-    session = Session(Setup(family, family.entry, None, "torch", None, False, None, 1 << 32))
+    session = Session(Setup(family, "torch", None, False, None, 1 << 32))
     return lambda case: session.answer(Request("check", case))
 
 

@@ -1,0 +1,98 @@
+"""A case's arguments, wanted results and bounds as Python source, for a stand-alone script."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import ml_dtypes
+
+from copyhunt.model.case import OperatorCase
+from copyhunt.model.layout import Layout, round_up
+from copyhunt.runners.operators.errors import UndefinedCaseError
+from copyhunt.runners.operators.judging.bounds import is_float
+from copyhunt.runners.operators.judging.images import image_of
+from copyhunt.runners.operators.judging.inputs import Values
+from copyhunt.runners.operators.judging.judge import Judge
+from copyhunt.runners.operators.judging.results import GRADIENT_OF, Label
+from copyhunt.runners.operators.repro_script import ScriptSubject, bytes_literal
+
+_MAX_BYTES = 16 << 20
+_MOST_SPELLED_OUT = 40  # elements; more are packed
+
+
+def buffers_source(layout: Layout, arrays: list[Values], alignment: int) -> str:
+    image = image_of(layout, arrays)
+    buffers = (
+        image[start : start + round_up(size, alignment)]
+        for start, size in zip(layout.starts, layout.sizes, strict=True)
+    )
+    return indented_lines(map(bytes_literal, buffers))
+
+
+def wanted_source(judge: Judge, label: Label) -> str:
+    narrow, wide = judge.expected.narrow[label], judge.expected.wide[label]
+    dtypes = judge.right_dtypes(narrow) if hasattr(narrow, "dtype") else []
+    coarsest = min(dtypes, key=lambda dtype: dtype.itemsize, default=wide.dtype)
+    fields = {
+        "label": repr(str(label)),
+        "name": repr(label.name),
+        "position": label.position,
+        "dtypes": [dtype.name for dtype in dtypes],
+        "values": array_literal(wide),
+        "bound": array_literal(judge.whole_bound(label, coarsest)),
+        "largest": float(ml_dtypes.finfo(coarsest).max) if is_float(wide) else None,
+    }
+    return f"dict(\n{indented_lines(f'{key}={value}' for key, value in fields.items())}\n)"
+
+
+def check_fits(size: int) -> None:
+    if size > _MAX_BYTES:
+        raise UndefinedCaseError(f"a script holds at most {_MAX_BYTES >> 20} MiB of arrays")
+
+
+def array_literal(values: Values) -> str:
+    dtype = values.dtype.name
+    if 0 < values.size <= _MOST_SPELLED_OUT and values.dtype.kind != "c":
+        return f'np.array({values.tolist()}, "{dtype}")'
+    return f'np.frombuffer({bytes_literal(values)}, "{dtype}").reshape({values.shape})'
+
+
+def indented_lines(items: Iterable[str]) -> str:
+    """The inside of a list or a call, indented."""
+    return "\n".join(f"    {line}" for item in items for line in f"{item},".splitlines())
+
+
+def case_context(case: OperatorCase, subject: ScriptSubject) -> dict[str, Any]:
+    """What the template needs to make the arguments, and to see which bytes may change."""
+    layout = Layout(case)
+    names = [argument.name for argument in case.arguments for _ in argument.arrays]
+    views = [_view(layout, index) for index in range(len(layout.arrays))]
+    arguments = {
+        argument.name: _source_of(value) if argument.arrays or argument.is_list else repr(value)
+        for argument, value in zip(case.arguments, case.bind(views), strict=True)
+    }
+    written = defaultdict(list)
+    for index in (*layout.with_role("out"), *layout.with_role("inout")):
+        array = layout.arrays[index]
+        place = array.itemsize, array.shape, array.steps, array.first
+        written[layout.buffer_of[index]].append(place)
+    owners = {buffer: names[index] for index, buffer in layout.buffer_of.items()}
+    return {
+        "is_packed": any("zlib" in literal for literal in subject.data.values()),
+        "arguments": arguments,
+        "owners": list(owners.values()),
+        "written": dict(written),
+        "gradient_of": GRADIENT_OF,
+    }
+
+
+def _view(layout: Layout, index: int) -> str:
+    array = layout.arrays[index]
+    buffer = f"buffers[{layout.buffer_of[index]}]" if array.elements else "None"
+    return f'view({buffer}, "{array.dtype}", {array.shape}, {array.steps}, {array.first})'
+
+
+def _source_of(views: str | list[str]) -> str:
+    if isinstance(views, str):
+        return views
+    return "[\n" + "".join(f"    {view},\n" for view in views) + "]"

@@ -21,6 +21,7 @@ from copyhunt.analysis.evidence import with_coverage
 from copyhunt.git import git
 from copyhunt.model.case import CopyCase
 from copyhunt.model.copy_cases import pair
+from copyhunt.model.job import PROTOCOL
 from copyhunt.model.report import Baseline, Check, Excerpt, Finding, Frame, Report, Target, Timing
 from copyhunt.service.jobs import queue
 from copyhunt.service.projects.commit_order import place
@@ -122,7 +123,12 @@ def _run_night(http: httpx.Client, store: Store, subject: Subject, commit: int) 
     git("update-ref", "refs/heads/main", store.commits[commit], cwd=store.folder / "repo")
     night = {"host": "benchmark", "targets": [to_plain(_TARGET)], "suite": "quick"}
     http.post("/api/v1/nights/start", json=night).raise_for_status()
-    claim = {"runner": "benchmark", "target": to_plain(_TARGET), "equipment": {}, "protocol": 4}
+    claim = {
+        "runner": "benchmark",
+        "target": to_plain(_TARGET),
+        "equipment": {},
+        "protocol": PROTOCOL,
+    }
     while (answer := http.post("/api/v1/leases", json=claim).raise_for_status()).content:
         lease = answer.json()
         job, options = lease["job"], lease["job"]["options"]

@@ -112,7 +112,7 @@ def _audit(store: Store, acknowledged: list[str]) -> dict:
     with store.database.reading() as session:
         runs = session.scalars(select(Run)).all()
         rows = Counter(session.scalars(select(Result.run_id)))
-    stored = Counter(run.brief["environment"]["attempt"] for run in runs if run.status == "done")
+    stored = Counter(run.summary["environment"]["attempt"] for run in runs if run.status == "done")
     return {
         "ended": dict(Counter(run.status for run in runs)),
         "acknowledged": len(set(acknowledged)),

@@ -6,11 +6,9 @@ are new arrays at new addresses.
 """
 
 import argparse
-import importlib
 import json
 import multiprocessing
 import signal
-import sys
 import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -157,11 +155,6 @@ def prepare(name: str, options: argparse.Namespace) -> Callable[[], Row]:
         "cupy-loop": lambda: cupy_loop(*arrays),
         **new_calls,
     }
-    if options.earlier:
-        sys.path.insert(0, str(options.earlier))
-        earlier = importlib.import_module("kernels")
-        contenders["earlier"] = lambda: earlier.foreach_copy(dsts, srcs)
-        earlier.foreach_copy(dsts, srcs)
     foreach_copy(*arrays)  # compiles its reader of CuPy's arrays
     try:
         cupy_loop(*arrays)
@@ -251,14 +244,14 @@ def print_tables(rows: list[Row]) -> None:
         ],
     )
     print("Call time, and the host cost of the call with new sources, microseconds")
-    calls = ["Call", "torch", "Call / torch", "Repeated", "Repeated, earlier", "Plan"]
+    calls = ["Call", "torch", "Call / torch", "Repeated", "Plan"]
     table(
         ["Workload", *calls, "Host, tensors", "Host, CuPy", "30 + 1.5 a pair"],
         [
             [
                 row["workload"],
                 *(t["call"], t["torch call"], f"{t['call'] / t['torch call']:.2f}"),
-                *(t["repeated"], t.get("earlier", "-"), t["plan"]),
+                *(t["repeated"], t["plan"]),
                 *row["host"].values(),
                 30 + 1.5 * row["pairs"],
             ]
@@ -276,11 +269,6 @@ def main() -> None:
     parser.add_argument("workloads", nargs="*", default=list(MODELS))
     parser.add_argument(
         "--compile-seconds", type=int, default=120, help="0 leaves torch.compile out"
-    )
-    parser.add_argument(
-        "--earlier",
-        type=Path,
-        help="a checkout whose foreach_copy is also timed on a repeated list",
     )
     parser.add_argument("--json", type=Path, help="also write the figures here")
     arguments = parser.parse_args()

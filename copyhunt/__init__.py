@@ -1,3 +1,3 @@
 """Benchmarking and regression hunting for foreach copy kernels."""
 
-__version__ = "0.6.0"
+__version__ = "0.7.0"

@@ -133,9 +133,8 @@ class Client:
             "base": base,
             "priority": priority,
             "compare": True,
+            "accept": _as_list(accept),
         }
-        if accept:  # an older service refuses the key
-            request["accept"] = _as_list(accept)
         answer = self._api.post("/runs", request, headers={"Idempotency-Key": str(uuid4())})
         return [run["id"] for run in answer["runs"]]
 
@@ -159,7 +158,7 @@ class Client:
         deadline = time.monotonic() + timeout
         answer: Document
         while (answer := self._api.get(f"/hunts/{hunt:d}"))["status"] == "running":
-            _pause(deadline, f"hunt {hunt} is running", answer.get("stuck"))
+            _pause(deadline, f"hunt {hunt} is running")
         return answer
 
     def triage(self, alert: int, state: str | None = None, note: str = "") -> Document:
@@ -197,7 +196,7 @@ def _comparison(document: Document) -> ComparisonResult:
     rows = [
         {"change": change, **finding}
         for change in FINDING_LISTS
-        for finding in document.get(f"{change}_findings", ())
+        for finding in document[f"{change}_findings"]
     ]
     findings = _frame(rows, ["change", *_FINDING_COLUMNS])
     cases = pd.json_normalize(document["cases"], sep="_")
@@ -216,7 +215,7 @@ def _as_list(values: str | Sequence[str]) -> list[str]:
     return [values] if isinstance(values, str) else list(values)
 
 
-def _pause(deadline: float, state: str, why_stuck: str | None) -> None:
+def _pause(deadline: float, state: str, why_stuck: str | None = None) -> None:
     if time.monotonic() >= deadline:
         raise TimeoutError(f"{state}: {why_stuck}" if why_stuck else state)
     time.sleep(_POLL_SECONDS)

@@ -2,11 +2,9 @@
 
 from alembic import context
 
-from copyhunt.service.store.models import Base
-
 context.configure(
     connection=context.config.attributes["connection"],
-    target_metadata=Base.metadata,
+    target_metadata=context.config.attributes["metadata"],
     render_as_batch=True,  # SQLite alters a table by copying it
 )
 context.run_migrations()

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-from copyhunt.analysis.counted_reports import evidence_of
-from copyhunt.analysis.evidence import with_coverage
+from copyhunt.analysis.evidence import evidence_of, with_coverage
 from copyhunt.analysis.fingerprints import fingerprint
 from copyhunt.git import GitError
 from copyhunt.model.case import COPY_NAME, Case

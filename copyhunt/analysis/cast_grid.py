@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from copyhunt.analysis.counted_reports import evidence_of
-from copyhunt.analysis.evidence import union
+from copyhunt.analysis.evidence import evidence_of, union
 from copyhunt.model.case import ITEMSIZES
 from copyhunt.model.report import BOUNDS_CHECKS, Finding, Report
 

@@ -26,14 +26,12 @@ class Evidence:
     shown: Mapping[str, ByCheck]  # the cases that failed, for each finding's fingerprint
     incidental: Cases  # random and found cases, which another run of the suite need not have
     unfinished: list[Check]  # for a reason that no finding accounts for
-    # A report without coverage leaves these open: the checks whose sample of the cases is not
-    # known, and the findings whose list of cases was cut.
-    sampled: frozenset[str] = frozenset()
-    cut: frozenset[str] = frozenset()
+    sampled: frozenset[str]  # as in Coverage
+    cut: frozenset[str]
 
     @property
     def is_exact(self) -> bool:
-        return self.report.coverage is not None
+        return self.report.coverage.is_exact
 
     @cached_property
     def ran(self) -> Cases:
@@ -78,7 +76,8 @@ class Evidence:
         return self.shown.get(finding.fingerprint) or {finding.detector: frozenset(finding.cases)}
 
 
-def recorded_evidence(report: Report, coverage: Coverage) -> Evidence:
+def evidence_of(report: Report) -> Evidence:
+    coverage = report.coverage
     shown: dict[str, dict[str, Cases]] = {}
     for check, covered in coverage.checks.items():
         for key, positions in covered.failed.items():
@@ -88,8 +87,19 @@ def recorded_evidence(report: Report, coverage: Coverage) -> Evidence:
         {check: names_at(each.passed, report.cases) for check, each in coverage.checks.items()},
         shown,
         names_at(coverage.incidental, report.cases),
-        [c for c in report.checks if (c.reason or c.status == "not_checked") and not c.blocked],
+        _unfinished(report),
+        frozenset(coverage.sampled),
+        frozenset(coverage.cut),
     )
+
+
+def _unfinished(report: Report) -> list[Check]:
+    stopped = (check for check in report.checks if check.reason or check.status == "not_checked")
+    unfinished = [check for check in stopped if not check.blocked]
+    is_explained = unfinished or report.timing_only or report.coverage.is_exact
+    if report.outcome == "not_checked" and not is_explained:
+        return [Check("", "not_checked", "a check is missing")]
+    return unfinished
 
 
 def with_coverage(
@@ -97,6 +107,8 @@ def with_coverage(
     passed: Mapping[str, Collection[str]],
     shown: Mapping[str, Mapping[str, Collection[str]]],
     incidental: Collection[str] = (),
+    *,
+    is_exact: bool = True,
 ) -> Report:
     """Records outcomes in a report. `passed` is by check; `shown` by fingerprint and check."""
     failed: dict[str, dict[str, str]] = {check: {} for check in passed}
@@ -111,7 +123,9 @@ def with_coverage(
         check: CheckCoverage(positions_of(passed.get(check, ()), report.cases), by_finding)
         for check, by_finding in failed.items()
     }
-    return replace(report, coverage=Coverage(checks, positions_of(incidental, report.cases)))
+    return replace(
+        report, coverage=Coverage(checks, positions_of(incidental, report.cases), is_exact)
+    )
 
 
 def union(sets: Iterable[Iterable[str]]) -> Cases:

@@ -1,15 +1,17 @@
 """The rules of evidence: the one function that says whether a head is worse than its base.
 
-docs/verdicts.md states the rules.
+A head is worse if it has a new fault, a known fault in further cases, or a confirmed slowdown.
+Otherwise it passes only if it looked at all that the base did. Each thing that it did not look at
+is a gap, unless a finding accounts for it or the caller accepts it. So taking evidence away from a
+head can never gain it a pass. docs/verdicts.md states the rules for users.
 """
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
-from copyhunt.analysis.counted_reports import evidence_of
 from copyhunt.analysis.environments import Changes, changed_packages, changed_tools
-from copyhunt.analysis.evidence import Cases, Evidence, union
+from copyhunt.analysis.evidence import Cases, Evidence, evidence_of, union
 from copyhunt.analysis.faults import Footprint
 from copyhunt.analysis.finding_changes import FindingChanges, finding_changes
 from copyhunt.analysis.gaps import (
@@ -96,6 +98,19 @@ class ReportComparison:
         return "not_checked" if self.missing else "passed"
 
 
+@dataclass(frozen=True)
+class _Speeds:
+    cases: list[CaseComparison]
+    timed: tuple[Cases, Cases]  # by the base and by the head
+    alternated: bool
+    changed_tools: dict[str, tuple[str, str]]
+    unconfirmed: list[Gap]
+
+    @property
+    def compared(self) -> Cases:
+        return _names(case.head for case in self.cases)
+
+
 def compare_reports(
     base: Report,
     head: Report,
@@ -108,8 +123,29 @@ def compare_reports(
         raise ValueError(f"{base.target.label} and {head.target.label} are different targets")
     before, after = evidence_of(base), evidence_of(head)
     findings = finding_changes(before, after, terms.suppressions)
-    gaps = gaps_in_checks(before, after, findings.accounted_for)
+    speeds = _compare_speeds(base, head, terms, summaries, verdict_count)
+    return ReportComparison(
+        base,
+        head,
+        speeds.cases,
+        findings,
+        *split_accepted(_gaps(before, after, findings, speeds), terms.accepted),
+        added=sorted(after.ran - after.incidental - before.ran) if before.ran else [],
+        timed_only_in_base=sorted(speeds.timed[0] - speeds.compared),
+        timed_only_in_head=sorted(speeds.timed[1] - speeds.timed[0]),
+        alternated=speeds.alternated,
+        changed_tools=speeds.changed_tools,
+        changed_settings=_changed_settings(base.settings, head.settings),
+    )
 
+
+def _compare_speeds(
+    base: Report,
+    head: Report,
+    terms: Terms,
+    summaries: tuple[list[Summary], list[Summary]] | None,
+    verdict_count: int | None,
+) -> _Speeds:
     alternated = has_alternated(base, head, terms)
     summaries = summaries or timed_sides(base, head, _summaries_in, alternated=alternated)
     tools = {} if alternated else changed_tools(base.environment, head.environment)
@@ -123,41 +159,33 @@ def compare_reports(
             sequential=alternated,
             verdict_count=verdict_count,
         )
-    suspects = [case.case for case in cases if looks_slower(case, base.thresholds, on_host=on_host)]
+    suspects = {case.case for case in cases if looks_slower(case, base.thresholds, on_host=on_host)}
     doubt = "the rounds ran out"
     if tools and not terms.across:
         cases, doubt = list(map(undecided, cases)), f"{' and '.join(tools)} changed"
     elif terms.must_alternate and not alternated:
         cases, doubt = list(map(undecided, cases)), "the two did not take their rounds in turn"
-
+    suspects -= {case.case for case in cases if case.is_slower}
+    reason = f"it looks slower, but {doubt}, so that is not confirmed"
     timed = _names(summaries[0]), _names(summaries[1])
-    compared = _names(case.head for case in cases)
-    if not any(gap.kind == "build" for gap in gaps):
-        told = findings.accounted_for.union(*(g.cases for g in gaps if g.kind == "dropped"))
-        gaps += gaps_in_timing(before, timed, compared, told)
-        unconfirmed = set(suspects) - {case.case for case in cases if case.is_slower}
-        reason = f"it looks slower, but {doubt}, so that is not confirmed"
-        gaps += gap_for("unconfirmed", reason, TIMING, unconfirmed)
-        has_measured_nothing = head.timing_only and not any(timed)
-        if has_measured_nothing or not (cases or _has_compared(before, after)):
-            reason = "nothing was compared: no case that the base ran passed a check in the head"
-            wanted = tuple(sorted(before.ran - before.incidental))
-            gaps.append(Gap("nothing_compared", reason, cases=wanted))
-        else:
-            gaps += gaps_in_commands(before, after, findings)
-    return ReportComparison(
-        base,
-        head,
-        cases,
-        findings,
-        *split_accepted(gaps, terms.accepted),
-        added=sorted(after.ran - after.incidental - before.ran) if before.ran else [],
-        timed_only_in_base=sorted(timed[0] - compared),
-        timed_only_in_head=sorted(timed[1] - timed[0]),
-        alternated=alternated,
-        changed_tools=tools,
-        changed_settings=_changed_settings(base.settings, head.settings),
+    return _Speeds(
+        cases, timed, alternated, tools, gap_for("unconfirmed", reason, TIMING, suspects)
     )
+
+
+def _gaps(base: Evidence, head: Evidence, findings: FindingChanges, speeds: _Speeds) -> list[Gap]:
+    gaps = gaps_in_checks(base, head, findings.accounted_for)
+    if any(gap.kind == "build" for gap in gaps):
+        return gaps
+    told = findings.accounted_for.union(*(gap.cases for gap in gaps if gap.kind == "dropped"))
+    gaps += gaps_in_timing(base, speeds.timed, speeds.compared, told)
+    gaps += speeds.unconfirmed
+    has_measured_nothing = head.report.timing_only and not any(speeds.timed)
+    if has_measured_nothing or not (speeds.cases or _has_compared(base, head)):
+        reason = "nothing was compared: no case that the base ran passed a check in the head"
+        wanted = tuple(sorted(base.ran - base.incidental))
+        return [*gaps, Gap("nothing_compared", reason, cases=wanted)]
+    return gaps + gaps_in_commands(base, head, findings)
 
 
 def worst_verdict(verdicts: Iterable[GateVerdict]) -> GateVerdict:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import isfinite, log, sqrt
 from typing import Literal
 
-from copyhunt.analysis.counted_reports import evidence_of
+from copyhunt.analysis.evidence import evidence_of
 from copyhunt.analysis.faults import (
     Footprint,
     Presence,
@@ -40,7 +40,6 @@ class Symptom:
     cases: tuple[str, ...] = ()
     detector: str = ""
     nature: str = ""  # a finding's kind and access
-    known: tuple[str, ...] = ()  # the good end's findings, in hunts stored by 0.5 and before
     metric: Metric = "call"
     before: RoundStats | None = None
     ratio: float | None = None
@@ -176,7 +175,7 @@ def read_faults(
     """
     evidence, faults = evidence_of(report), [symptom.footprint for symptom in symptoms]
     # A fault that was there before is not one of these, however like them it is.
-    others = set(known).union(*(symptom.known for symptom in symptoms))
+    others = set(known)
     # Nor is an operator's failed import, though it fails every case.
     others |= {fingerprint(operator.name, "import") for operator in report.operators}
     others -= {symptom.key for symptom in symptoms}

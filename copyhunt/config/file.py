@@ -22,6 +22,8 @@ from copyhunt.support.plain import from_plain
 FILE_NAME = "copyhunt.toml"
 MAX_BYTES = 1 << 20
 
+# Keys of [requires] that commits may hold, and those cannot be edited.
+_ALWAYS_MET = ("declared_operators", "releases", "pins")
 # What text from a web page or a chat brings along.
 _PASTED = {
     "(?m)^```": "; remove the ``` lines",
@@ -161,6 +163,8 @@ def parse_config(text: str, *, may_be_empty: bool = False) -> Config:
 
 def _config_from(data: dict[str, Any], may_be_empty: bool) -> Config:
     modules = from_plain(_Modules, data.pop("modules", {}), "modules")
+    if isinstance(requires := data.get("requires"), dict):
+        data["requires"] = {key: each for key, each in requires.items() if key not in _ALWAYS_MET}
     operators = tuple(
         replace(
             each,

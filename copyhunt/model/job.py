@@ -7,10 +7,7 @@ from copyhunt.model.case import Case
 from copyhunt.model.release import PackageRelease
 from copyhunt.model.report import Metric, Target
 
-# Runners say which they speak. Those of release 0.3 and before speak 1, and refuse unknown keys.
-# Those of 0.4 speak 2, which has no declared operators, and those of 0.5 speak 3, which has
-# no releases of a package and no pins.
-PROTOCOL = 4
+PROTOCOL = 5  # a service gives jobs only to runners that speak its own
 
 
 @dataclass(frozen=True)
@@ -95,9 +92,6 @@ class Equipment:
 
     gpu_memory_gib: float = 0
     tools: tuple[str, ...] = ()
-    declared_operators: bool = False
-    releases: bool = False
-    pins: bool = False
 
 
 @dataclass(frozen=True)
@@ -107,9 +101,6 @@ class Needs:
     device: Literal["any", "host", "gpu"] = "any"
     gpu_memory_gib: float = 0
     tools: tuple[str, ...] = ()
-    declared_operators: bool = False
-    releases: bool = False
-    pins: bool = False
 
     def unmet_by(self, target: Target, equipment: Equipment) -> list[str]:
         lacking = [tool for tool in self.tools if tool not in equipment.tools]
@@ -117,10 +108,6 @@ class Needs:
             lacking.append("a GPU" if target.is_host else "--device host")
         if equipment.gpu_memory_gib < self.gpu_memory_gib:
             lacking.append(f"{self.gpu_memory_gib:g} GiB of GPU memory")
-        if self.declared_operators and not equipment.declared_operators:
-            lacking.append("copyhunt 0.5 or newer")
-        if (self.releases and not equipment.releases) or (self.pins and not equipment.pins):
-            lacking.append("copyhunt 0.6 or newer")
         return lacking
 
 

@@ -40,7 +40,7 @@ STREAM_ORDER: Final = "stream_order"
 GUARD_PAGES = "guard_pages"
 ASAN = "asan"
 BOUNDS_CHECKS = ("memcheck", ASAN)
-NO_CASES = "the revision has none of the cases"  # a reason that released runners send too
+NO_CASES = "the revision has none of the cases"
 MAX_LISTED_CASES = 200  # in one finding; the report's coverage has them all
 
 
@@ -108,7 +108,7 @@ class Place:
 
 @dataclass(frozen=True)
 class Fault:
-    """One observation of something wrong, in one case."""
+    """Something wrong in a subject, as it showed in one case."""
 
     kind: Kind
     message: str
@@ -122,7 +122,7 @@ class Fault:
 
 @dataclass(frozen=True, kw_only=True)
 class Finding(Fault):
-    """All the observations of one distinct fault, described by the smallest."""
+    """One run's observations of one fault, described by the smallest."""
 
     fingerprint: str
     detector: str
@@ -189,6 +189,10 @@ class Coverage:
 
     checks: dict[str, CheckCoverage] = field(default_factory=dict)
     incidental: str = ""  # the positions of random and found cases
+    # An import does not say which cases a check saw, nor does a report that was converted.
+    is_exact: bool = True
+    sampled: tuple[str, ...] = ()  # then these checks took a sample that is not known
+    cut: tuple[str, ...] = ()  # and the findings with these fingerprints have further cases
 
     def validate(self, case_count: int) -> None:
         every = [
@@ -197,6 +201,8 @@ class Coverage:
         for positions in (self.incidental, *every):
             list(slices(positions, case_count))
 
+
+NOT_RECORDED = Coverage(is_exact=False)
 
 Rounds = tuple[tuple[float, ...], ...]
 
@@ -277,13 +283,12 @@ class Report:
     disturbances: tuple[str, ...] = ()  # of rounds that were kept
     timing_only: bool = False  # no check of values or memory was asked for
     log: str = ""  # what its builds, commands and subject printed
-    coverage: Coverage | None = None  # which imports and releases up to 0.3 lack
+    coverage: Coverage = NOT_RECORDED
     config_digest: str = ""  # of the text of the revision's own copyhunt.toml
     settings: dict[str, str] = field(default_factory=dict)  # digests of that file's keys
     has_own_terms: bool = True  # else a base or --config set its skips, limits or checks
     operators: tuple[OperatorSummary, ...] = ()
-    # The versions of the subject's Python and packages, which releases up to 0.5 do not record.
-    packages: dict[str, str] = field(default_factory=dict)
+    packages: dict[str, str] = field(default_factory=dict)  # the subject's, and its Python
     explanations: tuple[Explanation, ...] = ()  # of the cases that are slower than in `baseline`
 
     def __post_init__(self) -> None:
@@ -293,8 +298,7 @@ class Report:
         for keys in ([f.fingerprint for f in self.findings], *([t.case for t in s] for s in timed)):
             if len(set(keys)) < len(keys) or not all(map(str.isprintable, keys)):
                 raise ValueError("each finding and each timing needs a printable name of its own")
-        if self.coverage:
-            self.coverage.validate(len(self.cases))
+        self.coverage.validate(len(self.cases))
 
     @property
     def outcome(self) -> Outcome:

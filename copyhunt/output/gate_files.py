@@ -1,7 +1,4 @@
-"""Writes a comparison's JSON as Markdown for a pull request, and as JUnit XML.
-
-A service of release 0.3 sends fewer keys, so the newer ones are optional here.
-"""
+"""Writes a comparison's JSON as Markdown for a pull request, and as JUnit XML."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -70,7 +67,7 @@ def _section(comparison: Document, server: str, room: int) -> str:
 
 
 def _name_of(run: Document) -> str:
-    release = run.get("release")
+    release = run["release"]
     return f"{release['package']} {release['version']}" if release else str(run["revision"][:10])
 
 
@@ -81,20 +78,20 @@ def _items(comparison: Document, server: str) -> Iterator[list[str]]:
         run = comparison[side]
         return [f"{label} {_fault(f, server, run['id'])}" for f in _findings(comparison, key)]
 
-    if comparison.get("config_changed"):
+    if comparison["config_changed"]:
         keys = ", ".join(map(_code, comparison["changed_settings"]))
         yield [f"**{config_change(keys)}**"]
-    if changes := comparison.get("changed_packages"):
+    if changes := comparison["base"] and comparison["changed_packages"]:
         yield [f"**Packages differ:** {_code(listed(version_changes(changes), _PACKAGES_NAMED))}"]
     yield [f"**Not checked:** {_code(gap)}" for gap in comparison["gaps"]]
-    yield [f"**Accepted:** {_code(gap['text'])}" for gap in comparison.get("accepted", ())]
+    yield [f"**Accepted:** {_code(gap['text'])}" for gap in comparison["accepted"]]
     for label, key in (("Added", "added_cases"), ("Dropped", "dropped_cases")):
-        if names := comparison.get(key):
+        if names := comparison[key]:
             yield [f"{label}: {_code(listed(names, _CASES_NAMED))}"]
     yield faults("**New:**", "new_findings", "head")
     yield [
         f"**Why** {_code(listed(each['cases'], 1))} **got slower:** {_code(each['summary'])}"
-        for each in comparison.get("explanations", ())
+        for each in comparison["explanations"]
     ]
     head = comparison["head"]["id"]
     yield [
@@ -135,9 +132,8 @@ def _table(cases: list[Document]) -> str:
         "|---" * 7 + "|",
     ]
     for case in cases:
-        base, head = (quantity(case[f"{side}_seconds"], case["unit"]) for side in ("base", "head"))
-        if "higher_is_better" in case:
-            head = with_direction(case["head_seconds"], case["unit"], case["higher_is_better"])
+        base = quantity(case["base_seconds"], case["unit"])
+        head = with_direction(case["head_seconds"], case["unit"], case["higher_is_better"])
         cells = (
             _code(case["case"]),
             case["verdict"],
@@ -189,14 +185,14 @@ def _tests(comparison: Document) -> list[_Test]:
         tests.append(_failure(f, f"spread to {listed(f.cases)}"))
     tests += [_Test(f"not checked: {gap[:60]}", "error", gap) for gap in comparison["gaps"]]
     tests = tests or [_Test("no new finding")]
-    for gap in comparison.get("accepted", ()):
+    for gap in comparison["accepted"]:
         tests.append(_Test(f"accepted: {gap['text'][:60]}", "skipped", gap["text"]))
     for case in comparison["cases"]:
         is_only_call_slower = case["call"]["verdict"] == "slower" and case["verdict"] != "slower"
         worst = case["call"] if is_only_call_slower else case
         kind = {"slower": "failure", "inconclusive": "skipped"}.get(worst["verdict"])
         message = f"{words(worst['verdict'])}: {worst['ratio']:.3f} ({_interval(worst)})"
-        if case.get("higher_is_better"):
+        if case["higher_is_better"]:
             message += f"; for {case['unit'] or 'this value'}, higher is better"
         tests.append(_Test(case["case"], kind, message))
     return tests
@@ -209,12 +205,12 @@ def _failure(finding: Finding, message: str) -> _Test:
 
 
 def _operators(comparison: Document) -> Sequence[OperatorSummary]:
-    operators = comparison["head"].get("operators", ())
+    operators = comparison["head"]["operators"] if comparison["base"] else ()
     return shown_operators([from_plain(OperatorSummary, each) for each in operators])
 
 
 def _findings(comparison: Document, key: str) -> list[Finding]:
-    return [from_plain(Finding, finding) for finding in comparison.get(key, ())]
+    return [from_plain(Finding, finding) for finding in comparison[key]]
 
 
 def _interval(result: Document) -> str:

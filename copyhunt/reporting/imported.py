@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from copyhunt.analysis.evidence import with_coverage
 from copyhunt.analysis.fingerprints import fingerprint
 from copyhunt.analysis.timings import result_digest
 from copyhunt.importers.formats import SANITIZER, ResultFile
@@ -26,6 +27,19 @@ def with_measurements(
         cases=(*report.cases, *(m.name for m in measurements if m.status != "skipped")),
         skipped={m.name: why for m in measurements if (why := why_skipped(m))},
     )
+
+
+def with_imported_coverage(report: Report) -> Report:
+    """A file does not say which cases a check saw. One that finished is taken to have seen all."""
+    shown = {each.fingerprint: {each.detector: each.cases} for each in report.findings}
+    passed = {
+        check.name: set(report.cases).difference(
+            *(each.cases for each in report.findings if each.detector == check.name)
+        )
+        for check in report.checks
+        if check.reason is None
+    }
+    return with_coverage(report, passed, shown, is_exact=False)
 
 
 def timings_of(measurements: Iterable[Measurement], *, on_gpu: bool) -> list[Timing]:

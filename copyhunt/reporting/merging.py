@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import median
 
-from copyhunt.analysis.counted_reports import evidence_of
-from copyhunt.analysis.evidence import union, with_coverage
+from copyhunt.analysis.evidence import evidence_of, union, with_coverage
 from copyhunt.model.report import MAX_LISTED_CASES, Check, Finding, Report, Timing
 
 

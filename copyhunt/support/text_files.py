@@ -24,14 +24,8 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 def decode(data: bytes) -> str:
     """Text with plain line ends and no byte order mark."""
-    return _unicode(data).replace("\r\n", "\n").replace("\r", "\n")
+    from bs4 import UnicodeDammit  # takes 0.1 s, which a command that reads no text can save
 
-
-def _unicode(data: bytes) -> str:
-    if data.isascii() and json.detect_encoding(data) == "utf-8":  # as nearly all that git prints
-        return data.decode()
-    from bs4 import UnicodeDammit  # takes 0.1 s, which most commands can save
-
-    # json knows UTF-16 without a mark. Latin-1 has the five bytes that cp1252 lacks.
-    encodings = [json.detect_encoding(data), "cp1252", "latin-1"]
-    return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
+    # Latin-1 has the five bytes that cp1252 lacks.
+    read = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252", "latin-1"])
+    return (read.unicode_markup or "").replace("\r\n", "\n").replace("\r", "\n")

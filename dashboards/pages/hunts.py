@@ -90,7 +90,7 @@ def cancel_hunt(token: Writer, store: Store, hunt_id: int) -> Response:
 
 
 def _culprits(session: Session, hunt: Hunt, cause: Blame) -> list[Change]:
-    """A cause has them itself only once its hunt has ended, and not before release 0.6."""
+    """A cause has them itself only once its hunt has ended."""
     if cause.culprits:
         return list(cause.culprits)
     revisions = revisions_named(session, hunt.bad.project, cause.commits[:_SUSPECTS_SHOWN])

@@ -1,11 +1,11 @@
 """A fault's footprint, a gate's accepted gaps, and the right direction for misread rates."""
 
+import struct
+
 import sqlalchemy as sa
 from alembic import op
 
-from copyhunt.analysis.timings import result_digest
-from copyhunt.service.jobs.misread_rates import is_misread_rate
-from copyhunt.service.store.packing import pack_stats, unpack_stats
+from copyhunt.migrations.counted_reports import corrected_digest
 
 revision = "0004"
 down_revision = "0003"
@@ -21,7 +21,7 @@ def upgrade() -> None:
     timings = table.c
     kinds = sa.select(timings.unit, timings.digest).where(timings.unit != "s").distinct()
     for unit, digest in connection.execute(kinds).all():
-        if not is_misread_rate(unit, digest):
+        if (right_digest := corrected_digest(unit, digest)) is None:
             continue
         misread = (timings.unit == unit, timings.digest == digest)
         # The overview compares a run case by case if its level set has no digest.
@@ -29,10 +29,16 @@ def upgrade() -> None:
         connection.execute(sets.update().where(sets.c.run_id.in_(runs)).values(cases=""))
         rows = connection.execute(sa.select(timings.id, timings.levels).where(*misread)).all()
         for number, levels in rows:
-            call, device = unpack_stats(levels)
             corrected = {
-                "digest": result_digest(unit, True),
+                "digest": right_digest,
                 "higher_is_better": True,
-                "levels": pack_stats(call.turned_over(), device and device.turned_over()),
+                "levels": _turned_over(levels),
             }
             connection.execute(table.update().where(timings.id == number).values(corrected))
+
+
+def _turned_over(levels: bytes) -> bytes:
+    """Each metric has four doubles, of which the second is the mean that carries the direction."""
+    layout = struct.Struct(f"<{len(levels) // 8}d")
+    numbers = enumerate(layout.unpack(levels))
+    return layout.pack(*(-number if place % 4 == 1 else number for place, number in numbers))

@@ -1,1 +1,1 @@
-"""Each migration is frozen: it holds its own copy of any rule that it needs."""
+"""Each migration is frozen, so it imports nothing of ours from outside migrations/."""

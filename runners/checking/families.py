@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from copyhunt.analysis.counted_reports import evidence_of
-from copyhunt.analysis.evidence import Evidence
+from copyhunt.analysis.evidence import Evidence, evidence_of
 from copyhunt.model.case import Case
 from copyhunt.model.report import (
     BOUNDS_CHECKS,

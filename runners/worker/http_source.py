@@ -82,6 +82,4 @@ def _find_equipment(device: Device, extra_tools: Sequence[str]) -> Equipment:
             choose_sanitizer(device)
             tools.append("compute-sanitizer")
     memory_gib = round(device.memory_bytes / 2**30, 1)
-    return Equipment(
-        memory_gib, (*tools, *extra_tools), declared_operators=True, releases=True, pins=True
-    )
+    return Equipment(memory_gib, (*tools, *extra_tools))

@@ -12,8 +12,7 @@ from itertools import islice, takewhile
 from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
 
-from copyhunt.analysis.counted_reports import evidence_of
-from copyhunt.analysis.evidence import Evidence
+from copyhunt.analysis.evidence import Evidence, evidence_of
 from copyhunt.analysis.faults import (
     Footprint,
     Presence,
@@ -32,7 +31,6 @@ from copyhunt.service.hunts.hunts import hunt_after
 from copyhunt.service.projects.ancestry import WHOLE, commits_between, runs_along
 from copyhunt.service.results.footprints import (
     OF_A_FAULT,
-    alert_footprint,
     suppressions,
 )
 from copyhunt.service.results.package_sets import has_environment_changed
@@ -68,7 +66,7 @@ class FaultReview:
         query = select(Alert).filter_by(**self._place).options(undefer(Alert.footprint))
         query = query.where(OF_A_FAULT | (Alert.kind == "build"), STANDING).order_by(Alert.id)
         alerts = list(self._session.scalars(query))
-        self._faults = {alert: alert_footprint(alert) for alert in alerts if alert.kind != "build"}
+        self._faults = {alert: alert.fault for alert in alerts if alert.kind != "build"}
         for alert in alerts:
             self._settle(alert)
         alerts = [alert for alert in alerts if alert.state != "fixed"]

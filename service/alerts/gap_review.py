@@ -3,14 +3,13 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from copyhunt.analysis.counted_reports import evidence_of
+from copyhunt.analysis.evidence import evidence_of
 from copyhunt.analysis.faults import Footprint
 from copyhunt.analysis.gaps import dropped_by_choice, gaps_of_run
 from copyhunt.analysis.reports import Terms, compare_reports
 from copyhunt.model.report import VALUES
 from copyhunt.service.alerts.alerts import STANDING, mark_fixed, raise_once
 from copyhunt.service.projects.ancestry import links_down_to
-from copyhunt.service.results.footprints import alert_footprint
 from copyhunt.service.results.reports import load_outline
 from copyhunt.service.results.run_choice import earlier_run
 from copyhunt.service.store.models import Alert, Branch, Run
@@ -29,7 +28,7 @@ def review_checks(session: Session, branch: Branch, run: Run) -> None:
             mark_fixed(alert, f"Run {run.id} was checked.")
 
     for alert in _standing_before(session, branch, run, _dropped_key(run)):
-        if alert_footprint(alert).all_cases <= evidence.ran:
+        if alert.fault.all_cases <= evidence.ran:
             mark_fixed(alert, f"Run {run.id} has the cases again.")
     if earlier := earlier_run(session, run):
         comparison = compare_reports(
@@ -48,7 +47,7 @@ def _raise_dropped(session: Session, branch: Branch, run: Run, cases: tuple[str,
     alike = select(Alert).filter_by(**_place(branch, run), key=_dropped_key(run))
     for alert in session.scalars(alike).all():
         is_told = alert.state != "fixed" or (alert.run and alert.run.revision is run.revision)
-        if is_told and alert_footprint(alert).all_cases.issuperset(cases):
+        if is_told and alert.fault.all_cases.issuperset(cases):
             return
     title = f"{run.suite} no longer runs {listed(cases)}"[:500]
     alert = Alert(**_place(branch, run), key=_dropped_key(run), title=title, run=run)

@@ -130,7 +130,7 @@ class SpeedReview:
         newest = None
         for symptom in alert.symptoms:
             point = self._newest.get(symptom.cases[0])
-            if point is None or (point.run.brief or {}).get("disturbances"):
+            if point is None or point.run.summary["disturbances"]:
                 return None
             newest = point.run
             if not is_cured(symptom, point.summary, self._threshold(newest, symptom.metric)):

@@ -148,7 +148,7 @@ def gate_document(session: Session, run: Run, accept: Sequence[str] = ()) -> Gat
     base = base_run(session, run) if run.status == "done" else None
     for each in filter(None, (run, base)):
         if not each.is_over or each.review_due == "faults":
-            return Waiting(run=listed_run(session, each), stage=each.job.stage)
+            return Waiting(run=listed_run(session, each), stage=each.queue_entry.stage)
         if each.status != "done":
             return _not_compared(run, f"run {each.id} {each.status}: {each.error or 'no report'}")
     if base is None:

@@ -101,4 +101,4 @@ def listed_run(session: Session, run: Run) -> ListedRun:
 
 def run_document(session: Session, run: Run) -> RunDocument:
     report = ReportDocument.model_validate(load_report(run) or {})
-    return RunDocument(**dict(listed_run(session, run)) | dict(report), stage=run.job.stage)
+    return RunDocument(**dict(listed_run(session, run)) | dict(report), stage=run.queue_entry.stage)

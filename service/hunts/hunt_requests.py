@@ -92,7 +92,7 @@ def request_hunt(database: Database, request: HuntRequest) -> int:
         name = request.revision or watched_branches(project, repository_of(project))[0]
         placement, options = place(project, name), replace(options, release=good)
         versions = releases_to_hunt(sys.executable, good, bad, either_order=fixed)
-    needs = queue.needs_of(placement.config, target, releases=bool(versions))
+    needs = queue.needs_of(placement.config, target)
 
     with database.writing() as session:
         if versions:

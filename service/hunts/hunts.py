@@ -1,11 +1,18 @@
-"""Keeps a hunt in the store, and turns each of its questions into a run."""
+"""Keeps a hunt in the store, and turns each of its questions into a run.
+
+A hunt's only state is its probes' answers. Each time one arrives, the whole search is replayed
+from them, and stops at the first question that has none. That becomes the next probe. The hunt's
+own line is searched first, then its good end is rechecked, and then the search goes into the
+merges and submodules that were blamed.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from copyhunt.analysis.hunts import DEFAULT_BUDGET, Answer, HuntState, Question
+from copyhunt.analysis.hunts import DEFAULT_BUDGET, Answer, Cause, HuntState, Question
 from copyhunt.analysis.inner_hunts import InnerHunt, LineSearches
 from copyhunt.analysis.symptoms import (
     Symptom,
@@ -18,14 +25,13 @@ from copyhunt.model.job import Against, Options
 from copyhunt.model.report import VALUES
 from copyhunt.service.errors import ConflictError
 from copyhunt.service.hunts.blames import commit_blame, outer_blame, release_blame, timed_cases
-from copyhunt.service.hunts.known_faults import known_faults
 from copyhunt.service.hunts.outside_causes import outside_cause, read_recheck, recheck_of
-from copyhunt.service.hunts.positions import good_position, needs_with_pins, point_at
+from copyhunt.service.hunts.positions import good_position, point_at
 from copyhunt.service.jobs import queue
 from copyhunt.service.projects.revisions import revision_named
 from copyhunt.service.results.comparisons import compare_runs
 from copyhunt.service.results.reports import load_outline
-from copyhunt.service.store.models import Hunt, Probe, Run, now
+from copyhunt.service.store.models import Hunt, Probe, Run, StoredFinding, now
 from copyhunt.wording import counted, slower_by
 
 _PRIORITY = 10
@@ -52,6 +58,7 @@ def hunt_after(
         needs=run.needs,
         budget=DEFAULT_BUDGET,
         symptoms=tuple(symptoms),
+        known_faults=_fingerprints_in(session, earlier),
     )
     session.add(hunt)
     session.flush()
@@ -66,42 +73,63 @@ def advance(session: Session, hunt: Hunt) -> Run | None:
     """
     if hunt.status != "running":
         return None
-    last = hunt.probes[-1] if hunt.probes else None
-    if last and last.answer is None:
+    if hunt.probes and (last := hunt.probes[-1]).answer is None:
         if not last.run.is_over:
             return last.run
-        if last.run.status == "done" or not hunt.is_local:  # else it was interrupted: ask again
-            last.answer = _answer(hunt, last)
-        hunt.target = last.run.target or hunt.target  # "V100" must not come to mean another one
+        _take_answer(hunt, last)
 
     searches = LineSearches(hunt.symptoms, answers_of(hunt))
-    progress, has_budget = _progress(hunt, searches), len(searches.answers) < hunt.budget
-    hunt.confirmed = list(progress.confirmed)
-    oldest_first = progress.causes[::-1] if hunt.seeks_fix else progress.causes
-    hunt.causes = tuple(outer_blame(hunt, cause) for cause in oldest_first)
-    recheck = None if progress.question else recheck_of(hunt)
-    if recheck and recheck not in searches.answers:
-        progress.question = recheck
+    progress, has_budget = _search_outer(hunt, searches), len(searches.answers) < hunt.budget
     if progress.question and has_budget:
         return _ask(session, hunt, progress.question)
     if progress.question:
         progress.doubts.append(f"its budget of {hunt.budget} probes ran out")
 
     if hunt.versions:
-        hunt.causes = tuple(release_blame(hunt, cause) for cause in oldest_first)
+        hunt.causes = tuple(release_blame(hunt, each) for each in _oldest_first(hunt, progress))
     else:
-        inner = InnerHunt(progress.causes, hunt.interior, searches, seeks_fix=hunt.seeks_fix)
-        hunt.awaits_git = bool(inner.unopened)
-        if inner.unopened:
-            hunt.interior = replace(
-                hunt.interior, first=len(hunt.line), unopened=tuple(inner.unopened)
-            )
+        inner = _search_inner(hunt, progress, searches)
+        if hunt.awaits_git:
             return None
         if searches.question and has_budget:
             return _ask(session, hunt, searches.question)
         hunt.causes = tuple(commit_blame(hunt, trail) for trail in inner.trails)
     _conclude(hunt, progress)
     return None
+
+
+def _take_answer(hunt: Hunt, probe: Probe) -> None:
+    if probe.run.status == "done" or not hunt.is_local:  # else it was interrupted: ask again
+        probe.answer = _answer(hunt, probe)
+    hunt.target = probe.run.target or hunt.target  # "V100" must not come to mean another one
+
+
+def _search_outer(hunt: Hunt, searches: LineSearches) -> HuntState:
+    """Replays the search of the hunt's own line, and notes what that has found so far."""
+    progress = _progress(hunt, searches)
+    hunt.confirmed = list(progress.confirmed)
+    hunt.causes = tuple(outer_blame(hunt, cause) for cause in _oldest_first(hunt, progress))
+    recheck = None if progress.question else recheck_of(hunt)
+    if recheck and recheck not in searches.answers:
+        progress.question = recheck
+    return progress
+
+
+def _search_inner(hunt: Hunt, progress: HuntState, searches: LineSearches) -> InnerHunt:
+    """Replays the search inside the blamed commits, and notes which git is yet to read."""
+    inner = InnerHunt(progress.causes, hunt.interior, searches, seeks_fix=hunt.seeks_fix)
+    hunt.awaits_git = bool(inner.unopened)
+    if inner.unopened:
+        hunt.interior = replace(hunt.interior, first=len(hunt.line), unopened=tuple(inner.unopened))
+    return inner
+
+
+def _oldest_first(hunt: Hunt, progress: HuntState) -> list[Cause]:
+    return progress.causes[::-1] if hunt.seeks_fix else progress.causes
+
+
+def _fingerprints_in(session: Session, run: Run) -> list[str]:
+    return list(session.scalars(select(StoredFinding.fingerprint).filter_by(run_id=run.id)))
 
 
 def cancel(hunt: Hunt) -> None:
@@ -179,6 +207,7 @@ def _progress(hunt: Hunt, searches: LineSearches) -> HuntState:
     comparison = compare_runs(good, bad).result
     if not hunt.symptoms:
         searches.symptoms = hunt.symptoms = tuple(symptoms_in(comparison))
+        hunt.known_faults = [finding.fingerprint for finding in comparison.base.findings]
     progress = search_own_line(hunt, searches)
     progress.doubts += survey_doubts(comparison, hunt.options, has_cause=bool(progress.causes))
     if comparison.findings.fixed and not (hunt.symptoms or hunt.seeks_fix):
@@ -207,7 +236,7 @@ def _ask(session: Session, hunt: Hunt, question: Question) -> Run:
         origin="hunt",
         options=replace(_options_for(hunt, question), pins=head.pins),
         against=against,
-        needs=needs_with_pins(hunt) if head.pins or (against and against.pins) else hunt.needs,
+        needs=hunt.needs,
         priority=_PRIORITY,
         attempts=1 if hunt.is_local else queue.ATTEMPTS,
     )
@@ -241,9 +270,9 @@ def _answer(hunt: Hunt, probe: Probe) -> Answer:
         return {}
     report, symptoms = load_outline(run), _symptoms(hunt, question)
     if hunt.earlier_run and question.purpose == "recheck":
-        return read_recheck(symptoms, hunt.earlier_run, run, known_faults(hunt))
+        return read_recheck(symptoms, hunt.earlier_run, run, hunt.known_faults)
     if question.base is None:
-        return read_faults(symptoms, report, known_faults(hunt), must_pass=hunt.seeks_fix)
+        return read_faults(symptoms, report, hunt.known_faults, must_pass=hunt.seeks_fix)
     return read_slowdowns(symptoms, timed_cases(run), report)
 
 

@@ -17,7 +17,6 @@ _MAX_FILES, _MAX_BUMPS = 200, 10  # of one commit
 class Opener:
     project_address: str
     interior: Interior
-    can_pin: bool
     branches: list[list[Commit]] = field(default_factory=list)  # the project's, newest first
 
     def open(self, parent: Point, point: Point, position: int) -> None:
@@ -69,10 +68,6 @@ class Opener:
             return replace(opening, problem=_problem(f"{path} cannot be searched", error))
         if len(commits) == 1:
             return replace(opening, problem=f"it moves {path} back to an older commit")
-        if not self.can_pin:
-            return replace(
-                opening, problem=f"to search {path}, a runner needs copyhunt 0.6 or newer"
-            )
         return self._with_line(opening, point, path, commits, submodule.address, is_merged=False)
 
     def _with_line(

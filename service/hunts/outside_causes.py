@@ -16,7 +16,6 @@ from copyhunt.analysis.symptoms import Reading, Symptom, read_faults, read_slowd
 from copyhunt.analysis.timings import CaseComparison, compare_cases
 from copyhunt.model.report import Report
 from copyhunt.service.hunts.commands import release_commands
-from copyhunt.service.hunts.known_faults import known_faults
 from copyhunt.service.results.reports import load_outline, load_summaries
 from copyhunt.service.store.models import Hunt, Probe, Run
 
@@ -28,7 +27,7 @@ def recheck_of(hunt: Hunt) -> Question | None:
     if hunt.earlier_run is None:
         return None
     faults = [symptom for symptom in hunt.symptoms if symptom.kind != "slowdown"]
-    before = read_faults(faults, load_outline(hunt.earlier_run), known_faults(hunt), must_pass=True)
+    before = read_faults(faults, load_outline(hunt.earlier_run), hunt.known_faults, must_pass=True)
     # A fault in a case that the earlier run lacked may always have been there.
     keys = [s.key for s in hunt.symptoms if s.key not in before or before[s.key].shown is False]
     if len(hunt.line) > 1:

@@ -1,7 +1,5 @@
 """What each position of a hunt stands for."""
 
-import json
-
 from sqlalchemy.orm import object_session
 
 from copyhunt.model.interior import Change, Point
@@ -25,7 +23,3 @@ def point_at(hunt: Hunt, position: int) -> Point:
         assert session is not None
         revision = revision_named(session, hunt.bad.project, hunt.commits[position])
     return Point(Change(revision.name, revision.title, revision.author), revision.name)
-
-
-def needs_with_pins(hunt: Hunt) -> str:
-    return json.dumps(json.loads(hunt.needs) | {"pins": True})

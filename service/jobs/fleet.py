@@ -5,6 +5,7 @@ from datetime import timedelta
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
+from copyhunt import __version__
 from copyhunt.model.job import Equipment
 from copyhunt.model.report import Target
 from copyhunt.service.jobs.queue import obstacles
@@ -13,8 +14,12 @@ from copyhunt.service.store.models import Run, Runner, now
 _REMEMBERED = timedelta(days=7)
 
 
-def note_runner(session: Session, name: str, target: Target, equipment: Equipment | None) -> None:
-    session.merge(Runner(name=name, target=target, equipment=equipment, seen_at=now()))
+def note_runner(
+    session: Session, name: str, target: Target, equipment: Equipment, protocol: int
+) -> None:
+    session.merge(
+        Runner(name=name, target=target, equipment=equipment, protocol=protocol, seen_at=now())
+    )
 
 
 def known_runners(session: Session) -> list[Runner]:
@@ -51,6 +56,4 @@ def why_stuck(run: Run, runners: list[Runner]) -> str | None:
 
 def _lacking(runner: Runner, run: Run) -> list[str]:
     lacking = obstacles(run.requested_target, run.needs, runner.target, runner.equipment)
-    if runner.equipment is None and run.origin == "hunt":
-        lacking.append("a newer copyhunt")
-    return lacking
+    return [*lacking, f"copyhunt {__version__}"] if runner.refusal else lacking

@@ -10,7 +10,12 @@ from sqlalchemy.orm import Session
 from copyhunt.importers.formats import SANITIZER, ResultFile
 from copyhunt.model.report import HOST, Check, Report, Target, Timing
 from copyhunt.output.report_document import Document
-from copyhunt.reporting.imported import findings_of, timings_of, with_measurements
+from copyhunt.reporting.imported import (
+    findings_of,
+    timings_of,
+    with_imported_coverage,
+    with_measurements,
+)
 from copyhunt.reporting.merging import joined_rounds, merged
 from copyhunt.reporting.sources import CommitSources
 from copyhunt.service.jobs import queue
@@ -39,15 +44,16 @@ def store_import(
         for report in reports:
             run = _run_for(session, placement.store(session, project), report.target)
             numbers.append(run.id)
-            if digest not in (earlier := (run.brief or {}).get("files", [])):
+            if digest not in (earlier := run.summary.get("files", [])):
                 _add(session, run, report)
-                run.brief, is_new = {**(run.brief or {}), "files": [*earlier, digest]}, True
+                run.summary, is_new = {**run.summary, "files": [*earlier, digest]}, True
     return {"runs": numbers, "stored": is_new}
 
 
 def _reports(project: Project, sha: str, file: ResultFile) -> list[Report]:
     if file.log:
-        check = Check(SANITIZER, file.log.outcome, file.log.problem)
+        is_blocked = bool(file.log.faults and file.log.problem)
+        check = Check(SANITIZER, file.log.outcome, file.log.problem, blocked=is_blocked)
         located = findings_of(file, CommitSources(repository_of(project), sha))
         return [Report(sha, SUITE, 0, HOST, checks=(check,), findings=tuple(located))]
     reports = []
@@ -79,7 +85,7 @@ def _add(session: Session, run: Run, report: Report) -> None:
         for table in (Result, LevelSet, StoredFinding):
             session.execute(delete(table).where(table.run_id == run.id))
         session.expire(run, ["findings"])
-    store_report(session, run, PackedReport.of(report))
+    store_report(session, run, PackedReport.of(with_imported_coverage(report)))
 
 
 def _with_round(earlier: Report, newer: Report) -> Report:
@@ -91,7 +97,6 @@ def _with_round(earlier: Report, newer: Report) -> Report:
         checks=tuple(dict.fromkeys((*earlier.checks, *newer.checks))),
         timings=_joined_timings(earlier, newer),
         timing_only=earlier.timing_only or newer.timing_only,
-        coverage=None,  # a file does not say which cases each check saw
     )
 
 

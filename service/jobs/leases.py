@@ -11,7 +11,7 @@ from copyhunt.model.report import Target
 from copyhunt.service.errors import ConflictError
 from copyhunt.service.jobs.queue import finish
 from copyhunt.service.results.reports import PackedReport, found_cases, store_report
-from copyhunt.service.store.models import PastLease, QueuedJob, Run, Runner, now
+from copyhunt.service.store.models import PastLease, QueueEntry, Run, Runner, now
 from copyhunt.support.errors import InputError
 
 
@@ -19,9 +19,9 @@ def lease(
     session: Session, run: Run, target: Target, token_id: int | None, seconds: float
 ) -> Lease:
     run.status, run.target = "running", target.label
-    run.job.attempts_left -= 1
-    run.job.lease_key = key = secrets.token_hex(16)
-    run.job.leased_to = token_id
+    run.queue_entry.attempts_left -= 1
+    run.queue_entry.lease_key = key = secrets.token_hex(16)
+    run.queue_entry.leased_to = token_id
     renew(session, run, Stage(), seconds)
     project = run.revision.project
     job = Job(
@@ -43,22 +43,25 @@ def leased_run(session: Session, key: str, token_id: int, *, or_unclaimed: bool 
 
     With `or_unclaimed` it counts even then, unless the job has since been taken or cancelled.
     """
-    holder = (QueuedJob.lease_key == key, QueuedJob.leased_to == token_id)
-    if job := session.scalar(select(QueuedJob).where(*holder)):
-        return job.run
+    holder = (QueueEntry.lease_key == key, QueueEntry.leased_to == token_id)
+    if entry := session.scalar(select(QueueEntry).where(*holder)):
+        return entry.run
     past = session.get(PastLease, key) if or_unclaimed else None
     if past and past.token_id == token_id:
         run = session.get_one(Run, past.run_id)
         if run.status == "queued" or (run.status == "failed" and run.origin != "hunt"):
             run.status, run.target = "running", past.target
-            run.job.lease_key, run.job.leased_to = key, token_id
+            run.queue_entry.lease_key, run.queue_entry.leased_to = key, token_id
             return run
     raise ConflictError("this lease has ended, or belongs to another token")
 
 
 def renew(session: Session, run: Run, stage: Stage, seconds: float) -> None:
     if run.status == "running":
-        run.job.lease_ends_at, run.job.stage = now() + timedelta(seconds=seconds), stage
+        run.queue_entry.lease_ends_at, run.queue_entry.stage = (
+            now() + timedelta(seconds=seconds),
+            stage,
+        )
         session.execute(update(Runner).where(Runner.name == run.runner).values(seen_at=now()))
 
 
@@ -77,25 +80,29 @@ def release(run: Run, error: str | None) -> None:
     """Takes a job back. With no error, as when a runner is shut down, it costs no attempt."""
     if run.status != "running":
         return
-    job = run.job
-    job.lease_key = job.leased_to = job.lease_ends_at = job.stage = None
+    entry = run.queue_entry
+    entry.lease_key = entry.leased_to = entry.lease_ends_at = entry.stage = None
     if error is None:
-        job.attempts_left += 1
+        entry.attempts_left += 1
     run.error = error
-    if job.attempts_left:
+    if entry.attempts_left:
         run.status, run.target = "queued", None
     else:
         finish(run, "failed")
 
 
 def expire_leases(session: Session) -> None:
-    for job in session.scalars(select(QueuedJob).where(QueuedJob.lease_ends_at < now())).all():
-        if job.leased_to:
-            holder = {"key": job.lease_key, "token_id": job.leased_to, "target": job.run.target}
-            session.merge(PastLease(run_id=job.run_id, **holder))
-        release(job.run, "its runner stopped answering")
+    for entry in session.scalars(select(QueueEntry).where(QueueEntry.lease_ends_at < now())).all():
+        if entry.leased_to:
+            holder = {
+                "key": entry.lease_key,
+                "token_id": entry.leased_to,
+                "target": entry.run.target,
+            }
+            session.merge(PastLease(run_id=entry.run_id, **holder))
+        release(entry.run, "its runner stopped answering")
 
 
 def extend_leases(session: Session, seconds: float) -> None:
-    held = update(QueuedJob).where(QueuedJob.lease_ends_at.is_not(None))
+    held = update(QueueEntry).where(QueueEntry.lease_ends_at.is_not(None))
     session.execute(held.values(lease_ends_at=now() + timedelta(seconds=seconds)))

@@ -13,7 +13,7 @@ from copyhunt.config.suites import suite_named
 from copyhunt.model.job import Against, Equipment, Needs, Options
 from copyhunt.model.report import Target
 from copyhunt.service.errors import ConflictError, QueueFullError
-from copyhunt.service.store.models import Origin, Project, QueuedJob, Revision, Run, RunStatus, now
+from copyhunt.service.store.models import Origin, Project, QueueEntry, Revision, Run, RunStatus, now
 from copyhunt.service.targets import selects
 from copyhunt.support.plain import from_plain, to_plain
 
@@ -49,7 +49,7 @@ def enqueue(
         priority=priority,
         accepted=list(accepted),
         status="queued",
-        job=QueuedJob(attempts_left=attempts),
+        queue_entry=QueueEntry(attempts_left=attempts),
     )
     session.add(run)
     session.flush()
@@ -65,33 +65,25 @@ def default_seed(suite: str) -> int:
     return secrets.randbelow(1 << 31) if suite_named(suite).fresh_seed else 0
 
 
-def needs_of(config: Config | None, target: str | None, *, releases: bool = False) -> str:
+def needs_of(config: Config | None, target: str | None) -> str:
     """A named target gets its run even if the arrays do not suit it, and the run then says so."""
     needs = config.requires if config else Needs()
     if config and target is None and needs.device == "any":
         needs = replace(needs, device=config.device)
-    if config and config.operators:  # an older runner would call the revision broken
-        needs = replace(needs, declared_operators=True)
-    if releases:
-        needs = replace(needs, releases=True)
     return json.dumps(to_plain(needs, omit_defaults=True))
 
 
-def obstacles(
-    requested: str | None, needs: str, target: Target, equipment: Equipment | None
-) -> list[str]:
+def obstacles(requested: str | None, needs: str, target: Target, equipment: Equipment) -> list[str]:
     """What a runner lacks for a job."""
-    lacking = from_plain(Needs, json.loads(needs)).unmet_by(target, equipment or Equipment())
+    lacking = from_plain(Needs, json.loads(needs)).unmet_by(target, equipment)
     return lacking if selects(requested, target) else [f"the target {requested}", *lacking]
 
 
 def next_run(
-    session: Session, target: Target, equipment: Equipment | None, project: str | None
+    session: Session, target: Target, equipment: Equipment, project: str | None
 ) -> Run | None:
     """Of the queued runs that a runner can take, the oldest with the highest priority."""
     queued = select(Run).where(Run.status == "queued")
-    if equipment is None:
-        queued = queued.where(Run.origin != "hunt")
     if project is not None:
         queued = queued.where(Run.revision.has(Revision.project.has(Project.name == project)))
     kinds = session.execute(queued.with_only_columns(Run.requested_target, Run.needs).distinct())
@@ -108,7 +100,7 @@ def next_run(
 
 def finish(run: Run, status: RunStatus) -> None:
     run.status, run.finished_at = status, now()
-    run.job.lease_ends_at = run.job.stage = None
+    run.queue_entry.lease_ends_at = run.queue_entry.stage = None
     run.review_due = None if run.is_local or run.origin == "import" else "faults"
 
 
@@ -118,7 +110,7 @@ def cancel(run: Run) -> None:
         return
     if run.is_over:
         raise ConflictError(f"run {run.id} is already {run.status}")
-    run.job.lease_key = run.job.leased_to = None
+    run.queue_entry.lease_key = run.queue_entry.leased_to = None
     finish(run, "cancelled")
 
 
@@ -126,4 +118,4 @@ def retry(run: Run) -> None:
     if not run.can_be_retried:
         raise ConflictError("only a submitted run that failed or was cancelled can be retried")
     run.status, run.target, run.finished_at, run.review_due = "queued", None, None, None
-    run.job.attempts_left = ATTEMPTS
+    run.queue_entry.attempts_left = ATTEMPTS

@@ -8,10 +8,9 @@ from sqlalchemy import select
 from copyhunt.config.suites import suite_named
 from copyhunt.model.report import Report
 from copyhunt.service.jobs import queue
-from copyhunt.service.jobs.misread_rates import with_rates_corrected
 from copyhunt.service.projects.commit_order import place
 from copyhunt.service.projects.projects import project_named
-from copyhunt.service.results.reports import PackedReport, store_report
+from copyhunt.service.results.reports import PackedReport, received, store_report
 from copyhunt.service.store.database import Database
 from copyhunt.service.store.models import Run
 from copyhunt.support.errors import InputError
@@ -24,7 +23,7 @@ def store_upload(database: Database, project_name: str, report: Report, *, is_pa
     if not 0 <= report.seed < 2**63:
         raise InputError("its seed is out of range", "report")
     placement = place(project, report.revision)
-    packed = PackedReport.of(with_rates_corrected(report))
+    packed = PackedReport.of(received(report))
     digest = hashlib.sha256(to_json((project.id, placement.line[0].sha, report))).hexdigest()
     with database.writing() as session:
         if earlier := session.scalar(select(Run.id).filter_by(file_digest=digest)):

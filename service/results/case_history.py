@@ -62,7 +62,7 @@ def case_history(
 
 
 def _tool_changes(points: list[Point]) -> dict[int, dict[str, tuple[str, str]]]:
-    environments = [(point.run.brief or {})["environment"] for point in points]
+    environments = [point.run.summary["environment"] for point in points]
     changes = enumerate((changed_tools(*pair) for pair in pairwise(environments)), start=1)
     return {index: change for index, change in changes if change}
 

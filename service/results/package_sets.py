@@ -26,5 +26,5 @@ def packages_changed(before: Run, after: Run) -> Changes:
 
 def has_environment_changed(before: Run, after: Run) -> bool:
     """In the packages or the tools of two finished runs."""
-    facts = [(run.brief or {})["environment"] for run in (before, after)]
+    facts = [run.summary["environment"] for run in (before, after)]
     return bool(packages_changed(before, after) or changed_tools(*facts, checking_too=True))

@@ -9,8 +9,9 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session, object_session
 
 from copyhunt.analysis.timings import Summary, summarize
+from copyhunt.migrations.counted_reports import converted_file
 from copyhunt.model.case import Case
-from copyhunt.model.report import Report, Timing
+from copyhunt.model.report import NOT_RECORDED, Report, Timing
 from copyhunt.service.results.moved_cases import level_set
 from copyhunt.service.results.package_sets import stored_package_set
 from copyhunt.service.store.database import insert_rows
@@ -49,6 +50,13 @@ class PackedReport:
         return cls(outline, plain, rows, findings, smallest_cases)
 
 
+def received(report: Report) -> Report:
+    """A report from a runner or a file, in the one form that is stored."""
+    if report.coverage != NOT_RECORDED:
+        return report
+    return from_plain(Report, converted_file(to_plain(report)))
+
+
 def store_report(session: Session, run: Run, packed: PackedReport) -> None:
     report, plain = packed.report, packed.plain
     run.package_set = stored_package_set(session, report.packages)
@@ -60,8 +68,8 @@ def store_report(session: Session, run: Run, packed: PackedReport) -> None:
     session.expire(run, ["findings"])
     run.report, run.outcome = plain, report.outcome
     kept = ("target", "harness", "environment", "checks", "thresholds", "disturbances")
-    run.brief = {key: plain[key] for key in (*kept, "has_own_terms")}
-    run.brief["has_coverage"] = report.coverage is not None
+    run.summary = {key: plain[key] for key in (*kept, "has_own_terms")}
+    run.summary["is_exact"] = report.coverage.is_exact
     insert_rows(session, Result, [{**row, "run_id": run.id} for row in packed.rows])
     if own := [row for row in packed.rows if not row["is_baseline"]]:
         session.add(level_set(run, own))

@@ -70,15 +70,17 @@ def base_run(session: Session, run: Run) -> Run | None:
 
 
 def suits_as_base(base: Run, head: Run) -> bool:
-    """It ran under its own terms, on a runner as new as the head's. One made for a gate will do.
+    """It ran under its own terms, and recorded as much as the head. One made for a gate will do.
 
     If it had other packages than the head, they may have been upgraded since it ran.
     """
     if base.id < head.id and packages_changed(base, head):
         return False
-    known = base.brief or {}
-    is_alike = known.get("has_coverage", False) == (head.brief or {}).get("has_coverage", False)
-    return base.origin == "base" or (known.get("has_own_terms", True) and is_alike)
+    if base.origin == "base" or base.status != "done":
+        return base.origin == "base"
+    return bool(
+        base.summary["has_own_terms"] and base.summary["is_exact"] == head.summary["is_exact"]
+    )
 
 
 def natural_base(session: Session, run: Run) -> Run | None:

@@ -57,7 +57,7 @@ def points_of(session: Session, runs: list[Run], cases: list[str]) -> dict[str, 
 
 
 def _harness(run: Run) -> object:
-    return (run.brief or {}).get("harness")
+    return run.summary["harness"]
 
 
 def _kind(summary: Summary) -> tuple[str, bool]:

@@ -191,7 +191,7 @@ def sqlite_on_network(url: str | URL | None) -> Path | None:
 def alembic_config() -> "Config":
     from alembic.config import Config
 
-    config = Config()
+    config = Config(attributes={"metadata": Base.metadata})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     return config
 

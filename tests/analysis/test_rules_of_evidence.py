@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from copyhunt.analysis.counted_reports import evidence_of
-from copyhunt.analysis.evidence import with_coverage
+from copyhunt.analysis.evidence import evidence_of, with_coverage
 from copyhunt.analysis.faults import followed, footprints_in, suppressed_cases
 from copyhunt.analysis.reports import Terms, compare_reports
 from copyhunt.analysis.timings import result_digest

@@ -11,7 +11,6 @@ import pytest
 from copyhunt.cli.init.declare import Request, declare
 from copyhunt.cli.init.draft import default_name, draft_declaration
 from copyhunt.cli.init.example_call import ExampleCall
-from copyhunt.cli.toml_text import table_text
 from copyhunt.config.file import parse_config
 from copyhunt.runners.workspace.scripts.trace_call import ExampleError, trace
 from copyhunt.support.errors import InputError
@@ -78,7 +77,7 @@ def drafted(tmp_path, monkeypatch):
         call = ExampleCall.parse(text)
         seen = trace(ast.parse(text, mode="eval").body, reference or "")
         draft = draft_declaration(tmp_path, default_name(call), call, seen, reference)
-        toml = table_text("[[operators]]", draft.table)
+        toml = draft.toml
         parse_config(f'[subject]\narrays = "{seen.library}"\n{toml}')
         return tomllib.loads(toml)["operators"][0], draft
 
@@ -224,7 +223,7 @@ def test_an_existing_file_keeps_all_that_it_has(repo):
     where = ("init", "--repo", repo.path, "--call")
     added = copyhunt_json(*where, f"made.take({floats(5)}, np.array([1, 1]))")
     assert (added["operator"], added["to_fill_in"]) == ("take", "checks:take")
-    with_arrays = before.replace("hand\r\n", 'hand\r\narrays = "numpy"\r\n')
+    with_arrays = f'{before}\r\narrays = "numpy"'
     assert path.read_bytes().decode().startswith(f"{with_arrays}\r\n\r\n[[operators]]\r\n")
     assert (repo.path / "checks.py").read_text().startswith("KEPT = 1\n")
 
@@ -255,7 +254,7 @@ def test_a_request_that_fails_says_why(repo, text, call, reference, message):
 
 def test_a_name_that_is_taken_is_not_written_twice(repo, drafted):
     _, draft = drafted(call := f"mine.take({floats(5)}, np.array([1, 1]))")
-    text = table_text("[[operators]]", draft.table)
+    text = draft.toml
     with pytest.raises(InputError, match="already declares take; give another --name"):
         declare(repo.path, text, Request(ExampleCall.parse(call), None, None, "host"))
     draft.functions[0].write()

@@ -19,7 +19,7 @@ from copyhunt.runners.worker.http_source import HttpSource
 from copyhunt.runners.worker.worker import Worker
 from copyhunt.runners.worker.worker_pool import WorkerPool
 from copyhunt.service.store.database import open_database
-from copyhunt.service.store.models import QueuedJob, Run
+from copyhunt.service.store.models import QueueEntry, Run
 from tests.paths import ROOT
 from tests.serving import PASSED
 from tests.subjects import CORRECT, FEW_CASES, command, copyhunt_json
@@ -72,7 +72,7 @@ def test_only_a_silent_runner_loses_its_job_to_a_long_outage(service, postgres, 
         outage_is_over.set()
         assert draining.result()
     with service.database.reading() as session:
-        jobs = [session.get_one(QueuedJob, number) for number in numbers]
+        jobs = [session.get_one(QueueEntry, number) for number in numbers]
         assert {(job.run.outcome, job.attempts_left) for job in jobs} == {("clean", 2)}
 
     [silent] = service.submit(targets=["host"])
@@ -106,7 +106,7 @@ def local_run(repo, tmp_path):
 
 def lease_end(database):
     with database.reading() as session:
-        return session.get_one(QueuedJob, 1).lease_ends_at
+        return session.get_one(QueueEntry, 1).lease_ends_at
 
 
 @pytest.mark.needs("g++")

@@ -1,7 +1,7 @@
 """`compare`: runs two revisions or releases on this machine, and says whether the head is worse."""
 
-from dataclasses import replace
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,9 +9,7 @@ from copyhunt.cli.commands.serve import DEFAULT_PORT, LOOPBACK
 from copyhunt.cli.gate import JunitFile, MarkdownFile, check_files, write_files
 from copyhunt.cli.local.subjects import (
     base_for,
-    device_for,
     find_subject,
-    interpreter_of,
 )
 from copyhunt.cli.options import (
     Accept,
@@ -40,9 +38,10 @@ from copyhunt.cli.output import (
 )
 from copyhunt.cli.show import show_comparison
 from copyhunt.config.suites import DEFAULT_SUITE, suite_named
-from copyhunt.packages.releases import versions_between
-from copyhunt.runners.workspace.built_in import built_in_config
 from copyhunt.support.errors import InputError
+
+if TYPE_CHECKING:
+    from copyhunt.service.results.comparisons import RunComparison
 
 
 def compare(
@@ -74,58 +73,52 @@ def compare(
 
     With --subject and no --package, compare two versions' stored runs.
     """
+    from copyhunt.cli.local.comparisons import LocalComparison
     from copyhunt.cli.local.runs import LocalRuns
-    from copyhunt.service.documents.comparisons import comparison_document
-    from copyhunt.service.projects.projects import built_in_name, project_named
-    from copyhunt.service.results.comparisons import compare_revisions, compare_runs
-    from copyhunt.service.results.run_choice import Side
-    from copyhunt.service.settings import read_settings
-    from copyhunt.service.store.models import Run
 
     suite_named(suite)
     check_files(markdown_file, junit_file)
-    runs, numbers, config = LocalRuns(), [], given_config(config_file, subject)
-    releases = given_releases(package, find_links, rev, base=base, head=head)
-    stored = None if releases else subject
-    if releases and merge_base:
-        raise InputError("applies to revisions, and not with --package", "merge-base")
-    if stored and (repo or cases or checks or python or seed is not None or rounds is not None):
-        raise InputError(
-            "stored runs are compared, so only --suite, --device and --arch apply", "subject"
-        )
-    if releases:
-        own = runs.with_projects_config(find_subject(repo, rev, subject, python))
+    local = LocalComparison(LocalRuns(), suite, seed, device, arch, tuple(accept or ()))
+    config = given_config(config_file, subject)
+    if releases := given_releases(package, find_links, rev, base=base, head=head):
+        if merge_base:
+            raise InputError("applies to revisions, and not with --package", "merge-base")
+        own = find_subject(repo, rev, subject, python)
         options = options_from(cases, checks, rounds, own.python, config)
-        ends = dict(zip(("base", "head"), releases, strict=True))
-        versions_between(interpreter_of(own.job(suite, options)), ends)  # refuses an unknown one
-        found = [replace(own, release=release) for release in releases]
-        numbers = runs.run(found, suite, options, seed, device, arch, accept or ())
-    elif not stored:
-        found = [find_subject(repo, revision, None, python) for revision in (base, head)]
-        found[0] = base_for(found[0], found[1], use_merge_base=merge_base)
-        options = options_from(cases, checks, rounds, found[0].python, config)
-        numbers = runs.run(found, suite, options, seed, device, arch, accept or ())
+        comparing = local.of_releases(own, releases, options)
+    elif subject:
+        if repo or cases or checks or python or seed is not None or rounds is not None:
+            problem = "stored runs are compared, so only --suite, --device and --arch apply"
+            raise InputError(problem, "subject")
+        comparing = local.of_stored_runs(subject, base, head)
+    else:
+        older, newer = (find_subject(repo, revision, None, python) for revision in (base, head))
+        older = base_for(older, newer, use_merge_base=merge_base)
+        options = options_from(cases, checks, rounds, older.python, config)
+        comparing = local.of_subjects([older, newer], options)
+    with comparing as comparison:
+        _tell(comparison, markdown_file, junit_file, as_json=as_json)
+    raise typer.Exit(exit_for(comparison.result.verdict))
 
-    with runs.database.reading() as session:
-        if stored:
-            target = device_for(built_in_config(stored), device, arch).target.label
-            project = project_named(session, built_in_name(stored))
-            comparison = compare_revisions(
-                session, Side(project, base), Side(project, head, target), suite, accept or ()
-            )
-        else:
-            comparison = compare_runs(
-                session.get_one(Run, numbers[0]), session.get_one(Run, numbers[1])
-            )
-        result, document = comparison.result, comparison_document(comparison).document()
-        dashboard = read_settings().public_url or f"http://{LOOPBACK}:{DEFAULT_PORT}"
-        write_files([document], dashboard, markdown_file, junit_file)
-        if as_json:
-            print_json(document)
-        else:
-            titles = [
-                side.short_name if side.release else f"{side.short_name} {side.revision.title}"
-                for side in (comparison.base, comparison.head)
-            ]
-            show_comparison(result, *titles)
-    raise typer.Exit(exit_for(result.verdict))
+
+def _tell(
+    comparison: "RunComparison",
+    markdown_file: Path | None,
+    junit_file: Path | None,
+    *,
+    as_json: bool,
+) -> None:
+    from copyhunt.service.documents.comparisons import comparison_document
+    from copyhunt.service.settings import read_settings
+
+    document = comparison_document(comparison).document()
+    dashboard = read_settings().public_url or f"http://{LOOPBACK}:{DEFAULT_PORT}"
+    write_files([document], dashboard, markdown_file, junit_file)
+    if as_json:
+        print_json(document)
+        return
+    titles = [
+        side.short_name if side.release else f"{side.short_name} {side.revision.title}"
+        for side in (comparison.base, comparison.head)
+    ]
+    show_comparison(comparison.result, *titles)

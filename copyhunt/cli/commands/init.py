@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
+import tomlkit
 import typer
 
 from copyhunt.cli.init.declare import Request, declare
@@ -11,7 +12,6 @@ from copyhunt.cli.init.example_call import ExampleCall
 from copyhunt.cli.init.project_layout import STAND_IN, guess_subject
 from copyhunt.cli.options import DeviceName, Python
 from copyhunt.cli.output import AsJson, check_writable, out, print_json, printable
-from copyhunt.cli.toml_text import table_text
 from copyhunt.config.file import FILE_NAME, MAX_BYTES, parse_config
 from copyhunt.config.subject import SubjectConfig
 from copyhunt.git import GitError, root_of
@@ -74,23 +74,20 @@ def init(
 
 
 def _first_text(subject: SubjectConfig, benchmark: str | None, test: str | None) -> str:
-    tables: dict[str, dict[str, Any]] = {
-        "[subject]": {
-            "entry": subject.entry,
-            "arrays": None if subject.arrays == "auto" else subject.arrays,
-            "python": subject.python,
-            "install": subject.install,
-            "import_paths": subject.import_paths,
-            "build": subject.build,
-        },
-        "[[benchmarks]]": {"name": benchmark and "main", "command": benchmark},
-        "[[tests]]": {"name": test and "main", "command": test},
+    keys = {
+        "entry": subject.entry,
+        "arrays": None if subject.arrays == "auto" else subject.arrays,
+        "python": subject.python,
+        "install": list(subject.install),
+        "import_paths": list(subject.import_paths),
+        "build": subject.build,
     }
-    return "\n".join(
-        table_text(heading, {key: value for key, value in values.items() if value})
-        for heading, values in tables.items()
-        if any(values.values())
-    )
+    tables = {
+        "subject": {key: value for key, value in keys.items() if value},
+        "benchmarks": benchmark and [{"name": "main", "command": benchmark}],
+        "tests": test and [{"name": "main", "command": test}],
+    }
+    return tomlkit.dumps({name: table for name, table in tables.items() if table})
 
 
 def _write_first(path: Path, text: str, *, as_json: bool) -> None:
@@ -131,7 +128,7 @@ def _add_operator(path: Path, text: str, request: Request, *, as_json: bool) -> 
         }
         print_json(document)
         return
-    shown = text if is_new else table_text("[[operators]]", draft.table)
+    shown = text if is_new else draft.toml
     out.print(printable(f"{'Wrote' if is_new else 'Added to'} {path}:\n\n{shown}"))
     for function in draft.functions:
         out.print(printable(f"Added to {function.file}:\n\n{function.text.strip()}\n"))

@@ -133,7 +133,7 @@ def _lines(digest: Document, reused: set[int]) -> Iterator[str]:
         state = "NEW" if alert["new"] else alert["state"]
         line = f"{state} alert {alert['id']}: {alert['title']}"
         yield f"{line} (from {blamed})" if blamed else line
-        if cause := alert.get("environment"):  # which an older service does not send
+        if cause := alert["environment"]:
             yield from (
                 f"  {each}" for each in outside_cause_lines(from_plain(OutsideCause, cause))
             )

@@ -57,9 +57,7 @@ def submit(
     check_files(markdown_file, junit_file)
     api = Api(server, token_from_environment("submit"))
     request = {"project": project, "revision": revision, "suite": suite, "targets": targets}
-    request_more = {"base": base, "priority": priority, "compare": wait}
-    if accept:  # an older service refuses the key
-        request["accept"] = accept
+    request_more = {"base": base, "priority": priority, "compare": wait, "accept": accept or []}
     runs = api.post(
         "/runs", {**request, **request_more}, headers={"Idempotency-Key": str(uuid4())}
     )["runs"]

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import tomlkit
+
 from copyhunt.cli.init.draft import Draft, default_name, draft_declaration
 from copyhunt.cli.init.example_call import ExampleCall
-from copyhunt.cli.toml_text import table_text, with_keys
 from copyhunt.config.file import FILE_NAME, Config, parse_config
 from copyhunt.config.operator_tables import why_not_a_name
 from copyhunt.config.subject import CALLABLE
@@ -38,7 +39,7 @@ def declare(root: Path, text: str, request: Request) -> tuple[str, Draft]:
     trace = call.trace(root, config, device, reference)
     draft = draft_declaration(root, name, call, trace, reference)
     text = _with_library(text.removesuffix("\n") + "\n", config, trace, device)
-    text = f"{text}\n{table_text('[[operators]]', draft.table)}".lstrip("\n")
+    text = f"{text.rstrip()}\n\n{draft.toml}".lstrip("\n")
     try:
         parse_config(text)
     except InputError as error:
@@ -48,14 +49,14 @@ def declare(root: Path, text: str, request: Request) -> tuple[str, Draft]:
 
 def _with_library(text: str, config: Config, trace: Trace, device: Device) -> str:
     """All of a project's functions are given arrays of one library."""
-    arrays = config.subject.arrays
+    document, arrays = tomlkit.parse(text), config.subject.arrays
     if arrays == "auto" and not config.has_functions:
-        text = with_keys(text, "subject", {"arrays": trace.library})
+        document.setdefault("subject", {})["arrays"] = trace.library
     elif trace.library not in (("numpy", "cupy") if arrays == "auto" else (arrays,)):
         problem = f'has {trace.library} arrays, but {FILE_NAME} means arrays = "{arrays}"'
         raise InputError(problem, "call")
     # Tensors can be anywhere, so the example's place counts only if the user had the choice.
     is_first = not config.has_functions and config.requires.device == "any"
     if is_first and trace.library == "torch" and device.is_gpu:
-        text = with_keys(text, "requires", {"device": "gpu" if trace.on_gpu else "host"})
-    return text
+        document.setdefault("requires", {})["device"] = "gpu" if trace.on_gpu else "host"
+    return tomlkit.dumps(document)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import tomlkit
+
 from copyhunt.cli.init.arguments import infer_arguments
 from copyhunt.cli.init.example_call import ExampleCall
 from copyhunt.cli.init.functions import NewFunction, adapted_reference, adapter, blank_reference
@@ -19,6 +21,15 @@ class Draft:
     table: dict[str, Any]  # one of [[operators]]
     functions: list[NewFunction]
     notes: list[str]
+
+    @property
+    def toml(self) -> str:
+        """Each argument takes one line, as `args.x = {...}`."""
+        table = tomlkit.table()
+        for key, value in self.table.items():
+            table.add(tomlkit.key(key.split(".")), _inline(value))
+        (operators := tomlkit.aot()).append(table)
+        return tomlkit.dumps({"operators": operators})
 
 
 def default_name(call: ExampleCall) -> str:
@@ -50,3 +61,11 @@ def draft_declaration(
         table["gradients"] = True
     table |= {f"args.{key}": value for key, value in arguments.declared.items()}
     return Draft(table, functions, arguments.notes)
+
+
+def _inline(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    table = tomlkit.inline_table()
+    table.update({key: _inline(each) for key, each in value.items()})
+    return table

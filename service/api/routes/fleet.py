@@ -18,7 +18,8 @@ router = api_router("runners")
 class RunnerDocument(Model):
     name: str
     target: Target
-    equipment: Equipment | None
+    equipment: Equipment
+    refusal: str | None  # why it is given no jobs
     seen_at: datetime
 
 

@@ -10,16 +10,16 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from copyhunt.model.job import Equipment, Lease, Stage
+from copyhunt.model.job import PROTOCOL, Equipment, Lease, Stage
 from copyhunt.model.report import Report, Target
-from copyhunt.output.report_document import Document
 from copyhunt.service.alerts.reviews import review_faults, review_speed
 from copyhunt.service.api.access import Configured, RunnerToken, Store
 from copyhunt.service.api.routes.common import Name, api_router, large
+from copyhunt.service.errors import ConflictError
 from copyhunt.service.jobs import leases, queue
 from copyhunt.service.jobs.fleet import note_runner
-from copyhunt.service.jobs.misread_rates import with_rates_corrected
-from copyhunt.service.results.reports import PackedReport
+from copyhunt.service.results.reports import PackedReport, received
+from copyhunt.service.store.models.fleet import UPGRADE_ADVICE
 from copyhunt.support.plain import to_plain
 
 router = api_router("runners")
@@ -41,8 +41,8 @@ class Claim(BaseModel):
     runner: Name
     target: Target
     project: Name | None = None
-    equipment: Equipment | None = None
-    protocol: int = 1
+    equipment: Equipment = Equipment()
+    protocol: int = Field(default=1, ge=1, le=1_000_000)
 
 
 class Release(BaseModel):
@@ -50,7 +50,12 @@ class Release(BaseModel):
 
 
 @router.post(
-    "/leases", response_model=Lease, responses={204: {"description": "No job suits this runner"}}
+    "/leases",
+    response_model=Lease,
+    responses={
+        204: {"description": "No job suits this runner"},
+        409: {"description": "The runner speaks another protocol"},
+    },
 )
 async def claim_job(
     claim: Claim, token: RunnerToken, store: Store, settings: Configured, request: Request
@@ -58,7 +63,9 @@ async def claim_job(
     def next_lease() -> Lease | None:
         request.app.state.lease_keeper.sweep()
         with store.writing() as session:
-            note_runner(session, claim.runner, claim.target, claim.equipment)
+            note_runner(session, claim.runner, claim.target, claim.equipment, claim.protocol)
+            if claim.protocol != PROTOCOL:
+                return None
             if run := queue.next_run(session, claim.target, claim.equipment, claim.project):
                 run.runner = claim.runner
                 return leases.lease(session, run, claim.target, token.id, settings.lease_seconds)
@@ -71,28 +78,14 @@ async def claim_job(
             has_work = queue.next_run(session, claim.target, claim.equipment, claim.project)
         return next_lease() if has_work else None
 
+    lease = await run_in_threadpool(next_lease)
+    if claim.protocol != PROTOCOL:  # only now, so that the fleet's page shows the runner
+        raise ConflictError(UPGRADE_ADVICE)
     # A draining runner leaves at a 204, so whatever might queue more work goes first.
-    lease = await run_in_threadpool(next_lease) or await _in_turn(lease_after_reviews)
+    lease = lease or await _in_turn(lease_after_reviews)
     if lease is None:
         return Response(status_code=204)
-    return large(_as_understood(lease, claim))
-
-
-def _as_understood(lease: Lease, claim: Claim) -> Document:
-    """An older runner refuses keys that it does not know."""
-    document: Document = to_plain(lease)
-    job = document["job"]
-    if claim.protocol < 4:
-        del job["options"]["release"], job["options"]["pins"]
-        if job["against"]:
-            del job["against"]["version"], job["against"]["explains"], job["against"]["pins"]
-    if claim.protocol < 3:
-        job["found_cases"] = [case for case in job["found_cases"] if "pairs" in case]
-    if claim.protocol < 2:
-        del job["options"]["config"], job["options"]["terms"]
-    if claim.equipment is None:  # release 0.1
-        del job["against"]
-    return document
+    return large(to_plain(lease))
 
 
 @router.post("/leases/{key}/heartbeat", status_code=204)
@@ -111,7 +104,7 @@ async def _packed_report(request: Request) -> PackedReport:
 def _pack(body: bytes) -> PackedReport:
     """Straight from the bytes. FastAPI would build all the samples twice."""
     try:
-        return PackedReport.of(with_rates_corrected(_REPORT.validate_json(body)))
+        return PackedReport.of(received(_REPORT.validate_json(body)))
     except ValidationError as error:
         problems = error.errors(include_input=False)
         raise RequestValidationError([p | {"loc": ("body", *p["loc"])} for p in problems]) from None

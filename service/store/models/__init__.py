@@ -25,7 +25,7 @@ from copyhunt.service.store.models.runs import (
     LevelSet,
     Origin,
     PackageSet,
-    QueuedJob,
+    QueueEntry,
     Result,
     Run,
     RunStatus,

@@ -100,6 +100,10 @@ class Hunt(_WithSymptoms, Base):
         server_default="{}",
         deferred=True,
     )
+    # The fingerprints of the faults that its good end had, which are not its symptoms.
+    known_faults: Mapped[list[str]] = mapped_column(
+        default=list, server_default="[]", deferred=True
+    )
     awaits_git: Mapped[bool] = mapped_column(default=False, server_default=false())
 
     earlier_run: Mapped[Run | None] = relationship()
@@ -186,6 +190,12 @@ class Alert(_WithSymptoms, Base):
 
     def entitle(self, symptom: str) -> None:
         self.title = f"{symptom}; {self.outside.summary}" if self.outside else symptom
+
+    @property
+    def fault(self) -> Footprint:
+        """For the kinds of alert that have a footprint: findings, support and dropped cases."""
+        assert self.footprint is not None
+        return self.footprint
 
     @property
     def is_active(self) -> bool:

@@ -6,11 +6,16 @@ from typing import Any, Literal
 from sqlalchemy import JSON, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from copyhunt.model.job import Equipment
+from copyhunt import __version__
+from copyhunt.model.job import PROTOCOL, Equipment
 from copyhunt.model.report import Target
 from copyhunt.service.store.models.base import Base, DataclassJson, now
 
 Scope = Literal["read", "submit", "runner", "admin"]
+
+UPGRADE_ADVICE = (
+    f"this runner is not of the service's release: install copyhunt {__version__} on its host"
+)
 
 _RECENTLY = timedelta(days=2)  # a host may show up only at night
 
@@ -32,7 +37,13 @@ class Runner(Base):
     name: Mapped[str] = mapped_column(primary_key=True)
     target: Mapped[Target] = mapped_column(DataclassJson(Target))
     seen_at: Mapped[datetime]
-    equipment: Mapped[Equipment | None] = mapped_column(DataclassJson(Equipment))
+    equipment: Mapped[Equipment] = mapped_column(DataclassJson(Equipment), nullable=True)
+    protocol: Mapped[int] = mapped_column(server_default="0")
+
+    @property
+    def refusal(self) -> str | None:
+        """Why it is given no jobs."""
+        return None if self.protocol == PROTOCOL else UPGRADE_ADVICE
 
     @property
     def is_recent(self) -> bool:

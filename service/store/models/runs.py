@@ -61,9 +61,9 @@ class Run(Base):
     needs: Mapped[str] = mapped_column(default="{}", server_default="{}")  # JSON, to group by
     against: Mapped[Against | None] = mapped_column(DataclassJson(Against, omit_defaults=True))
     runner: Mapped[str | None]
-    # What pages need of the report, which is slow to read: harness, environment and checks.
+    # What pages need of the report, which is slow to read. It is empty until there is one.
     # It stays plain JSON, since a history loads thousands of runs to read one key of each.
-    brief: Mapped[dict[str, Any] | None]
+    summary: Mapped[dict[str, Any]] = mapped_column(default=dict, nullable=True)
     file_digest: Mapped[str | None] = mapped_column(index=True)
     review_due: Mapped[Literal["faults", "speed"] | None] = mapped_column(index=True)
     # Globs for the gaps that its submitter accepts in the comparison with its base.
@@ -73,7 +73,7 @@ class Run(Base):
     package_set: Mapped[PackageSet | None] = relationship()
     revision: Mapped[Revision] = relationship(lazy="joined", innerjoin=True)
     level_set: Mapped["LevelSet | None"] = relationship(viewonly=True)
-    job: Mapped["QueuedJob"] = relationship(back_populates="run")
+    queue_entry: Mapped["QueueEntry"] = relationship(back_populates="run")
     findings: Mapped[list["StoredFinding"]] = relationship(
         back_populates="run", order_by="StoredFinding.id"
     )
@@ -84,11 +84,11 @@ class Run(Base):
 
     @property
     def reported_target(self) -> Target:
-        return from_plain(Target, (self.brief or {})["target"])
+        return from_plain(Target, self.summary["target"])
 
     @property
     def thresholds(self) -> Thresholds:
-        return from_plain(Thresholds, (self.brief or {}).get("thresholds", {}))
+        return from_plain(Thresholds, self.summary["thresholds"])
 
     @property
     def is_over(self) -> bool:
@@ -135,7 +135,7 @@ class Run(Base):
 OF_ITS_REVISION = Run.origin.not_in(("hunt", "release"))
 
 
-class QueuedJob(Base):
+class QueueEntry(Base):
     """A run's entry in the queue. It outlives the run, so that a repeated report is recognised."""
 
     __tablename__ = "jobs"
@@ -147,7 +147,7 @@ class QueuedJob(Base):
     lease_ends_at: Mapped[datetime | None] = mapped_column(index=True)
     stage: Mapped[Stage | None] = mapped_column(DataclassJson(Stage))
 
-    run: Mapped[Run] = relationship(back_populates="job")
+    run: Mapped[Run] = relationship(back_populates="queue_entry")
 
 
 class Result(Base):

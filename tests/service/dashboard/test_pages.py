@@ -72,7 +72,7 @@ def test_mistakes_get_pages_that_name_them(either_database, service):
 def test_a_failure_of_ours_is_a_page_too(service):
     number = service.finish("main")
     with service.database.writing() as session:
-        session.get(Run, number).job.stage = {"name": None}
+        session.get(Run, number).queue_entry.stage = {"name": None}
     response = service.http.get(f"/runs/{number}")
     assert (response.status_code, "Traceback" in response.text) == (500, False)
     assert "Something went wrong" in response.text

@@ -25,7 +25,7 @@ def hunt(history, folder, kind):
     seeks_fix, symptom = kind == "fix", SLOWDOWN if kind == "slowdown" else FAULT
     line = history.line[::-1] if seeks_fix else history.line
     own = [Point(Change(node.sha, node.name, ""), node.sha) for node in line]
-    opener, answers = Opener(str(folder), Interior(len(own)), can_pin=True), {}
+    opener, answers = Opener(str(folder), Interior(len(own))), {}
 
     def point(position):
         return (*own, *opener.interior.points)[position]

@@ -12,7 +12,7 @@ from copyhunt.service.errors import QueueFullError
 from copyhunt.service.jobs import queue
 from copyhunt.service.jobs.submitting import RunRequest, submit
 from copyhunt.service.results.reports import load_report
-from copyhunt.service.store.models import QueuedJob, Run, now
+from copyhunt.service.store.models import QueueEntry, Run, now
 from copyhunt.support.plain import to_plain
 from tests.runners.operators.declared.projects import commit_operator
 from tests.service.jobs.test_submitting import H100, V100
@@ -33,7 +33,7 @@ FINDING = Finding(
 
 def let_leases_end(service):
     with service.database.writing() as session:
-        running = update(QueuedJob).where(QueuedJob.lease_ends_at.is_not(None))
+        running = update(QueueEntry).where(QueueEntry.lease_ends_at.is_not(None))
         session.execute(running.values(lease_ends_at=now() - timedelta(seconds=1)))
 
 

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from pydantic_core import to_json
 
 from copyhunt import __version__, wording
-from copyhunt.analysis.verdicts import Verdict
+from copyhunt.analysis.timing_verdicts import Verdict
 from copyhunt.dashboards import links
 from copyhunt.git import redact
 from copyhunt.model.report import Outcome

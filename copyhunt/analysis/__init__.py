@@ -1,6 +1,6 @@
 """Pure functions that compare results."""
 
 from copyhunt.analysis.steps import change_points
-from copyhunt.analysis.verdicts import Comparison, compare
+from copyhunt.analysis.timing_verdicts import Comparison, compare
 
 __all__ = ["Comparison", "change_points", "compare"]

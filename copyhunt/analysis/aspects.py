@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from copyhunt.analysis.reports import ReportComparison
-from copyhunt.analysis.verdicts import Verdict
+from copyhunt.analysis.timing_verdicts import Verdict
 from copyhunt.model.report import (
     BENCHMARK,
     BOUNDS_CHECKS,

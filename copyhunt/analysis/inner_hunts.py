@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from copyhunt.analysis.hunts import Answer, Cause, HuntState, Question, progress_of
 from copyhunt.analysis.symptoms import Symptom
-from copyhunt.model.interior import InnerLine, Interior, Opening
+from copyhunt.model.merged_ranges import InnerLine, Interior, Opening
 
 MAX_OPENED = 30  # of the commits of one range
 

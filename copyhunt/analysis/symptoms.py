@@ -17,8 +17,8 @@ from copyhunt.analysis.faults import (
 from copyhunt.analysis.fingerprints import fingerprint
 from copyhunt.analysis.gaps import Gap
 from copyhunt.analysis.reports import ReportComparison
+from copyhunt.analysis.timing_verdicts import RoundStats, compare_stats
 from copyhunt.analysis.timings import CaseComparison, Summary, is_slower, threshold_for
-from copyhunt.analysis.verdicts import RoundStats, compare_stats
 from copyhunt.model.explanation import Explanation
 from copyhunt.model.globs import matches
 from copyhunt.model.job import Options

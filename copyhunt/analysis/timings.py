@@ -10,7 +10,7 @@ from statistics import median
 import numpy as np
 
 from copyhunt.analysis.fingerprints import fingerprint
-from copyhunt.analysis.verdicts import CONFIDENCE, Comparison, RoundStats, compare_stats
+from copyhunt.analysis.timing_verdicts import CONFIDENCE, Comparison, RoundStats, compare_stats
 from copyhunt.model.report import Metric, Rounds, Thresholds, Timing
 
 # Alternating rounds are judged only at these counts, and each look takes its share of the error.

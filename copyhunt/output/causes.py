@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from copyhunt.analysis.environments import SlowedCase
-from copyhunt.model.interior import Change
+from copyhunt.model.merged_ranges import Change
 from copyhunt.wording import quantity, speed_change
 
 

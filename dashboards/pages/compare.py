@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 from fastapi import Depends, Response
 from sqlalchemy.orm import Session
 
+from copyhunt.analysis.timing_verdicts import Verdict
 from copyhunt.analysis.timings import CaseComparison
-from copyhunt.analysis.verdicts import Verdict
 from copyhunt.dashboards.figures.ratios import RatioScale
 from copyhunt.dashboards.figures.samples import samples_figure
 from copyhunt.dashboards.routing import page_router

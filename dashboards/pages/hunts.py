@@ -10,7 +10,7 @@ from copyhunt.dashboards.links import finding_link
 from copyhunt.dashboards.routing import go_to, page_router
 from copyhunt.dashboards.tables import Column, View, stored_table
 from copyhunt.dashboards.visit import Visit, Writer
-from copyhunt.model.interior import Change
+from copyhunt.model.merged_ranges import Change
 from copyhunt.service.api.access import Store
 from copyhunt.service.hunts import hunts
 from copyhunt.service.hunts.cause_diffs import LOG_LENGTH, culprit_diffs, submodule_changes

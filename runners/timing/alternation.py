@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
+from copyhunt.analysis.timing_verdicts import compare_stats
 from copyhunt.analysis.timings import (
     LOOKS,
     CaseComparison,
@@ -14,7 +15,6 @@ from copyhunt.analysis.timings import (
     summarize,
     threshold_for,
 )
-from copyhunt.analysis.verdicts import compare_stats
 from copyhunt.config.file import TimingConfig
 from copyhunt.model.job import Against
 from copyhunt.model.report import TIMING, Metric, Thresholds

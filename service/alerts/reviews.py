@@ -18,7 +18,7 @@ from copyhunt.service.alerts.outside_alerts import alert_on_outside_cause
 from copyhunt.service.alerts.slowdown_alerts import alert_on_slowdown
 from copyhunt.service.alerts.speed_review import SpeedReview
 from copyhunt.service.hunts import hunts
-from copyhunt.service.hunts.openings import open_suspects
+from copyhunt.service.hunts.suspects import open_suspects
 from copyhunt.service.jobs.submitting import measure_base
 from copyhunt.service.projects.ancestry import branches_with
 from copyhunt.service.store.database import Database

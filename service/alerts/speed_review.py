@@ -10,8 +10,8 @@ from sqlalchemy.orm import Session
 from copyhunt.analysis.environments import is_beyond_drift
 from copyhunt.analysis.steps import change_points, possible_steps
 from copyhunt.analysis.symptoms import is_cured, slowdown
+from copyhunt.analysis.timing_verdicts import CONFIDENCE, RoundStats, compare_stats
 from copyhunt.analysis.timings import may_be_slower, threshold_for
-from copyhunt.analysis.verdicts import CONFIDENCE, RoundStats, compare_stats
 from copyhunt.model.report import HOST, Metric
 from copyhunt.service.alerts.alerts import ACTIVE, mark_fixed
 from copyhunt.service.alerts.suspicions import EarlierHunts, Suspicion

@@ -12,8 +12,8 @@ from typing_extensions import TypedDict  # pydantic refuses typing's before Pyth
 from copyhunt.analysis.environments import Changes
 from copyhunt.analysis.gaps import GapKind
 from copyhunt.analysis.reports import GateVerdict
+from copyhunt.analysis.timing_verdicts import Comparison, Verdict
 from copyhunt.analysis.timings import CaseComparison
-from copyhunt.analysis.verdicts import Comparison, Verdict
 from copyhunt.model.explanation import Explanation
 from copyhunt.model.job import Stage
 from copyhunt.model.report import Check, Finding, OperatorSummary, Report

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from copyhunt.git import Repository
 from copyhunt.git.changes import log_between
 from copyhunt.git.diffs import FileDiff, diff_between, diff_of
-from copyhunt.model.interior import Bump, Change
+from copyhunt.model.merged_ranges import Bump, Change
 from copyhunt.service.hunts.positions import point_at
 from copyhunt.service.store.models import Hunt
 from copyhunt.support.errors import InputError

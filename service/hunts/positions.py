@@ -2,7 +2,7 @@
 
 from sqlalchemy.orm import object_session
 
-from copyhunt.model.interior import Change, Point
+from copyhunt.model.merged_ranges import Change, Point
 from copyhunt.service.projects.revisions import revision_named
 from copyhunt.service.store.models import Hunt
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from copyhunt.analysis.timing_verdicts import least_change
 from copyhunt.analysis.timings import Summary, threshold_for
-from copyhunt.analysis.verdicts import least_change
 from copyhunt.model.report import Report
 from copyhunt.service.store.models import LevelSet, Run
 from copyhunt.service.store.packing import STATS_BYTES, unpack_stats

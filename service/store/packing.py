@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
 
-from copyhunt.analysis.verdicts import RoundStats
+from copyhunt.analysis.timing_verdicts import RoundStats
 from copyhunt.model.report import Rounds
 
 STATS_BYTES = 64  # with those of the device. A LevelSet pads the others with zeros.

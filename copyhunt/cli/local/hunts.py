@@ -16,8 +16,8 @@ from copyhunt.model.release import PackageRelease
 from copyhunt.runners.machine.devices import Device
 from copyhunt.service.alerts.reviews import advance_hunt
 from copyhunt.service.hunts.hunt_requests import Ground, add_hunt, releases_to_hunt
-from copyhunt.service.hunts.openings import open_suspects
 from copyhunt.service.hunts.positions import point_at
+from copyhunt.service.hunts.suspects import open_suspects
 from copyhunt.service.jobs import leases, queue
 from copyhunt.service.projects.commit_order import hunting_ground
 from copyhunt.service.projects.projects import local_project

@@ -14,8 +14,8 @@ from copyhunt.analysis.faults import Footprint
 from copyhunt.analysis.hunts import Answer, Question
 from copyhunt.analysis.symptoms import Symptom, about_symptoms
 from copyhunt.model.explanation import Explanation
-from copyhunt.model.interior import Change, Interior
 from copyhunt.model.job import Options
+from copyhunt.model.merged_ranges import Change, Interior
 from copyhunt.service.store.models.base import Base, DataclassJson, now
 from copyhunt.service.store.models.projects import Project, Revision
 from copyhunt.service.store.models.runs import Run

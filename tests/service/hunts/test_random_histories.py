@@ -4,8 +4,8 @@ import pytest
 
 from copyhunt.analysis.inner_hunts import InnerHunt, LineSearches
 from copyhunt.analysis.symptoms import Reading, Symptom, slowdown
-from copyhunt.model.interior import Change, Interior, Point
-from copyhunt.service.hunts.opener import Opener
+from copyhunt.model.merged_ranges import Change, Interior, Point
+from copyhunt.service.hunts.contents_reader import Opener
 from tests.histories import History
 
 FAULT, SLOWDOWN = Symptom("finding", "fault", "A fault"), slowdown("time/one", "call", None)

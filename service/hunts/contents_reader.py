@@ -6,8 +6,8 @@ from posixpath import join
 from copyhunt.git import Commit, Repository
 from copyhunt.git.changes import ChangedPath, changed_paths, line_from_fork, parents_of
 from copyhunt.git.submodules import submodule_at
-from copyhunt.model.interior import Bump, Change, InnerLine, Interior, Opening, Point
 from copyhunt.model.job import Pin
+from copyhunt.model.merged_ranges import Bump, Change, InnerLine, Interior, Opening, Point
 from copyhunt.support.errors import InputError
 
 _MAX_FILES, _MAX_BUMPS = 200, 10  # of one commit

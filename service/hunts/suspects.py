@@ -3,7 +3,7 @@
 That may fetch a submodule, so it is done between transactions, while the hunt waits.
 """
 
-from copyhunt.service.hunts.opener import Opener
+from copyhunt.service.hunts.contents_reader import Opener
 from copyhunt.service.hunts.positions import point_at
 from copyhunt.service.projects.revisions import store_line
 from copyhunt.service.store.database import Database

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from pydantic_core import to_json
 
 from copyhunt import __version__, wording
-from copyhunt.analysis.timing_verdicts import Verdict
+from copyhunt.analysis.timing_verdicts import TimingVerdict
 from copyhunt.dashboards import links
 from copyhunt.git import redact
 from copyhunt.model.report import Outcome
@@ -30,7 +30,7 @@ _CHOICES = {
     "origin": Origin,
     "outcome": Outcome,
     "run_status": RunStatus,
-    "verdict": Verdict,
+    "verdict": TimingVerdict,
 }
 
 

@@ -1,6 +1,7 @@
 """`foreach_copy` and `plan`."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,7 +16,6 @@ from .one_shot.native import native_for
 from .planning.pairs import as_lists, read_pairs
 from .schedule import Schedule
 from .signature import signature_of
-from .tracing import is_being_traced
 
 _DEFAULT_ARCH = os.environ.get("COPYHUNT_ARCH") or None
 
@@ -71,7 +71,7 @@ def foreach_copy(
     `non_blocking` is. `arch`, such as "sm_70", runs an older GPU's code path as PTX.
     """
     dsts, srcs = as_lists(dsts, srcs)
-    if is_being_traced():
+    if _is_being_traced():
         from .torch_operator import traced_copy
 
         traced_copy(dsts, srcs, arch)
@@ -122,3 +122,20 @@ def _recall(key: object) -> Schedule | None:
 def _schedule(dsts: list[Any], srcs: list[Any], arch: int) -> tuple[Schedule, list[object]]:
     pairs, owners = read_pairs(dsts, srcs)
     return Schedule(pairs, current_stream_of(dsts + srcs), arch), owners
+
+
+def _is_being_traced() -> bool:
+    """Whether `torch.compile` is tracing us, in code that it can trace and with no need of it."""
+    if not _is_torch_imported():
+        return False
+    import torch
+
+    return bool(torch.compiler.is_dynamo_compiling())
+
+
+def _is_torch_imported() -> bool:
+    return "torch" in sys.modules
+
+
+# As torch.compiler.assume_constant_result does. Some versions fail to trace sys.modules.
+_is_torch_imported._dynamo_marked_constant = True  # type: ignore[attr-defined]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from copyhunt.analysis.reports import ReportComparison
-from copyhunt.analysis.timing_verdicts import Verdict
+from copyhunt.analysis.timing_verdicts import TimingVerdict
 from copyhunt.model.report import (
     BENCHMARK,
     BOUNDS_CHECKS,
@@ -32,7 +32,7 @@ class Aspect:
 class Speed:
     """Only alternating rounds make a suspected slowdown `slower`."""
 
-    state: Literal[Verdict, "suspected", "first", "not_timed", "not_checked"]
+    state: Literal[TimingVerdict, "suspected", "first", "not_timed", "not_checked"]
     ratio: float = 1  # of the case that moved most
     cases: int = 0  # that moved that way
 
@@ -70,7 +70,7 @@ def speed_of(
     """`is_confirmed`: a hunt has confirmed a slowdown at this revision."""
     cases = change.cases if change else []
 
-    def ratios(verdict: Verdict) -> list[float]:
+    def ratios(verdict: TimingVerdict) -> list[float]:
         found = ([r.ratio for r in c.results.values() if r.verdict == verdict] for c in cases)
         return [each[0] for each in found if each]  # the device's, if both moved
 

@@ -13,9 +13,9 @@ from typing import TypeVar
 
 from copyhunt.analysis.hunts import Answer, Cause, HuntState, Question, progress_of
 from copyhunt.analysis.symptoms import Symptom
-from copyhunt.model.merged_ranges import InnerLine, Interior, Opening
+from copyhunt.model.merged_ranges import CommitContents, InnerLine, MergedRanges
 
-MAX_OPENED = 30  # of the commits of one range
+MAX_READ = 30  # of the commits of one range
 
 _CLEAR_SHARE = 1 / 3  # of a slowdown; less could be the scatter of three measurements
 
@@ -31,7 +31,7 @@ Step = tuple[int, int]  # the position of a commit's parent, and its own
 
 
 @dataclass(frozen=True)
-class Trail:
+class NestedCause:
     """From a cause on the hunt's own line down to the innermost commits that are blamed."""
 
     causes: tuple[Cause, ...]  # the same symptoms' at each depth, outermost first
@@ -50,7 +50,7 @@ class Trail:
         own = [position for _, position in self.steps]
         return [*own, self.through[-1]] if self.may_be_holder else own
 
-    def for_symptoms(self, keys: Sequence[str], note: str | None) -> "Trail":
+    def for_symptoms(self, keys: Sequence[str], note: str | None) -> "NestedCause":
         innermost = replace(self.causes[-1], symptoms=tuple(keys))
         return replace(self, causes=(*self.causes[:-1], innermost), note=note)
 
@@ -110,74 +110,81 @@ class _AnswersAlong:
 
 
 class InnerHunt:
-    """`trails` is the best answer so far. `unopened` and the searches' question would better it."""
+    """`nested_causes` is the best answer so far. `unread`, or the next question, may better it."""
 
     def __init__(
         self,
         causes: Sequence[Cause],
-        interior: Interior,
+        merged_ranges: MergedRanges,
         searches: LineSearches,
         *,
         seeks_fix: bool,
     ) -> None:
-        self._openings = {opening.position: opening for opening in interior.openings}
+        self._contents = {commit.position: commit for commit in merged_ranges.contents}
         self._searches, self._seeks_fix = searches, seeks_fix
         self._slowdowns = {each.key for each in searches.symptoms if each.kind == "slowdown"}
-        self.unopened: list[Step] = []
-        self.trails: list[Trail] = []
+        self.unread: list[Step] = []
+        self.nested_causes: list[NestedCause] = []
         for cause in self._turned(causes):
             steps = pairwise(self._turned(range(cause.good, cause.bad + 1)))
-            self.trails += _without_repeats(self._follow(Trail((cause,), tuple(steps))), interior)
+            self.nested_causes += _without_repeats(
+                self._follow(NestedCause((cause,), tuple(steps))), merged_ranges
+            )
 
-    def _follow(self, trail: Trail) -> list[Trail]:
-        steps = trail.steps[:MAX_OPENED]
-        if unopened := [step for step in steps if step[1] not in self._openings]:
-            self.unopened += [step for step in unopened if step not in self.unopened]
-            return [trail]
-        openings = [self._openings[position] for _, position in steps]
-        inner, states = self._search_lines(trail, openings)
+    def _follow(self, nested: NestedCause) -> list[NestedCause]:
+        steps = nested.steps[:MAX_READ]
+        if unread := [step for step in steps if step[1] not in self._contents]:
+            self.unread += [step for step in unread if step not in self.unread]
+            return [nested]
+        contents = [self._contents[position] for _, position in steps]
+        inner, states = self._search_lines(nested, contents)
         followed = [deepest for each in inner for deepest in self._follow(each)]
-        if partly := self._partly_explained(trail, inner):
-            followed.append(trail.for_symptoms(partly, _PARTLY))
-        if rest := _unexplained(trail.symptoms, inner):
-            followed.append(trail.for_symptoms(rest, self._note(trail, rest, openings, states)))
+        if partly := self._partly_explained(nested, inner):
+            followed.append(nested.for_symptoms(partly, _PARTLY))
+        if rest := _unexplained(nested.symptoms, inner):
+            followed.append(nested.for_symptoms(rest, self._note(nested, rest, contents, states)))
         return followed
 
     def _search_lines(
-        self, trail: Trail, openings: list[Opening]
-    ) -> tuple[list[Trail], list[HuntState]]:
+        self, nested: NestedCause, contents: list[CommitContents]
+    ) -> tuple[list[NestedCause], list[HuntState]]:
         """What was found, and how the search of each line ended."""
-        lines = [(opening.position, line) for opening in openings for line in opening.lines]
-        inner: list[Trail] = []
+        lines = [(commit.position, line) for commit in contents for line in commit.lines]
+        inner: list[NestedCause] = []
         states = []
         for holder, line in lines:
             # A fault needs one cause, but every line may add to a slowdown.
-            open_keys = set(_unexplained(trail.symptoms, inner)) | self._slowdowns
-            keys = [key for key in trail.symptoms if key in open_keys]
+            open_keys = set(_unexplained(nested.symptoms, inner)) | self._slowdowns
+            keys = [key for key in nested.symptoms if key in open_keys]
             states.append(self._searches.search(self._turned(line.positions), keys))
-            inner += self._trails_in(trail, holder, line, line.positions, states[-1])
-        if len(trail.suspects) > 1:
+            inner += self._causes_in(nested, holder, line, line.positions, states[-1])
+        if len(nested.suspects) > 1:
             return inner, states
         for (holder, line), state in zip(lines, states, strict=True):
             # Where an end cannot be tested, the holder and its parent stand in for the ends.
-            keys = [key for key in _unexplained(trail.symptoms, inner) if key in state.unclear]
-            widened = [trail.steps[0][0], *line.positions, holder]
+            keys = [key for key in _unexplained(nested.symptoms, inner) if key in state.unclear]
+            widened = [nested.steps[0][0], *line.positions, holder]
             second = self._searches.search(self._turned(widened), keys)
-            inner += self._trails_in(trail, holder, line, widened, second)
+            inner += self._causes_in(nested, holder, line, widened, second)
             state.question = state.question or second.question
         return inner, states
 
-    def _trails_in(
-        self, trail: Trail, holder: int, line: InnerLine, searched: Sequence[int], state: HuntState
-    ) -> Iterator[Trail]:
+    def _causes_in(
+        self,
+        nested: NestedCause,
+        holder: int,
+        line: InnerLine,
+        searched: Sequence[int],
+        state: HuntState,
+    ) -> Iterator[NestedCause]:
         for cause in self._turned(state.causes):
             first, last = sorted(map(searched.index, (cause.good, cause.bad)))
             steps = list(pairwise(searched[first : last + 1]))
             if own := tuple(step for step in steps if line.first < step[1] <= line.last):
-                causes, through = (*trail.causes, cause), (*trail.through, holder)
-                yield Trail(causes, own, through, may_be_holder=len(own) < len(steps))
+                causes, through = (*nested.causes, cause), (*nested.through, holder)
+                yield NestedCause(causes, own, through, may_be_holder=len(own) < len(steps))
 
-    def _partly_explained(self, trail: Trail, inner: Sequence[Trail]) -> list[str]:
+    def _partly_explained(self, nested: NestedCause, inner: Sequence[NestedCause]) -> list[str]:
         """The slowdowns of which a clear part came about only when the commits were brought in."""
         explained: dict[str, float] = {}  # as logarithms, which add up
         for each in inner:
@@ -185,7 +192,7 @@ class InnerHunt:
                 explained[key] = explained.get(key, 0) + size
         return [
             key
-            for key, (size, least) in self._slowdowns_at(trail.causes[-1]).items()
+            for key, (size, least) in self._slowdowns_at(nested.causes[-1]).items()
             if key in explained and size - explained[key] > max(least, size * _CLEAR_SHARE)
         ]
 
@@ -199,23 +206,27 @@ class InnerHunt:
         return {key: sizes[key] for key in cause.symptoms if key in sizes}
 
     def _note(
-        self, trail: Trail, keys: list[str], openings: list[Opening], states: list[HuntState]
+        self,
+        nested: NestedCause,
+        keys: list[str],
+        contents: list[CommitContents],
+        states: list[HuntState],
     ) -> str | None:
         """Why the symptoms were not traced any further."""
         if any(state.question for state in states):
             return _UNFINISHED
-        if problem := next((opening.problem for opening in openings if opening.problem), None):
+        if problem := next((commit.problem for commit in contents if commit.problem), None):
             return problem
-        if not states or len(trail.suspects) > 1:
+        if not states or len(nested.suspects) > 1:
             return None
         if any(key in state.confirmed for state in states for key in keys):
             return _UNCONFIRMED
-        lines = openings[0].lines
+        lines = contents[0].lines
         of_bumps = [state for state, line in zip(states, lines, strict=True) if not line.is_merged]
         if any(not state.unclear.isdisjoint(keys) for state in of_bumps):
             return _UNCONFIRMED
         if other_parents := [line.last for line in lines if line.is_merged]:
-            return self._note_on_merge(trail.steps[0][0], other_parents, keys)
+            return self._note_on_merge(nested.steps[0][0], other_parents, keys)
         return _BUMP_ITSELF
 
     def _note_on_merge(self, parent: int, others: list[int], keys: list[str]) -> str:
@@ -233,15 +244,19 @@ class InnerHunt:
         return items[::-1] if self._seeks_fix else items
 
 
-def _unexplained(keys: Sequence[str], trails: Sequence[Trail]) -> list[str]:
-    explained = {key for trail in trails for key in trail.symptoms}
+def _unexplained(keys: Sequence[str], nested_causes: Sequence[NestedCause]) -> list[str]:
+    explained = {key for nested in nested_causes for key in nested.symptoms}
     return [key for key in keys if key not in explained]
 
 
-def _without_repeats(trails: Sequence[Trail], interior: Interior) -> list[Trail]:
+def _without_repeats(
+    nested_causes: Sequence[NestedCause], merged_ranges: MergedRanges
+) -> list[NestedCause]:
     """Two branches of one merge may each have brought in the same commit."""
-    distinct: dict[object, Trail] = {}
-    for trail in trails:
-        suspects = tuple(interior.point(k).change if interior.has(k) else k for k in trail.suspects)
-        distinct.setdefault((suspects, trail.symptoms), trail)
+    distinct: dict[object, NestedCause] = {}
+    for nested in nested_causes:
+        suspects = tuple(
+            merged_ranges.point(k).change if merged_ranges.has(k) else k for k in nested.suspects
+        )
+        distinct.setdefault((suspects, nested.symptoms), nested)
     return list(distinct.values())

@@ -33,7 +33,7 @@ from copyhunt.analysis.timings import (
 from copyhunt.model.explanation import Explanation
 from copyhunt.model.report import TIMING, Report
 
-GateVerdict = Literal["passed", "worse", "not_checked"]
+Verdict = Literal["passed", "worse", "not_checked"]
 
 _Source = TypeVar("_Source")
 
@@ -92,7 +92,7 @@ class ReportComparison:
         return sorted(case for gap in gaps if gap.kind == "dropped" for case in gap.cases)
 
     @property
-    def verdict(self) -> GateVerdict:
+    def verdict(self) -> Verdict:
         if self.findings.new or self.findings.spread or any(case.is_slower for case in self.cases):
             return "worse"
         return "not_checked" if self.missing else "passed"
@@ -188,7 +188,7 @@ def _gaps(base: Evidence, head: Evidence, findings: FindingChanges, speeds: _Spe
     return gaps + gaps_in_commands(base, head, findings)
 
 
-def worst_verdict(verdicts: Iterable[GateVerdict]) -> GateVerdict:
+def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:
     """Of a gate with several targets."""
     return min(verdicts, key=("worse", "not_checked", "passed").index, default="not_checked")
 

@@ -7,7 +7,7 @@ from math import dist, exp, fsum, inf, isfinite, log, log1p, sqrt
 from statistics import median
 from typing import Literal
 
-Verdict = Literal["same", "slower", "faster", "inconclusive"]
+TimingVerdict = Literal["same", "slower", "faster", "inconclusive"]
 
 CONFIDENCE = 0.999
 
@@ -17,7 +17,7 @@ _MAX_POWER = 700  # exp overflows a little above this
 
 @dataclass(frozen=True)
 class Comparison:
-    verdict: Verdict
+    verdict: TimingVerdict
     ratio: float  # head over base
     interval: tuple[float, float]
 
@@ -75,7 +75,7 @@ def compare_stats(
     change, margin = head.mean - base.mean, _margin(base, head, confidence)
     low, high, tolerance = change - margin, change + margin, log1p(threshold)
 
-    verdict: Verdict = "inconclusive"
+    verdict: TimingVerdict = "inconclusive"
     if abs(change) > max(margin, least_change(threshold)):
         verdict = "slower" if change > 0 else "faster"
     elif -tolerance < low and high < tolerance:

@@ -1,6 +1,6 @@
 """What lies inside the commits that a hunt has blamed: merged branches and submodules' commits.
 
-A hunt's own line takes the first positions. The points of its interior are numbered on from there.
+A hunt's own line takes the first positions. The points in here are numbered on from there.
 """
 
 from dataclasses import dataclass
@@ -56,7 +56,7 @@ class Bump:
 
 
 @dataclass(frozen=True)
-class Opening:
+class CommitContents:
     """What git says of one blamed commit."""
 
     position: int
@@ -67,12 +67,12 @@ class Opening:
 
 
 @dataclass(frozen=True)
-class Interior:
+class MergedRanges:
     first: int = 0  # the position of the first point
     points: tuple[Point, ...] = ()
-    openings: tuple[Opening, ...] = ()
+    contents: tuple[CommitContents, ...] = ()
     # Git is yet to be asked about these positions. Each has that of its parent before it.
-    unopened: tuple[tuple[int, ...], ...] = ()
+    unread: tuple[tuple[int, ...], ...] = ()
 
     def has(self, position: int) -> bool:
         return 0 <= position - self.first < len(self.points)
@@ -81,5 +81,5 @@ class Interior:
         return self.points[position - self.first]
 
     def line_at(self, position: int) -> InnerLine | None:
-        lines = (line for opening in self.openings for line in opening.lines)
+        lines = (line for commit in self.contents for line in commit.lines)
         return next((line for line in lines if position in line.positions), None)

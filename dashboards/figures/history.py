@@ -16,7 +16,7 @@ from copyhunt.dashboards.figures.style import (
     series_style,
 )
 from copyhunt.model.report import Metric
-from copyhunt.service.results.case_history import Trace
+from copyhunt.service.results.case_history import Series
 from copyhunt.service.results.series import Point
 from copyhunt.service.store.models import Alert, Revision
 from copyhunt.wording import change, direction, limit_name, listed, quantity, version_changes, words
@@ -39,17 +39,17 @@ class _Event:
     link: str
 
 
-def history_figure(traces: list[Trace], marks: list[Mark], metric: Metric) -> Figure:
-    points = [point for trace in traces for point in trace.points]
+def history_figure(every_series: list[Series], marks: list[Mark], metric: Metric) -> Figure:
+    points = [point for series in every_series for point in series.points]
     values = [point.summary.stats_of(metric).typical for point in points]
     newest = points[-1].summary
     scale, unit = scale_of(median(values), newest.unit)
-    has_suites = len({trace.suite for trace in traces}) > 1
+    has_suites = len({series.suite for series in every_series}) > 1
     has_limit = any(point.summary.memcpy_seconds for point in points)
     data: list[dict[str, Any]] = []
-    for number, trace in enumerate(traces):
-        name = label(f"{trace.target}, {trace.suite}" if has_suites else trace.target)
-        data += _lines(number, name, trace.points, metric, scale)
+    for number, series in enumerate(every_series):
+        name = label(f"{series.target}, {series.suite}" if has_suites else series.target)
+        data += _lines(number, name, series.points, metric, scale)
 
     names = {point.run.revision.depth: point.run.revision.short_name[:7] for point in points}
     alerts = [
@@ -63,9 +63,9 @@ def history_figure(traces: list[Trace], marks: list[Mark], metric: Metric) -> Fi
     ]
     kinds = (
         ("alert", "triangle-down", "var(--bad)", alerts),
-        ("step", "diamond", "var(--warn)", list(_steps(traces, metric))),
-        ("driver or toolkit changed", "square-open", MUTED, list(_tool_changes(traces))),
-        ("packages changed", "circle-open", "var(--accent)", list(_package_changes(traces))),
+        ("step", "diamond", "var(--warn)", list(_steps(every_series, metric))),
+        ("driver or toolkit changed", "square-open", MUTED, list(_tool_changes(every_series))),
+        ("packages changed", "circle-open", "var(--accent)", list(_package_changes(every_series))),
     )
     shapes = []
     marked = [kind for kind in kinds if kind[3]]
@@ -175,27 +175,27 @@ def _events(name: str, marker: dict[str, Any], events: list[_Event], row: int) -
     }
 
 
-def _steps(traces: list[Trace], metric: Metric) -> Iterator[_Event]:
-    for trace in traces:
-        means = [point.summary.stats_of(metric).mean for point in trace.points]
-        edges = [0, *trace.steps, len(means)]
+def _steps(every_series: list[Series], metric: Metric) -> Iterator[_Event]:
+    for series in every_series:
+        means = [point.summary.stats_of(metric).mean for point in series.points]
+        edges = [0, *series.steps, len(means)]
         for start, step, end in zip(edges, edges[1:], edges[2:], strict=False):
             ratio = exp(median(means[step:end]) - median(means[start:step]))
-            yield _event_at(trace.points[step], f"A step of {change(ratio)}")
+            yield _event_at(series.points[step], f"A step of {change(ratio)}")
 
 
-def _tool_changes(traces: list[Trace]) -> Iterator[_Event]:
-    for trace in traces:
-        for index, tools in trace.tool_changes.items():
+def _tool_changes(every_series: list[Series]) -> Iterator[_Event]:
+    for series in every_series:
+        for index, tools in series.tool_changes.items():
             lines = (label(f"{words(tool)}: {old} to {new}") for tool, (old, new) in tools.items())
-            yield _event_at(trace.points[index], "<br>".join(lines))
+            yield _event_at(series.points[index], "<br>".join(lines))
 
 
-def _package_changes(traces: list[Trace]) -> Iterator[_Event]:
-    for trace in traces:
-        for index, packages in trace.package_changes.items():
+def _package_changes(every_series: list[Series]) -> Iterator[_Event]:
+    for series in every_series:
+        for index, packages in series.package_changes.items():
             text = listed(version_changes(packages), _PACKAGES_NAMED)
-            yield _event_at(trace.points[index], label(text))
+            yield _event_at(series.points[index], label(text))
 
 
 def _event_at(point: Point, text: str) -> _Event:

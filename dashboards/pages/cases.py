@@ -70,8 +70,10 @@ def history_page(
 ) -> Response:
     if not (shown := visit.project(project)):
         return visit.show("empty.html", None)
-    traces = case_history(visit.session, shown, case, revision.strip(), None, None, limit, metric)
-    points = [point for trace in traces for point in trace.points]
+    every_series = case_history(
+        visit.session, shown, case, revision.strip(), None, None, limit, metric
+    )
+    points = [point for series in every_series for point in series.points]
     points.sort(key=lambda point: -point.run.revision.depth)
     marks = _alert_marks(visit.session, shown, case)
     return visit.show(
@@ -81,11 +83,11 @@ def history_page(
         metric=metric,
         limit=limit,
         package_changes={
-            trace.points[index].run.id: changes
-            for trace in traces
-            for index, changes in trace.package_changes.items()
+            series.points[index].run.id: changes
+            for series in every_series
+            for index, changes in series.package_changes.items()
         },
-        figure=history_figure(traces, marks, metric) if traces else None,
+        figure=history_figure(every_series, marks, metric) if every_series else None,
         table=table_of("history", points, _POINT_COLUMNS, view),
     )
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from fastapi import Depends, Response
 from sqlalchemy.orm import Session
 
-from copyhunt.analysis.timing_verdicts import Verdict
+from copyhunt.analysis.timing_verdicts import TimingVerdict
 from copyhunt.analysis.timings import CaseComparison
 from copyhunt.dashboards.figures.ratios import RatioScale
 from copyhunt.dashboards.figures.samples import samples_figure
@@ -60,7 +60,7 @@ class _Asked:
     base_project: str = ""
     base_run: int | None = None
     head_run: int | None = None
-    verdict: Literal[Verdict, ""] = ""
+    verdict: Literal[TimingVerdict, ""] = ""
     dtype: str = ""
     layout: str = ""
 
@@ -146,7 +146,7 @@ def _latest(session: Session, project: Project, target: str | None) -> str:
     raise NotFoundError(f"{project.name} has no finished run yet")
 
 
-def _verdict(case: CaseComparison) -> Verdict:
+def _verdict(case: CaseComparison) -> TimingVerdict:
     return "slower" if case.is_slower else case.result.verdict
 
 

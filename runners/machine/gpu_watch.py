@@ -1,11 +1,14 @@
 """Reads a GPU's state through NVML. It never changes a setting."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+import psutil
+
 from copyhunt.runners.machine.devices import Device
-from copyhunt.runners.machine.own_processes import own_gpu_processes
 from copyhunt.support.threads import repeating
 
 T = TypeVar("T")
@@ -15,6 +18,9 @@ _POWER_CAP = 0x4  # usual under load, so it counts only with a low clock
 _SLOWDOWNS = {0x8: "a hardware slowdown", 0x60: "heat", 0x80: "a power brake"}
 _LOWEST_CLOCK_SHARE = 0.75
 _LOOK_SECONDS = 0.5
+
+_VISIBLE = "CUDA_VISIBLE_DEVICES"
+_DRIVER_FILES = ("nvidiactl", "dxg")  # in /dev, on Linux and in WSL
 
 
 class Nvml(Protocol):
@@ -129,3 +135,29 @@ def _load() -> Nvml | None:
             library: Nvml = pynvml
             return library
     return None
+
+
+def own_gpu_processes(device: Device) -> set[int]:
+    """The ids of our descendants that were given this GPU and have started to use it."""
+    given, found = device.environment()[_VISIBLE], set()
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error, OSError):
+            if _is_exiting(child) or (
+                child.environ().get(_VISIBLE) == given and _has_called_the_driver(child)
+            ):
+                found.add(child.pid)
+    return found
+
+
+def _is_exiting(child: psutil.Process) -> bool:
+    """A process loses its memory first, and NVML lists it until its context has gone too."""
+    return child.memory_info().vms == 0
+
+
+def _has_called_the_driver(child: psutil.Process) -> bool:
+    """Having loaded its library is no sign of that, since importing PyTorch does so."""
+    for descriptor in Path(f"/proc/{child.pid}/fd").iterdir():
+        with suppress(FileNotFoundError):  # closed meanwhile
+            if os.path.basename(os.readlink(descriptor)) in _DRIVER_FILES:
+                return True
+    return False

@@ -81,7 +81,7 @@ class Api:
         raise ServiceAwayError(f"cannot reach {self.server}: {trouble}")
 
 
-def patiently(call: Callable[[], _Answer], seconds: float = PATIENCE_SECONDS) -> _Answer:
+def retry_while_away(call: Callable[[], _Answer], seconds: float = PATIENCE_SECONDS) -> _Answer:
     """Repeats a call that is safe to repeat, while the service is away."""
     deadline = time.monotonic() + seconds
     while True:

@@ -18,7 +18,7 @@ from copyhunt.service.alerts.outside_alerts import alert_on_outside_cause
 from copyhunt.service.alerts.slowdown_alerts import alert_on_slowdown
 from copyhunt.service.alerts.speed_review import SpeedReview
 from copyhunt.service.hunts import hunts
-from copyhunt.service.hunts.suspects import open_suspects
+from copyhunt.service.hunts.suspects import read_suspects
 from copyhunt.service.jobs.submitting import measure_base
 from copyhunt.service.projects.ancestry import branches_with
 from copyhunt.service.store.database import Database
@@ -111,7 +111,7 @@ def _go_on_after_git(database: Database) -> None:
         failed: list[int] = []
         while number := _awaiting_git(database, failed):
             try:
-                open_suspects(database, number)
+                read_suspects(database, number)
                 _store_review(database, [], partial(_resume_hunt, number))
             except (DBAPIError, OSError):
                 raise

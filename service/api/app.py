@@ -17,7 +17,6 @@ from copyhunt.service.alerts.notifications import check_addresses
 from copyhunt.service.api.background_tasks import background_tasks
 from copyhunt.service.api.body_limit import BodyLimit
 from copyhunt.service.api.routes import ROUTERS
-from copyhunt.service.api.tuning import tune_process
 from copyhunt.service.errors import status_of
 from copyhunt.service.jobs.lease_keeper import LeaseKeeper
 from copyhunt.service.settings import Settings
@@ -80,6 +79,5 @@ def _message(problem: dict[str, Any]) -> str:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    tune_process()
     with background_tasks(app.state.database, app.state.settings, app.state.lease_keeper):
         yield

@@ -1,9 +1,12 @@
 """Runs an app on uvicorn."""
 
+import ctypes
+import gc
 import socket
+import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import uvicorn
@@ -13,6 +16,8 @@ from copyhunt.support.errors import InputError
 
 # No access log: it would record the token in a sign-in link.
 _OPTIONS: dict[str, Any] = {"log_level": "warning", "access_log": False, "lifespan": "on"}
+
+_M_ARENA_MAX = -8
 
 
 class Server:
@@ -45,3 +50,15 @@ class Server:
         finally:
             self._server.should_exit = True
             thread.join(timeout=10)
+
+
+def tune_process() -> None:
+    """Sets the interpreter up for a process that parses large reports in many threads."""
+    # Or the collector stalls requests by walking every object of our libraries, again and again.
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 20)
+    # Beside a long review, a request waits this long after each call to the database.
+    sys.setswitchinterval(0.0005)
+    # glibc gives each thread a heap of its own, and each would keep the room for a whole report.
+    with suppress(AttributeError):
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)

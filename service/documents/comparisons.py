@@ -11,8 +11,8 @@ from typing_extensions import TypedDict  # pydantic refuses typing's before Pyth
 
 from copyhunt.analysis.environments import Changes
 from copyhunt.analysis.gaps import GapKind
-from copyhunt.analysis.reports import GateVerdict
-from copyhunt.analysis.timing_verdicts import Comparison, Verdict
+from copyhunt.analysis.reports import Verdict
+from copyhunt.analysis.timing_verdicts import Comparison, TimingVerdict
 from copyhunt.analysis.timings import CaseComparison
 from copyhunt.model.explanation import Explanation
 from copyhunt.model.job import Stage
@@ -20,7 +20,7 @@ from copyhunt.model.report import Check, Finding, OperatorSummary, Report
 from copyhunt.output.report_document import no_comparison
 from copyhunt.service.documents.base import Model, Time, read
 from copyhunt.service.documents.runs import ListedRun, RunSummary, listed_run
-from copyhunt.service.results.case_history import Trace
+from copyhunt.service.results.case_history import Series
 from copyhunt.service.results.comparisons import RunComparison, compare_runs
 from copyhunt.service.results.run_choice import base_run
 from copyhunt.service.store.models import Run
@@ -37,7 +37,7 @@ class GapDocument(Model):
 
 # These two are made by the thousand, and a model takes twice as long to make as a dictionary.
 class CallVerdict(TypedDict):
-    verdict: Verdict
+    verdict: TimingVerdict
     ratio: float
     interval: list[float | None]  # with too few rounds, it has no upper end
 
@@ -62,7 +62,7 @@ class ComparedRun(RunSummary):
 
 
 class _Judgement(Model):
-    verdict: GateVerdict = read("result.verdict")
+    verdict: Verdict = read("result.verdict")
     gaps: list[str] = read("result.gaps")
     missing: list[GapDocument] = read("result.missing")
     accepted: list[GapDocument] = read("result.accepted")
@@ -156,13 +156,13 @@ def gate_document(session: Session, run: Run, accept: Sequence[str] = ()) -> Gat
     return comparison_document(compare_runs(base, run, accept))
 
 
-def history_document(traces: list[Trace]) -> History:
-    history = History.model_validate({"series": traces})
-    for trace, series in zip(traces, history.series, strict=True):
-        for index, tools in trace.tool_changes.items():
-            series.points[index].changed_tools = tools
-        for index, packages in trace.package_changes.items():
-            series.points[index].changed_packages = packages
+def history_document(every_series: list[Series]) -> History:
+    history = History.model_validate({"series": every_series})
+    for series, document in zip(every_series, history.series, strict=True):
+        for index, tools in series.tool_changes.items():
+            document.points[index].changed_tools = tools
+        for index, packages in series.package_changes.items():
+            document.points[index].changed_packages = packages
     return history
 
 

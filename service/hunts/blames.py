@@ -4,13 +4,14 @@ from dataclasses import replace
 
 from copyhunt.analysis.environments import SlowedCase, slowed_case
 from copyhunt.analysis.hunts import Cause
-from copyhunt.analysis.inner_hunts import MAX_OPENED, Trail
+from copyhunt.analysis.inner_hunts import MAX_READ, NestedCause
 from copyhunt.analysis.reports import timed_sides
+from copyhunt.analysis.symptoms import about_symptoms
 from copyhunt.analysis.timings import CaseComparison, compare_cases
+from copyhunt.model.explanation import Explanation
 from copyhunt.service.hunts.commands import comparing_command
-from copyhunt.service.hunts.explanations import explanations_of
 from copyhunt.service.hunts.positions import point_at
-from copyhunt.service.results.reports import load_summaries
+from copyhunt.service.results.reports import load_outline, load_summaries
 from copyhunt.service.store.models import Blame, Hunt, Run
 
 _MAX_TIMES = 20
@@ -29,23 +30,23 @@ def release_blame(hunt: Hunt, cause: Cause) -> Blame:
     return replace(outer_blame(hunt, cause), times=_times(hunt, cause), command=command)
 
 
-def commit_blame(hunt: Hunt, trail: Trail) -> Blame:
-    culprits = [point_at(hunt, position).change for position in trail.suspects[:MAX_OPENED]]
-    within = [point_at(hunt, k).change.commit for k in trail.suspects] if trail.through else []
-    openings = [each for each in hunt.interior.openings if each.position in trail.suspects]
+def commit_blame(hunt: Hunt, nested: NestedCause) -> Blame:
+    culprits = [point_at(hunt, position).change for position in nested.suspects[:MAX_READ]]
+    within = [point_at(hunt, k).change.commit for k in nested.suspects] if nested.through else []
+    contents = [each for each in hunt.merged_ranges.contents if each.position in nested.suspects]
     # No command can pin a submodule, so it runs the commit that moved it.
-    unpinned = [cause for cause in trail.causes if not _is_in_submodule(hunt, cause)]
+    unpinned = [cause for cause in nested.causes if not _is_in_submodule(hunt, cause)]
     return replace(
-        outer_blame(hunt, trail.causes[0]),
-        symptoms=trail.symptoms,
-        explanations=explanations_of(hunt, trail.causes[-1]),
+        outer_blame(hunt, nested.causes[0]),
+        symptoms=nested.symptoms,
+        explanations=explanations_of(hunt, nested.causes[-1]),
         within=tuple(within),
-        files=tuple(dict.fromkeys(path for opening in openings for path in opening.files)),
+        files=tuple(dict.fromkeys(path for commit in contents for path in commit.files)),
         culprits=tuple(culprits),
-        through=tuple(point_at(hunt, position).change for position in trail.through),
-        note=trail.note,
-        times=_times(hunt, trail.causes[-1]),
-        command=_command(hunt, unpinned[-1], trail.symptoms),
+        through=tuple(point_at(hunt, position).change for position in nested.through),
+        note=nested.note,
+        times=_times(hunt, nested.causes[-1]),
+        command=_command(hunt, unpinned[-1], nested.symptoms),
     )
 
 
@@ -93,3 +94,15 @@ def _command(hunt: Hunt, cause: Cause, keys: tuple[str, ...]) -> str:
         hunt.versions[k] if hunt.versions else point_at(hunt, k).revision[:10] for k in ends
     )
     return comparing_command(hunt, runs[-1], old, new, symptoms)
+
+
+def explanations_of(hunt: Hunt, cause: Cause) -> tuple[Explanation, ...]:
+    """Only a probe that timed the cause's own step knows what that step alone has changed."""
+    keys = set(cause.symptoms)
+    symptoms = [symptom for symptom in hunt.symptoms if symptom.key in keys]
+    found: dict[tuple[str, ...], Explanation] = {}
+    for probe in hunt.probes:
+        if probe.answer and (probe.question.base, probe.question.head) == (cause.good, cause.bad):
+            explanations = about_symptoms(load_outline(probe.run).explanations, symptoms)
+            found |= {each.cases: each for each in explanations}
+    return tuple(found.values())

@@ -24,7 +24,9 @@ class SubmoduleChanges:
 
 def culprit_diffs(hunt: Hunt, culprits: list[Change]) -> dict[Change, list[FileDiff] | None]:
     """None where git no longer has the commit."""
-    addresses = {bump.path: bump.address for each in hunt.interior.openings for bump in each.bumps}
+    addresses = {
+        bump.path: bump.address for each in hunt.merged_ranges.contents for bump in each.bumps
+    }
     addresses[""] = hunt.bad.project.repository or ""
     diffs: dict[Change, list[FileDiff] | None] = dict.fromkeys(culprits[:_DIFFS_SHOWN])
     for change in diffs:
@@ -38,9 +40,9 @@ def submodule_changes(hunt: Hunt) -> list[SubmoduleChanges]:
     blamed = {change for cause in hunt.causes for change in (*cause.culprits, *cause.through)}
     bumps = [
         bump
-        for opening in hunt.interior.openings
-        for bump in opening.bumps
-        if point_at(hunt, opening.position).change in blamed
+        for commit in hunt.merged_ranges.contents
+        for bump in commit.bumps
+        if point_at(hunt, commit.position).change in blamed
     ]
     return [_read(bump) for bump in bumps[:_DIFFS_SHOWN]]
 

@@ -17,7 +17,7 @@ from copyhunt.service.jobs import queue
 from copyhunt.service.jobs.fleet import known_targets
 from copyhunt.service.projects.commit_order import (
     Placement,
-    hunting_ground,
+    commits_to_bisect,
     place,
     repository_of,
     watched_branches,
@@ -48,7 +48,7 @@ class HuntRequest(BaseModel):
 
 
 @dataclass(frozen=True)
-class Ground:
+class BisectRange:
     """What a hunt searches, from its good end to its bad one. For a fix, that is back in time."""
 
     good: Revision
@@ -60,7 +60,7 @@ class Ground:
     @classmethod
     def of_commits(
         cls, session: Session, project: Project, placement: Placement, *, seeks_fix: bool
-    ) -> "Ground":
+    ) -> "BisectRange":
         newest = placement.store(session, project)
         oldest = revision_named(session, project, (placement.base or placement.line[-1:])[0].sha)
         commits = [commit.sha for commit in placement.line]
@@ -69,7 +69,9 @@ class Ground:
         return cls(oldest, newest, commits[::-1], seeks_fix)
 
     @classmethod
-    def of_releases(cls, revision: Revision, versions: list[str], *, seeks_fix: bool) -> "Ground":
+    def of_releases(
+        cls, revision: Revision, versions: list[str], *, seeks_fix: bool
+    ) -> "BisectRange":
         """`versions` are oldest first."""
         line = versions[::-1] if seeks_fix else versions
         return cls(revision, revision, [revision.name], seeks_fix, line)
@@ -85,7 +87,7 @@ def request_hunt(database: Database, request: HuntRequest) -> int:
     versions, fixed = [], request.fixed
     if request.package is None:
         _check_has_no_release_fields(request)
-        placement = hunting_ground(project, request.good, request.bad, either_order=fixed)
+        placement = commits_to_bisect(project, request.good, request.bad, either_order=fixed)
     else:
         good = release_named(request.package, request.good, request.find_links, "good")
         bad = release_named(request.package, request.bad, request.find_links, "bad")
@@ -96,12 +98,12 @@ def request_hunt(database: Database, request: HuntRequest) -> int:
 
     with database.writing() as session:
         if versions:
-            ground = Ground.of_releases(
+            span = BisectRange.of_releases(
                 placement.store(session, project), versions, seeks_fix=fixed
             )
         else:
-            ground = Ground.of_commits(session, project, placement, seeks_fix=fixed)
-        hunt = add_hunt(session, ground, request.suite, target, seed, options, request.budget)
+            span = BisectRange.of_commits(session, project, placement, seeks_fix=fixed)
+        hunt = add_hunt(session, span, request.suite, target, seed, options, request.budget)
         hunt.needs = needs
         advance(session, hunt)
         return hunt.id
@@ -121,16 +123,14 @@ def releases_to_hunt(
 
 def add_hunt(
     session: Session,
-    ground: Ground,
+    span: BisectRange,
     suite: str,
     target: str | None,
     seed: int,
     options: Options,
     budget: int,
 ) -> Hunt:
-    hunt = Hunt(
-        **vars(ground), target=target, suite=suite, seed=seed, options=options, budget=budget
-    )
+    hunt = Hunt(**vars(span), target=target, suite=suite, seed=seed, options=options, budget=budget)
     session.add(hunt)
     session.flush()
     return hunt

@@ -69,7 +69,7 @@ def hunt_after(
 def advance(session: Session, hunt: Hunt) -> Run | None:
     """Takes in the last probe's answer. Returns the run to wait for.
 
-    There is none at the end, nor while the hunt waits for `open_suspects`.
+    There is none at the end, nor while the hunt waits for `read_suspects`.
     """
     if hunt.status != "running":
         return None
@@ -93,7 +93,7 @@ def advance(session: Session, hunt: Hunt) -> Run | None:
             return None
         if searches.question and has_budget:
             return _ask(session, hunt, searches.question)
-        hunt.causes = tuple(commit_blame(hunt, trail) for trail in inner.trails)
+        hunt.causes = tuple(commit_blame(hunt, nested) for nested in inner.nested_causes)
     _conclude(hunt, progress)
     return None
 
@@ -117,10 +117,12 @@ def _search_outer(hunt: Hunt, searches: LineSearches) -> HuntState:
 
 def _search_inner(hunt: Hunt, progress: HuntState, searches: LineSearches) -> InnerHunt:
     """Replays the search inside the blamed commits, and notes which git is yet to read."""
-    inner = InnerHunt(progress.causes, hunt.interior, searches, seeks_fix=hunt.seeks_fix)
-    hunt.awaits_git = bool(inner.unopened)
-    if inner.unopened:
-        hunt.interior = replace(hunt.interior, first=len(hunt.line), unopened=tuple(inner.unopened))
+    inner = InnerHunt(progress.causes, hunt.merged_ranges, searches, seeks_fix=hunt.seeks_fix)
+    hunt.awaits_git = bool(inner.unread)
+    if inner.unread:
+        hunt.merged_ranges = replace(
+            hunt.merged_ranges, first=len(hunt.line), unread=tuple(inner.unread)
+        )
     return inner
 
 

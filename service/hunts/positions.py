@@ -14,8 +14,8 @@ def good_position(hunt: Hunt) -> int:
 
 
 def point_at(hunt: Hunt, position: int) -> Point:
-    if hunt.interior.has(position):
-        return hunt.interior.point(position)
+    if hunt.merged_ranges.has(position):
+        return hunt.merged_ranges.point(position)
     if hunt.versions or position == GIVEN_GOOD:
         revision = hunt.good
     else:

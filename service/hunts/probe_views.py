@@ -34,7 +34,7 @@ class ProbeView:
 def probe_views(hunt: Hunt) -> list[ProbeView]:
     searches = LineSearches(hunt.symptoms, answers_of(hunt))
     causes = search_own_line(hunt, searches).causes
-    InnerHunt(causes, hunt.interior, searches, seeks_fix=hunt.seeks_fix)  # for its windows
+    InnerHunt(causes, hunt.merged_ranges, searches, seeks_fix=hunt.seeks_fix)  # for its windows
     whole = Window(range(len(hunt.line)), 0, len(hunt.line) - 1)
     views = []
     for probe in hunt.probes:
@@ -59,7 +59,7 @@ def probe_views(hunt: Hunt) -> list[ProbeView]:
 
 
 def _holder(hunt: Hunt, position: int) -> Change | None:
-    for opening in hunt.interior.openings:
-        if any(position in line.positions for line in opening.lines):
-            return point_at(hunt, opening.position).change
+    for commit in hunt.merged_ranges.contents:
+        if any(position in line.positions for line in commit.lines):
+            return point_at(hunt, commit.position).change
     return None

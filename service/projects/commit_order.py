@@ -80,7 +80,7 @@ def place(
     return Placement(line, tips, config, repository.line(fork) if fork else None)
 
 
-def hunting_ground(
+def commits_to_bisect(
     project: Project, good: str, bad: str, *, either_order: bool = False
 ) -> Placement:
     """Its line runs from the newer end back to the older one, or to where that one forked off.

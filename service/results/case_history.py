@@ -18,7 +18,7 @@ from copyhunt.service.targets import selects
 
 
 @dataclass(frozen=True)
-class Trace:
+class Series:
     target: str
     suite: str
     points: list[Point]
@@ -36,7 +36,7 @@ def case_history(
     suite: str | None,
     limit: int,
     metric: Metric = "device",
-) -> list[Trace]:
+) -> list[Series]:
     """Over the last `limit` measured revisions. On the host, the metric is always the call."""
     tip = (
         find_revision(session, project, revision, "revision")
@@ -50,15 +50,15 @@ def case_history(
     for runs in islice(runs_along(session, tip, *alike, wanted=limit), limit):
         for run in runs:
             lines.setdefault((run.shown_target, run.suite), {}).setdefault(run.revision_id, run)
-    traces = []
+    every_series = []
     for (label, name), by_revision in sorted(lines.items()):
         runs = list(by_revision.values())
         is_wanted = target is None or selects(target, runs[0].reported_target)
         if is_wanted and (points := points_of(session, runs, [case]).get(case)):
             steps = change_points([exp(point.summary.stats_of(metric).mean) for point in points])
             changes = _tool_changes(points), _package_changes(points)
-            traces.append(Trace(label, name, points, steps, *changes))
-    return traces
+            every_series.append(Series(label, name, points, steps, *changes))
+    return every_series
 
 
 def _tool_changes(points: list[Point]) -> dict[int, dict[str, tuple[str, str]]]:

@@ -1,7 +1,9 @@
 """A project's results as flat rows, for export and for pandas."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from itertools import islice
 from math import sqrt
@@ -12,13 +14,15 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from copyhunt.analysis.environments import changed_packages
+from copyhunt.git import GitError, Repository, git
 from copyhunt.model.globs import matches
 from copyhunt.model.report import Outcome
 from copyhunt.output.report_document import Document
-from copyhunt.service.projects.ref_names import branches_by_commit, tags_by_commit
+from copyhunt.service.projects.ancestry import ancestry
 from copyhunt.service.results.reports import TIMED
 from copyhunt.service.store.models import (
     OF_ITS_REVISION,
+    Branch,
     PackageSet,
     Project,
     Result,
@@ -126,3 +130,30 @@ def _package_changes(session: Session, project: Project) -> dict[int, str]:
             changes[run] = ", ".join(version_changes(changed_packages(*sets)))
         latest[target, suite] = current
     return changes
+
+
+def branches_by_commit(session: Session, project: Project) -> dict[str, str]:
+    """The first watched branch on whose line each lies, or else a branch whose tip it is."""
+    found = {commit: names[0] for commit, names in _refs(project, "refs/heads").items()}
+    watched = {b.name: b for b in session.scalars(select(Branch).filter_by(project_id=project.id))}
+    for name in reversed(project.watched or list(watched)):
+        if name in watched:
+            found |= {link.name: name for link in ancestry(session, watched[name].tip)}
+    return found
+
+
+def tags_by_commit(project: Project) -> dict[str, list[str]]:
+    return _refs(project, "refs/tags")
+
+
+def _refs(project: Project, prefix: str) -> dict[str, list[str]]:
+    """Empty if the repository has gone, since its results outlive it."""
+    names = defaultdict(list)
+    if project.repository:
+        with suppress(GitError):
+            layout = "--format=%(refname:lstrip=2) %(objectname) %(*objectname)"
+            listing = git("for-each-ref", layout, prefix, cwd=Repository(project.repository).path)
+            for line in filter(None, listing.split("\n")):
+                name, own, tagged = line.split(" ")  # an annotated tag is an object of its own
+                names[tagged or own].append(name)
+    return names

@@ -26,7 +26,7 @@ from copyhunt.runners.worker.api import (
     PATIENCE_SECONDS,
     Api,
     ServiceAwayError,
-    patiently,
+    retry_while_away,
     token_from_environment,
 )
 from copyhunt.runners.worker.worker_pool import WorkerPool
@@ -89,13 +89,13 @@ def nightly(
             api = Api(url, token)
             request = {"host": host, "targets": targets, "project": project, "suite": suite}
             start = partial(api.post, "/nights/start", {**request, "next_in_hours": every})
-            queued = patiently(start, min(PATIENCE_SECONDS, hours * 3600))["runs"]
+            queued = retry_while_away(start, min(PATIENCE_SECONDS, hours * 3600))["runs"]
             if HOST_DEVICE not in devices and any(r["requested_target"] == "host" for r in queued):
                 devices.append(HOST_DEVICE)  # for a subject that takes NumPy arrays alone
             workers = make_workers(url, token, devices, project, no_progress, tools)
             pool = WorkerPool(workers, "drained", patience=inf if server else None)
             is_done = hours > 0 and pool.work(deadline - time.monotonic())
-            digest = patiently(partial(api.post, "/nights/end", {"host": host}))
+            digest = retry_while_away(partial(api.post, "/nights/end", {"host": host}))
             digest["finished"] = is_done
     reused = {run["id"] for run in queued if run["status"] == "done"}
     answer(digest, "\n".join(_lines(digest, reused)), as_json=as_json)

@@ -44,12 +44,14 @@ def serve(
 def make_app() -> "FastAPI":
     from copyhunt.dashboards import add_dashboard
     from copyhunt.service.api.app import create_app
+    from copyhunt.service.api.server import tune_process
     from copyhunt.service.settings import read_settings
     from copyhunt.service.store.database import Database
 
     settings = read_settings()
     app = create_app(Database(settings.database_url), settings)
     add_dashboard(app)
+    tune_process()
     return app
 
 

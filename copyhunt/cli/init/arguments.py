@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import prod
 from typing import Any
 
-from copyhunt.runners.workspace.scripts.trace_call import SeenArgument, SeenArray, Trace
+from copyhunt.runners.workspace.scripts.trace_call import SeenArgument, SeenArray, TracedCall
 from copyhunt.support.errors import InputError
 
 _AXIS_NAMES = ("batch", "depth", "rows", "cols")
@@ -25,7 +25,7 @@ class Arguments:
         return self.passed != list(self.declared)
 
 
-def infer_arguments(trace: Trace, reserved: frozenset[str]) -> Arguments:
+def infer_arguments(trace: TracedCall, reserved: frozenset[str]) -> Arguments:
     """No argument takes a name that is `reserved`."""
     named = _named(trace.arguments, reserved | {"result"})
     arrays = {name: seen for name, seen in named.items() if seen.arrays}

@@ -11,7 +11,7 @@ from copyhunt.config.file import FILE_NAME, Config, parse_config
 from copyhunt.config.operator_tables import why_not_a_name
 from copyhunt.config.subject import CALLABLE
 from copyhunt.runners.machine.devices import Device
-from copyhunt.runners.workspace.scripts.trace_call import Trace
+from copyhunt.runners.workspace.scripts.trace_call import TracedCall
 from copyhunt.support.errors import InputError
 
 
@@ -47,7 +47,7 @@ def declare(root: Path, text: str, request: Request) -> tuple[str, Draft]:
     return text, draft
 
 
-def _with_library(text: str, config: Config, trace: Trace, device: Device) -> str:
+def _with_library(text: str, config: Config, trace: TracedCall, device: Device) -> str:
     """All of a project's functions are given arrays of one library."""
     document, arrays = tomlkit.parse(text), config.subject.arrays
     if arrays == "auto" and not config.has_functions:

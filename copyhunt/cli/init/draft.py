@@ -11,7 +11,7 @@ import tomlkit
 from copyhunt.cli.init.arguments import infer_arguments
 from copyhunt.cli.init.example_call import ExampleCall
 from copyhunt.cli.init.functions import NewFunction, adapted_reference, adapter, blank_reference
-from copyhunt.runners.workspace.scripts.trace_call import ALIASES, TORCH_OPS, Trace
+from copyhunt.runners.workspace.scripts.trace_call import ALIASES, TORCH_OPS, TracedCall
 
 _METHODS = ("apply", "default", "forward")  # which say less than the name before them
 
@@ -38,7 +38,7 @@ def default_name(call: ExampleCall) -> str:
 
 
 def draft_declaration(
-    root: Path, name: str, call: ExampleCall, trace: Trace, reference: str | None
+    root: Path, name: str, call: ExampleCall, trace: TracedCall, reference: str | None
 ) -> Draft:
     modules = {*call.modules, *ALIASES, re.split("[.:]", reference or "")[0]}
     arguments, functions = infer_arguments(trace, frozenset(modules)), []

@@ -19,7 +19,12 @@ from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.workspace.building import built_alone
 from copyhunt.runners.workspace.scripts import trace_call
-from copyhunt.runners.workspace.scripts.trace_call import ALIASES, TORCH_OPS, Trace, dotted_names
+from copyhunt.runners.workspace.scripts.trace_call import (
+    ALIASES,
+    TORCH_OPS,
+    TracedCall,
+    dotted_names,
+)
 from copyhunt.runners.workspace.workspace import Workspace
 from copyhunt.support.errors import InputError
 from copyhunt.support.plain import from_plain
@@ -61,7 +66,9 @@ class ExampleCall:
         is_numpy = self.modules & {"numpy", "cupy", "torch"} == {"numpy"}
         return device_for(config, chosen or ("host" if is_numpy else None), None)
 
-    def trace(self, root: Path, config: Config, device: Device, reference: str | None) -> Trace:
+    def trace(
+        self, root: Path, config: Config, device: Device, reference: str | None
+    ) -> TracedCall:
         repository = Repository(str(root))
         revision = repository.commit(repository.snapshot() or "HEAD").sha
         job = Job(revision, DEFAULT_SUITE, repository=repository.address)
@@ -73,7 +80,7 @@ class ExampleCall:
         except (BuildError, UnavailableError) as error:
             raise InputError(f"the project cannot be built: {error}".strip()) from error
 
-    def _trace_in(self, workspace: Workspace, reference: str | None) -> Trace:
+    def _trace_in(self, workspace: Workspace, reference: str | None) -> TracedCall:
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "answer.json")
             command = [workspace.python, trace_call.__file__, file, self.text, reference or ""]
@@ -85,5 +92,5 @@ class ExampleCall:
             answer = json.loads(file.read_text())
         if "problem" in answer:
             raise InputError(answer["problem"], "call")
-        trace: Trace = from_plain(Trace, answer)
+        trace: TracedCall = from_plain(TracedCall, answer)
         return trace

@@ -15,11 +15,11 @@ from copyhunt.model.job import Options
 from copyhunt.model.release import PackageRelease
 from copyhunt.runners.machine.devices import Device
 from copyhunt.service.alerts.reviews import advance_hunt
-from copyhunt.service.hunts.hunt_requests import Ground, add_hunt, releases_to_hunt
+from copyhunt.service.hunts.hunt_requests import BisectRange, add_hunt, releases_to_hunt
 from copyhunt.service.hunts.positions import point_at
-from copyhunt.service.hunts.suspects import open_suspects
+from copyhunt.service.hunts.suspects import read_suspects
 from copyhunt.service.jobs import leases, queue
-from copyhunt.service.projects.commit_order import hunting_ground
+from copyhunt.service.projects.commit_order import commits_to_bisect
 from copyhunt.service.projects.projects import local_project
 from copyhunt.service.store.models import Hunt, Project
 from copyhunt.support.errors import InputError
@@ -43,12 +43,12 @@ class LocalHunt:
         if bad.repository is None:
             raise InputError("a hunt needs a git repository", "repo")
         unstored = Project(repository=bad.repository, watched=[])
-        placement = hunting_ground(unstored, good, bad.revision, either_order=self.seeks_fix)
+        placement = commits_to_bisect(unstored, good, bad.revision, either_order=self.seeks_fix)
         with self.runs.database.writing() as session:
             project = local_project(session, bad.repository)
             bad = replace(bad, config=bad.config or project.config)
-            ground = Ground.of_commits(session, project, placement, seeks_fix=self.seeks_fix)
-            number, device = self._start(session, ground, bad)
+            span = BisectRange.of_commits(session, project, placement, seeks_fix=self.seeks_fix)
+            number, device = self._start(session, span, bad)
         return self._carry_out(number, device, bad)
 
     def through_releases(self, own: LocalSubject, good: PackageRelease, bad: PackageRelease) -> int:
@@ -58,27 +58,29 @@ class LocalHunt:
         own = replace(own, release=replace(good, version=versions[0]))
         with self.runs.database.writing() as session:
             revision = store_revision(session, own)
-            ground = Ground.of_releases(revision, versions, seeks_fix=self.seeks_fix)
-            number, device = self._start(session, ground, own)
+            span = BisectRange.of_releases(revision, versions, seeks_fix=self.seeks_fix)
+            number, device = self._start(session, span, own)
         return self._carry_out(number, device, own)
 
-    def _start(self, session: Session, ground: Ground, subject: LocalSubject) -> tuple[int, Device]:
+    def _start(
+        self, session: Session, span: BisectRange, subject: LocalSubject
+    ) -> tuple[int, Device]:
         """Or takes up the same hunt, if it was interrupted."""
-        config, job = self._config_of(ground, subject), subject.job(self.suite, self.options)
+        config, job = self._config_of(span, subject), subject.job(self.suite, self.options)
         device = device_for(config, self.device_name, self.arch)
         check_cases(job, config, device)
         target = device.target.label
-        hunt = _interrupted(session, ground, target, self.suite, job.options)
+        hunt = _interrupted(session, span, target, self.suite, job.options)
         if hunt is None or self.seed not in (None, hunt.seed):
             seed = queue.default_seed(self.suite) if self.seed is None else self.seed
-            hunt = add_hunt(session, ground, self.suite, target, seed, job.options, self.budget)
+            hunt = add_hunt(session, span, self.suite, target, seed, job.options, self.budget)
         hunt.is_local, hunt.budget = True, self.budget
         return hunt.id, device
 
     def _carry_out(self, number: int, device: Device, subject: LocalSubject) -> int:
         with locked(cache_folder("locks") / f"hunt-{number}"):
             while True:
-                open_suspects(self.runs.database, number)
+                read_suspects(self.runs.database, number)
                 with self.runs.database.writing() as session:
                     hunt = session.get_one(Hunt, number)
                     for probe in hunt.probes:  # its process was killed
@@ -91,8 +93,8 @@ class LocalHunt:
                     err.print(printable(_probe_line(hunt)))
                 self.runs.carry_out(device)
 
-    def _config_of(self, ground: Ground, subject: LocalSubject) -> Config:
-        bad, good = (replace(subject, revision=end.name) for end in (ground.bad, ground.good))
+    def _config_of(self, span: BisectRange, subject: LocalSubject) -> Config:
+        bad, good = (replace(subject, revision=end.name) for end in (span.bad, span.good))
         with suppress(InputError):  # a broken copyhunt.toml may be the very thing to hunt
             return config_of(bad.job(self.suite, self.options))
         return config_of(good.job(self.suite, self.options))
@@ -105,13 +107,11 @@ def _probe_line(hunt: Hunt) -> str:
 
 
 def _interrupted(
-    session: Session, ground: Ground, target: str, suite: str, options: Options
+    session: Session, span: BisectRange, target: str, suite: str, options: Options
 ) -> Hunt | None:
     query = select(Hunt).filter_by(is_local=True, status="running", target=target, suite=suite)
-    query = query.filter_by(
-        good_id=ground.good.id, bad_id=ground.bad.id, seeks_fix=ground.seeks_fix
-    )
-    asked = (ground.commits, ground.versions, options)
+    query = query.filter_by(good_id=span.good.id, bad_id=span.bad.id, seeks_fix=span.seeks_fix)
+    asked = (span.commits, span.versions, options)
     return next(
         (h for h in session.scalars(query) if (h.commits, h.versions, h.options) == asked), None
     )

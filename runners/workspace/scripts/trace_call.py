@@ -49,7 +49,7 @@ class SeenArgument:
 
 
 @dataclass
-class Trace:
+class TracedCall:
     entry: str
     imports: tuple[str, ...]  # the statements that the function's name needs
     library: Literal["numpy", "cupy", "torch"]
@@ -245,7 +245,7 @@ def _differentiable(example: _Example, function: Function) -> set[int]:
     return {position for position, tensors in inputs.items() if tensors[0].grad is not None}
 
 
-def trace(call: ast.Call, reference_name: str) -> Trace:
+def trace(call: ast.Call, reference_name: str) -> TracedCall:
     example = _Example(call)
     arrays = [leaf for leaf in _leaves(example.values) if _library_of(leaf)]
     libraries: set[Any] = set(map(_library_of, arrays))
@@ -263,7 +263,9 @@ def trace(call: ast.Call, reference_name: str) -> Trace:
             for position in reached:
                 example.arguments[position].has_gradient = True
     on_gpu = library == "cupy" or any(getattr(array, "is_cuda", False) for array in arrays)
-    return Trace(example.entry, tuple(example.imports), library, on_gpu, tuple(example.arguments))
+    return TracedCall(
+        example.entry, tuple(example.imports), library, on_gpu, tuple(example.arguments)
+    )
 
 
 def _problem_of(error: BaseException) -> str:

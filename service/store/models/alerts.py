@@ -15,7 +15,7 @@ from copyhunt.analysis.hunts import Answer, Question
 from copyhunt.analysis.symptoms import Symptom, about_symptoms
 from copyhunt.model.explanation import Explanation
 from copyhunt.model.job import Options
-from copyhunt.model.merged_ranges import Change, Interior
+from copyhunt.model.merged_ranges import Change, MergedRanges
 from copyhunt.service.store.models.base import Base, DataclassJson, now
 from copyhunt.service.store.models.projects import Project, Revision
 from copyhunt.service.store.models.runs import Run
@@ -94,9 +94,9 @@ class Hunt(_WithSymptoms, Base):
     seeks_fix: Mapped[bool] = mapped_column(default=False, server_default=false())
     # The good end's run from before the symptoms, if a review started the hunt.
     earlier_run_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id"))
-    interior: Mapped[Interior] = mapped_column(
-        DataclassJson(Interior, omit_defaults=True),
-        default=Interior(),
+    merged_ranges: Mapped[MergedRanges] = mapped_column(
+        DataclassJson(MergedRanges, omit_defaults=True),
+        default=MergedRanges(),
         server_default="{}",
         deferred=True,
     )

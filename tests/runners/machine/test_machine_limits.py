@@ -12,7 +12,7 @@ from copyhunt.runners.child.memory.host import available_bytes
 from copyhunt.runners.machine import cgroup as limits
 from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.machine.process import Process
-from copyhunt.runners.machine.torch_build import has_code_for, why_torch_cannot_run
+from copyhunt.runners.workspace.machine_trouble import has_code_for, why_torch_cannot_run
 
 MIB = 1 << 20
 

@@ -17,7 +17,7 @@ from sqlalchemy import select
 from copyhunt.model.report import Target
 from copyhunt.runners.machine import device_lock
 from copyhunt.runners.machine.devices import Device, choose_devices
-from copyhunt.runners.machine.own_processes import own_gpu_processes
+from copyhunt.runners.machine.gpu_watch import own_gpu_processes
 from copyhunt.runners.machine.process import Process
 from copyhunt.runners.progress import no_progress
 from copyhunt.service.store.database import open_database

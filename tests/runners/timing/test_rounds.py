@@ -13,8 +13,7 @@ from copyhunt.model.job import Against
 from copyhunt.model.report import Target, Timing
 from copyhunt.runners.machine import device_lock, gpu_watch
 from copyhunt.runners.machine.devices import HOST_DEVICE, Device
-from copyhunt.runners.machine.gpu_watch import GpuWatch, looking_meanwhile
-from copyhunt.runners.machine.own_processes import own_gpu_processes
+from copyhunt.runners.machine.gpu_watch import GpuWatch, looking_meanwhile, own_gpu_processes
 from copyhunt.runners.machine.process import CancelledError
 from copyhunt.runners.progress import no_progress
 from copyhunt.runners.testable import Round

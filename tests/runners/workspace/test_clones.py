@@ -11,7 +11,7 @@ import pytest
 from copyhunt.git import GitError, Repository, check_out, git, identity
 from copyhunt.git.diffs import diff_of
 from copyhunt.service.projects.commit_order import (
-    hunting_ground,
+    commits_to_bisect,
     place,
     repository_of,
     watched_branches,
@@ -170,7 +170,7 @@ def test_a_hunt_within_a_shallow_clone(repo):
         lambda project: place(project, "origin/topic", "main"),
         lambda project: place(project, "origin/topic", always_compare=True),
         lambda project: place(project, "main", always_compare=True),
-        lambda project: hunting_ground(project, "origin/old", "main"),
+        lambda project: commits_to_bisect(project, "origin/old", "main"),
         lambda project: diff_of(repository_of(project), "HEAD"),
     ],
     ids=["ancestor", "merge base", "implied merge base", "parent", "hunt", "diff"],

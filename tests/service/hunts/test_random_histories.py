@@ -4,8 +4,8 @@ import pytest
 
 from copyhunt.analysis.inner_hunts import InnerHunt, LineSearches
 from copyhunt.analysis.symptoms import Reading, Symptom, slowdown
-from copyhunt.model.merged_ranges import Change, Interior, Point
-from copyhunt.service.hunts.contents_reader import Opener
+from copyhunt.model.merged_ranges import Change, MergedRanges, Point
+from copyhunt.service.hunts.contents_reader import ContentsReader
 from tests.histories import History
 
 FAULT, SLOWDOWN = Symptom("finding", "fault", "A fault"), slowdown("time/one", "call", None)
@@ -21,14 +21,14 @@ KINDS = [
 
 
 def hunt(history, folder, kind):
-    """For each cause, its suspects as pairs of a parent and a commit, and its trail."""
+    """For each cause, its suspects as pairs of a parent and a commit, and its NestedCause."""
     seeks_fix, symptom = kind == "fix", SLOWDOWN if kind == "slowdown" else FAULT
     line = history.line[::-1] if seeks_fix else history.line
     own = [Point(Change(node.sha, node.name, ""), node.sha) for node in line]
-    opener, answers = Opener(str(folder), Interior(len(own))), {}
+    reader, answers = ContentsReader(str(folder), MergedRanges(len(own))), {}
 
     def point(position):
-        return (*own, *opener.interior.points)[position]
+        return (*own, *reader.merged_ranges.points)[position]
 
     def guilt(position):
         revision, pins = point(position).revision, point(position).pins
@@ -46,14 +46,14 @@ def hunt(history, folder, kind):
     while True:
         searches = LineSearches([symptom], answers)
         causes = searches.search(range(len(own)), [symptom.key]).causes
-        inner = InnerHunt(causes, opener.interior, searches, seeks_fix=seeks_fix)
-        for parent, position in inner.unopened:
-            opener.open(point(parent), point(position), position)
+        inner = InnerHunt(causes, reader.merged_ranges, searches, seeks_fix=seeks_fix)
+        for parent, position in inner.unread:
+            reader.read(point(parent), point(position), position)
         if question := searches.question:
             answers[question] = {symptom.key: reading(question)}
-        elif not inner.unopened:
+        elif not inner.unread:
             nodes = lambda positions: [history.by_sha[point(k).change.commit] for k in positions]  # noqa: E731
-            return [(nodes(trail.suspects), trail) for trail in inner.trails]
+            return [(nodes(nested.suspects), nested) for nested in inner.nested_causes]
 
 
 def check(seed, folder):
@@ -65,15 +65,15 @@ def check(seed, folder):
     if not history.broken:
         assert {suspect for suspects, _ in found for suspect in suspects} == set(history.guilty)
         assert all(len(suspects) == 1 for suspects, _ in found)
-        for [suspect], trail in found:
+        for [suspect], nested in found:
             if guilty_count == 1:
-                assert ("merge itself" in (trail.note or "")) == (len(suspect.parents) > 1)
+                assert ("merge itself" in (nested.note or "")) == (len(suspect.parents) > 1)
         return "exact"
     [guilty] = history.guilty
     assert found
-    for suspects, trail in found:
+    for suspects, nested in found:
         assert any(guilty in brought_in_by(suspect) for suspect in suspects)
-        if len(suspects) == 1 and "could be confirmed" not in (trail.note or ""):
+        if len(suspects) == 1 and "could be confirmed" not in (nested.note or ""):
             assert suspects == [guilty]
     if any(suspects == [guilty] for suspects, _ in found):
         return "exact"

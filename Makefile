@@ -23,13 +23,18 @@ endif
 comma := ,
 with = $(subst $() ,$(comma),$(strip $(1) $(CUDA)))
 
-.PHONY: demo test lint install clean
+PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
+
+.PHONY: demo test test-all lint install clean
 
 demo: install
 	$(BIN)/copyhunt demo $(ARGS)
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(PYTEST) -m 'not slow' $(ARGS)
+
+test-all: $(VENV)/.test
+	$(PYTEST) $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -15,9 +15,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from pydantic_core import to_json
 from sqlalchemy import func, select
 
+from benchmarks.made_up_reports import as_a_runner_sends
 from benchmarks.servers import Serve
 from benchmarks.stores import KINDS, PROJECT, Store, fresh_store
-from copyhunt.analysis.evidence import with_coverage
 from copyhunt.git import git
 from copyhunt.model.case import CopyCase
 from copyhunt.model.copy_cases import pair
@@ -81,7 +81,9 @@ class Subject:
             return report
         if cases:  # a probe of a slowdown, which checks only values
             checks = (Check("values", "clean"),)
-            report = Report("", "quick", 0, _TARGET, checks=checks, cases=tuple(cases))
+            report = as_a_runner_sends(
+                Report("", "quick", 0, _TARGET, checks=checks, cases=tuple(cases))
+            )
         baseline = None if base is None else Baseline("", self._timings(base, cases))
         return replace(report, timings=self._timings(commit, cases), baseline=baseline)
 
@@ -91,9 +93,7 @@ class Subject:
         cases = (*(f"check/{number}" for number in range(every)), *self._timed)
         checks = (Check("values", "clean"), Check("memcheck", "faults"))
         report = Report("", "quick", 0, _TARGET, checks=checks, findings=findings, cases=cases)
-        passed = {"values": set(cases), "memcheck": set(cases[len(findings) :])}
-        shown = {finding.fingerprint: {"memcheck": finding.cases} for finding in findings}
-        return with_coverage(report, passed, shown)
+        return as_a_runner_sends(report)
 
     def _timings(self, commit: int, cases: list[str]) -> tuple[Timing, ...]:
         cases, factor = cases or self._timed, 1.5 if _CULPRIT <= commit < _MENDED else 1

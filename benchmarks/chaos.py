@@ -18,6 +18,7 @@ from random import Random
 
 from sqlalchemy import func, select
 
+from benchmarks.made_up_reports import as_a_runner_sends
 from benchmarks.servers import Serve
 from benchmarks.stores import KINDS, PROJECT, Store, fresh_store
 from copyhunt.model.report import HOST, Check, Report, Timing
@@ -39,7 +40,7 @@ class _StandIn(Worker):
         timings = tuple(Timing(f"time/{k}", "", 8, ((1.0,), (1.0,))) for k in range(_CASES))
         mark = {"attempt": secrets.token_hex(8)}
         report = Report(job.revision, job.suite, job.seed, HOST, mark, checks=_PASSED)
-        return [replace(report, timings=timings)]
+        return [as_a_runner_sends(replace(report, timings=timings))]
 
 
 def _run_runner(url: str, token: str, home: Path, acknowledged: Path) -> None:

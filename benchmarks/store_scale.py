@@ -10,9 +10,11 @@ import httpx
 import numpy as np
 from pydantic_core import to_json
 
+from benchmarks.made_up_reports import as_a_runner_sends
 from benchmarks.servers import Serve
 from benchmarks.stores import KINDS, PROJECT, Store, fresh_store
 from copyhunt.git import git
+from copyhunt.model.job import PROTOCOL
 from copyhunt.model.report import Check, Report, Target
 from copyhunt.support.plain import to_plain
 
@@ -46,11 +48,11 @@ def _ingest(http: httpx.Client, store: Store, commits: list[str], bodies: list[b
     """Results a second, from two runners' claims to the answers to their reports."""
 
     def claim_and_report() -> None:
-        claim = {"runner": "benchmark", "target": to_plain(_TARGET)}
+        claim = {"runner": "benchmark", "target": to_plain(_TARGET), "protocol": PROTOCOL}
         lease = http.post("/api/v1/leases", json=claim).raise_for_status().json()
         report = Report(lease["job"]["revision"], "quick", 0, _TARGET, checks=_PASSED, cases=_NAMES)
         timings = b'"timings":' + bodies[lease["run_id"] % len(bodies)]
-        body = to_json(report).replace(b'"timings":[]', timings)
+        body = to_json(as_a_runner_sends(report)).replace(b'"timings":[]', timings)
         http.post(f"/api/v1/leases/{lease['key']}/report", content=body).raise_for_status()
 
     seconds = 0

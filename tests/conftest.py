@@ -8,7 +8,6 @@ import signal
 import pytest
 
 from copyhunt.home import SECRETS
-from copyhunt.runners.machine.devices import find_gpus
 from tests.paths import ROOT
 from tests.stand_ins import Cgroup, GpuHost, build_driver
 from tests.subjects import Repo
@@ -32,23 +31,12 @@ def pytest_collection_finish():
     gc.set_threshold(20_000)
 
 
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu") and not find_gpus():
-        pytest.skip("no NVIDIA GPU")
-    for mark in item.iter_markers("needs"):
-        for program in mark.args:
-            if not shutil.which(program):
-                pytest.skip(f"{program} is not installed")
-
-
 @pytest.fixture(scope="session", autouse=True)
-def _kernel_cache(tmp_path_factory):
+def _kernel_cache(shared_folder):
     """One cache for all the tests and their child processes, and never the user's."""
-    base = tmp_path_factory.getbasetemp()
-    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
     with pytest.MonkeyPatch.context() as patch:
         if "COPYHUNT_KERNEL_CACHE" not in os.environ:
-            patch.setenv("COPYHUNT_KERNEL_CACHE", str(shared / "kernel-cache"))
+            patch.setenv("COPYHUNT_KERNEL_CACHE", str(shared_folder / "kernel-cache"))
         patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # seconds, in each subject's pytest
         patch.setenv("PIP_NO_WARN_CONFLICTS", "0")  # pip reads 0 as on; it halves each install
         for name in (*SECRETS, "COPYHUNT_SERVER", "COPYHUNT_PUBLIC_READS"):

@@ -32,7 +32,20 @@ def page(name):
 
 
 def missing(names, text):
-    return [name for name in names if not re.search(f"[` ]{re.escape(name)}[` (]", text)]
+    """Those that start no code span. A word in prose or in an example is no mention."""
+    prose = re.sub("```.*?```", "", text, flags=re.DOTALL)
+    spans = re.findall("`([^`]+)`", prose)
+
+    def is_mentioned(name):
+        pattern = re.compile(rf"(copyhunt |GET |POST )?{re.escape(name)}($|[ (])")
+        return any(map(pattern.match, spans))
+
+    return [name for name in names if not is_mentioned(name)]
+
+
+def test_a_key_is_missing_unless_the_page_names_it_as_code():
+    text = "Its name is `entry`, or `a name b`.\n```toml\nname = 1\n```\n"
+    assert missing(["name", "entry"], text) == ["name"]
 
 
 def commands_and_options(command, path=()):
@@ -109,9 +122,25 @@ def test_the_python_examples_run(capsys):
 
 
 def test_links_lead_somewhere():
-    for path in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+    for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
         for file, anchor in re.findall(r"\]\(([\w/.-]+\.md)#?([\w-]*)\)", path.read_text()):
             headings = re.findall("(?m)^#+ (.*)", (path.parent / file).read_text())
             assert anchor in ("", *(h.lower().replace(" ", "-") for h in headings)), (path, anchor)
         for image in re.findall(r"\]\(([\w/.-]+\.png)\)", path.read_text()):
             assert (path.parent / image).is_file(), (path, image)
+
+
+def test_the_architecture_page_matches_the_folders():
+    text = page("architecture")
+    described = dict(re.findall(r"(?m)^\| `([\w/]+)/` \| (.*)", text))
+    tops = [ROOT / name for name in ("dashboards", "kernels", "migrations", "runners", "service")]
+    tops += [path for path in subfolders(ROOT / "copyhunt") if not path.is_symlink()]
+    for top in tops:
+        named = re.findall(r"`(\w+)/`", described[str(top.relative_to(ROOT))])
+        assert sorted(named) == [path.name for path in subfolders(top)], top
+    for path in re.findall(r"`((?:copyhunt|kernels|runners|service)/[\w/.]+)`", text):
+        assert (ROOT / path).exists(), path
+
+
+def subfolders(folder):
+    return sorted(path for path in folder.iterdir() if path.is_dir() and path.name != "__pycache__")

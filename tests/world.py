@@ -4,7 +4,6 @@ import json
 from random import Random
 
 from copyhunt.git import Repository, git
-from copyhunt.model.job import Equipment
 from copyhunt.model.report import Baseline, Check, Finding, Target, Timing
 
 H100 = Target("NVIDIA H100 80GB HBM3", "sm_90", "sm_90")
@@ -40,7 +39,6 @@ class World:
         # What is installed, and what that does to every commit, with the keys of `push`.
         self.packages, self.outside = {}, {}
         self.disturbances = ()
-        self.equipment, self.protocol = Equipment(), 1
         self.jobs = []
         self._random = Random(0)
 
@@ -67,7 +65,7 @@ class World:
 
     def work(self, jobs=1000):
         for _ in range(jobs):
-            if not (lease := self.service.claim(H100, self.equipment, self.protocol)):
+            if not (lease := self.service.claim(H100)):
                 return
             self.jobs.append(lease["job"])
             facts = {"environment": self.machine, "packages": self.packages}
@@ -90,7 +88,7 @@ class World:
         return json.loads(text or "{}") | self.outside
 
     def _report(self, job):
-        state = self.state_of(job["revision"], job["options"].get("pins"))
+        state = self.state_of(job["revision"], job["options"]["pins"])
         if state.get("broken"):
             return {"build_error": "it does not compile", "checks": ()}
         unsupported = {CHECKED[1]: "no int32"} if state.get("unsupported") else {}
@@ -110,7 +108,7 @@ class World:
             "timings": self._timings(state, job),
         }
         if against := job["against"]:
-            base = self.state_of(against["revision"], against.get("pins"))
+            base = self.state_of(against["revision"], against["pins"])
             problem = "broken" if base.get("broken") else None
             timings = () if problem else self._timings(base, job)
             report["baseline"] = Baseline(against["revision"], timings, problem)

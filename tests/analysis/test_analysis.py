@@ -4,6 +4,7 @@ from math import inf
 
 import pytest
 
+from benchmarks.made_up_reports import as_a_runner_sends
 from benchmarks.verdicts import CHANGES, NOISE, count_verdicts
 from copyhunt.analysis import compare
 from copyhunt.analysis.reports import compare_reports
@@ -44,7 +45,7 @@ def test_bad_times_are_refused(rounds):
 
 
 def report(target=H100, checks=PASSED, **fields):
-    return Report("revision", "quick", 0, target, checks=checks, **fields)
+    return as_a_runner_sends(Report("revision", "quick", 0, target, checks=checks, **fields))
 
 
 def test_a_report_is_clean_only_with_values_and_bounds_checked():

@@ -1,12 +1,12 @@
 import os
 import signal
 import subprocess
-from dataclasses import replace
 from random import Random
 
 import numpy as np
 import pytest
 
+from benchmarks.made_up_reports import as_a_runner_sends
 from benchmarks.simulated_hunts import History, hunt, simulate
 from copyhunt.analysis import change_points
 from copyhunt.analysis.hunts import progress_of
@@ -87,6 +87,7 @@ def test_a_local_hunt_names_an_over_read_and_goes_on_after_a_kill(repo):
 
 
 @pytest.mark.needs("g++")
+@pytest.mark.alone
 def test_a_local_hunt_names_a_slowdown_or_nothing(repo):
     slow = f"import time{CORRECT}    time.sleep(SECONDS)\nSECONDS = "
     good = repo.commit(python=slow + "0.004", config=CONFIG)
@@ -110,7 +111,6 @@ def test_a_fault_that_the_good_end_had_is_not_taken_for_a_new_one_like_it():
     old, new = finding("old"), finding("new")
     checks = (Check("values", "clean"), Check("memcheck", "faults"))
     report = Report("a" * 40, "smoke", 0, H100, checks=checks, findings=(old,), cases=CHECKED)
-    symptom = symptom_of(new)
+    report, symptom = as_a_runner_sends(report), symptom_of(new)
     assert read_faults([symptom], report)["new"].shown
     assert not read_faults([symptom], report, {"old"})["new"].shown
-    assert not read_faults([replace(symptom, known=("old",))], report)["new"].shown

@@ -23,6 +23,7 @@ from copyhunt.model.report import (
     Thresholds,
     Timing,
 )
+from copyhunt.service.results.reports import received
 
 CASES = [f"case/{number}" for number in range(5)]
 CHECKS = ("values", "asan", "racecheck")
@@ -66,7 +67,7 @@ class Sketch:
             timings=tuple(timing(case, seconds) for case, seconds in self.seconds.items()),
         )
         report = replace(report, **fields)
-        return with_coverage(report, passed, shown) if self.has_coverage else report
+        return with_coverage(report, passed, shown) if self.has_coverage else received(report)
 
     def _check(self, name, findings):
         reason = "it was killed" if name in self.unfinished else None
@@ -291,8 +292,8 @@ def test_a_suppression_in_a_test_command_covers_its_later_tests():
 
 
 def test_an_older_reports_failing_command_is_not_fixed_while_one_of_its_tests_fails():
-    base = Sketch({("values", "test/unit"): "a"}, has_coverage=False).report()
-    base = replace(base, findings=(replace(base.findings[0], case="test/unit"),))
+    sketch = Sketch({("values", "test/unit"): "a"}, has_coverage=False)
+    base = sketch.report(findings=(replace(sketch.report().findings[0], case="test/unit"),))
     for outcome, is_fixed in (("b", False), ("passed", True)):
         head = Sketch({("values", "test/unit"): "passed", ("values", "test/unit/one"): outcome})
         assert bool(compare_reports(base, head.report()).findings.fixed) == is_fixed

@@ -53,6 +53,7 @@ def test_a_finding_reproduces_by_its_command_and_as_a_script(repo, tmp_path):
 
 
 @pytest.mark.parametrize("arrays", ["numpy", "torch"])
+@pytest.mark.slow
 def test_a_wrong_values_script_fails_until_it_is_fixed(repo, tmp_path, arrays):
     pytest.importorskip(arrays)
     repo.commit(python=WRONG_TAIL, config=CONFIG.replace("numpy", arrays))
@@ -65,6 +66,7 @@ def test_a_wrong_values_script_fails_until_it_is_fixed(repo, tmp_path, arrays):
     assert run_script(tmp_path / "bug.py", repo.path).stdout == "The values are right.\n"
 
 
+@pytest.mark.slow
 def test_uncommitted_work_is_run_labelled_and_left_as_it_was(repo):
     repo.commit(python=CORRECT, config=CONFIG)
     (repo.path / "mycopy.py").write_text("from helper import foreach_copy")
@@ -79,6 +81,7 @@ def test_uncommitted_work_is_run_labelled_and_left_as_it_was(repo):
     assert (later["uncommitted"], later["checks"][0]["cases_run"]) == (False, 1)
 
 
+@pytest.mark.alone
 def test_compare_finds_a_slowdown_and_a_new_finding(repo):
     arguments = ("--repo", repo.path, "--suite", "smoke", "--case", "time/small/float32>float32")
     repo.commit(python=CORRECT, config=CONFIG)
@@ -98,6 +101,7 @@ def test_compare_finds_a_slowdown_and_a_new_finding(repo):
     assert copyhunt_json("compare", "HEAD~", "HEAD", *arguments, status=3)["fixed_findings"] == []
 
 
+@pytest.mark.slow
 def test_built_in_subjects_are_stored_by_version():
     torch = pytest.importorskip("torch")
     ours = copyhunt_json("run", "--subject", "copyhunt", "--device", "host", *NARROW)

@@ -5,6 +5,7 @@ from tests.subjects import copyhunt_json
 
 
 @pytest.mark.needs("g++", "git")
+@pytest.mark.alone
 def test_the_demo_catches_each_fault_in_the_commit_that_added_it():
     demo = copyhunt_json("demo", "--no-serve", "--port", "0")
     outcomes = "clean faults build_failed clean faults clean"

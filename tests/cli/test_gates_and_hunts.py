@@ -50,6 +50,7 @@ def gate(repo, tmp_path):
     return judge
 
 
+@pytest.mark.slow
 def test_a_renamed_benchmark_is_a_gap_that_the_caller_may_accept(repo, gate):
     repo.commit(config=BENCHMARK, files=bench(("copy", 1, "ms")))
     repo.commit(config=BENCHMARK.replace('"a"', '"b"'), files=bench(("copy", 100, "ms")))
@@ -126,6 +127,7 @@ def test_the_head_cannot_skip_the_cases_that_it_breaks(repo, gate):
 
 
 @pytest.mark.needs("g++")
+@pytest.mark.slow
 def test_a_known_fault_passes_until_it_spreads(repo, gate):
     def failing_at(*sizes):
         return f"{raising_in('dst.size in SIZES')}SIZES = {sizes}\n"
@@ -146,6 +148,7 @@ def test_a_known_fault_passes_until_it_spreads(repo, gate):
 
 
 @pytest.mark.needs("g++")
+@pytest.mark.slow
 def test_a_known_fault_that_stops_a_check_early_stops_it_at_the_same_case(repo, gate):
     repo.commit_native(OVER_READING)
     repo.commit()
@@ -162,6 +165,7 @@ def test_a_fault_that_an_exception_hides_is_not_fixed(repo, gate):
     assert (result["fixed_findings"], len(result["unchecked_findings"])) == ([], 1)
 
 
+@pytest.mark.slow
 def test_a_benchmark_that_the_good_end_lacks_is_hunted_with_todays_config(repo, tmp_path):
     other = '[[benchmarks]]\nname = "b"\ncommand = "echo name,value; echo size,1"\n'
     good = repo.commit(config=other, files=bench(("copy", 1, "ms")))
@@ -183,6 +187,7 @@ def test_a_pattern_with_a_typo_finds_no_verdict(repo, gate):
 
 
 @pytest.mark.needs("g++")
+@pytest.mark.slow
 def test_a_finding_under_another_config_is_reproduced_under_it(repo, tmp_path):
     repo.commit_native(GUARDED)
     repo.commit(cpp=OVER_READING, config=BENCHMARK)

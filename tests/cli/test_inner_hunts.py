@@ -2,8 +2,12 @@
 
 import shlex
 
+import pytest
+
 from copyhunt.git import git, identity
 from tests.subjects import CONFIG, CORRECT, Repo, copyhunt, copyhunt_json
+
+pytestmark = pytest.mark.slow
 
 ADA = identity("Ada", "@1767600000 +0000")
 SUBJECT = f"import time\nfrom lib.chunk.size import SECONDS{CORRECT}    time.sleep(SECONDS)\n"

@@ -6,7 +6,7 @@ import pytest
 from copyhunt.importers.formats import read_results
 from copyhunt.support.errors import InputError
 from copyhunt.support.text_files import decode
-from tests.paths import DATA, SHARED
+from tests.paths import DATA, NO_SHARED_FILES, SHARED
 from tests.subjects import copyhunt_json
 
 NVBENCH = (DATA / "nvbench-h100.json").read_text()
@@ -70,7 +70,7 @@ def read(text):
 def test_real_files(file, count, name, value, unit):
     path = SHARED / "formats" / f"{file}.json"
     if not path.exists():
-        pytest.skip("the files of other tools are not beside this checkout")
+        pytest.skip(NO_SHARED_FILES)
     found = read_results(path.read_text()).measurements
     first = next(m for m in found if m.name == name)
     assert (len(found), first.value, first.unit) == (count, pytest.approx(value, rel=1e-6), unit)

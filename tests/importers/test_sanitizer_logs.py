@@ -9,7 +9,7 @@ from copyhunt.importers.sanitizer_log import read_sanitizer_log
 from copyhunt.model.report import Place
 from copyhunt.reporting.imported import findings_of
 from copyhunt.reporting.sources import CommitSources, Sources
-from tests.paths import DATA, SHARED
+from tests.paths import DATA, NO_SHARED_FILES, SHARED
 from tests.subjects import copyhunt_json
 
 PUBLIC = SHARED / "sanitizer" / "public"
@@ -159,7 +159,7 @@ def test_each_wording_of_a_place(place, expected):
     assert (frame.file, frame.line) == expected
 
 
-@pytest.mark.skipif(not PUBLIC.exists(), reason="the logs from public bug reports are not here")
+@pytest.mark.skipif(not PUBLIC.exists(), reason=NO_SHARED_FILES)
 def test_logs_from_public_bug_reports():
     for name, expected in json.loads((PUBLIC / "expected.json").read_text()).items():
         status = {"faults": 1, "not_checked": 3}[expected["outcome"]]

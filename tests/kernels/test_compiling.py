@@ -53,6 +53,7 @@ def compiler_for(arch):
     ("arch", "table_in_arguments"),
     [(70, True), (80, False), (90, False), (90, True), ("newest", True)],
 )
+@pytest.mark.slow
 def test_every_kernel_compiles_with_no_register_spills(arch, table_in_arguments):
     compiler, target = compiler_for(arch)
     for variant in VARIANTS:
@@ -138,6 +139,7 @@ def test_small_lists_of_rare_casts_all_share_one_kernel():
 
 
 @pytest.mark.needs("g++")
+@pytest.mark.slow
 def test_processes_that_compile_at_once_share_one_cached_file(tmp_path):
     program = (
         "import numpy as np; from copyhunt.kernels import foreach_copy\n"

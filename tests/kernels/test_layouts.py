@@ -38,6 +38,7 @@ def test_planes_up_to_and_past_a_full_tile(array_rig, always_specialise, cast, s
     assert array_rig.faults(CopyCase("planes", (planes, unaligned))) == []
 
 
+@pytest.mark.slow
 def test_100000_pairs_are_one_launch():
     dst, src = np.zeros((100_000, 3), np.float64), np.arange(300_000, dtype="f4").reshape(-1, 3)
     planned = plan(list(dst), list(src))

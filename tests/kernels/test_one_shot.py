@@ -44,6 +44,7 @@ def planned(monkeypatch):
     case=st.booleans().flatmap(lambda aliasing: cases(aliasing=aliasing)),
     padding=st.sampled_from([0, 0, SLOTS - 5, SLOTS - 2, SLOTS]),
 )
+@pytest.mark.slow
 def test_the_call_and_a_plan_leave_the_same_bytes(rig, case, padding):
     """The padding moves the drawn pairs to the end of a launch's table, or across it."""
     case = replace(case, pairs=(*[pair("int8>int8", 1)] * padding, *case.pairs))

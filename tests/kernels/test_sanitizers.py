@@ -16,6 +16,8 @@ from copyhunt.runners.machine.devices import choose_device
 from copyhunt.runners.machine.sanitizers.versions import choose_sanitizer
 from tests.paths import ROOT
 
+pytestmark = pytest.mark.slow
+
 PROPERTIES = "tests/kernels/test_properties.py"
 CAST_TABLE = "tests/kernels/test_casts.py::test_every_recorded_cast_is_bit_exact"
 ONE_SHOT = "tests/kernels/test_one_shot.py::test_common_lists_never_reach_the_planner"

@@ -4,7 +4,7 @@ from copyhunt.kernels import foreach_copy
 
 torch = pytest.importorskip("torch")
 Trainer = pytest.importorskip("benchmarks.training_step").Trainer
-pytestmark = pytest.mark.needs("g++")
+pytestmark = [pytest.mark.slow, pytest.mark.needs("g++")]
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from benchmarks.servers import Postgres, find_postgres
-from tests.serving import serving
+from tests.serving import serving, serving_in_a_process
 from tests.subjects import CONFIG, CORRECT
 from tests.world import World
 
@@ -19,7 +19,7 @@ def postgres():
         yield server
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def either_database(request, monkeypatch):
     if request.param == "postgresql":
         monkeypatch.setenv(
@@ -28,10 +28,11 @@ def either_database(request, monkeypatch):
 
 
 @pytest.fixture
-def service(repo):
-    """With the project `mine`, which has one commit."""
+def service(repo, request):
+    """With the project `mine`, which has one commit. A slow test gets a real `copyhunt serve`."""
     repo.commit("First", python=CORRECT, config=CONFIG)
-    with serving() as running:
+    start = serving_in_a_process if request.node.get_closest_marker("slow") else serving
+    with start() as running:
         running.add_project(repo)
         yield running
 

@@ -11,6 +11,8 @@ from tests.paths import ROOT
 from tests.serving import Service
 from tests.subjects import CONFIG, CORRECT, command, copyhunt_json
 
+pytestmark = pytest.mark.slow
+
 TIMINGS = tuple(Timing(f"time/{k}", "d", 8, ((1e-3,) * 20,) * 4) for k in range(1000))
 
 
@@ -56,7 +58,7 @@ def test_the_service_logs_the_cause_and_blames_no_runner(repo, monkeypatch):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command("serve", "--port", 0), cwd=ROOT, **pipes) as process:
         try:
-            service = Service(process)
+            service = Service.of_process(process)
             service.add_project(repo)
             service.submit()
             lease = service.claim()

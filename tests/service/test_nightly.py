@@ -31,6 +31,7 @@ from tests.world import H100, World
 
 
 @pytest.mark.needs("g++")
+@pytest.mark.slow
 def test_two_nights_under_a_bare_environment_name_the_culprit_once(repo, home, webhook, tmp_path):
     few_lengths = 'skip = ["[!lf]*", "l[!e]*", "length/[0-9][0-9][0-9]*"]\n'
     repo.commit(python=NATIVE, cpp=GUARDED, config=NATIVE_CONFIG + few_lengths)
@@ -89,6 +90,7 @@ def test_a_tip_is_run_again_only_when_the_next_night_is_near(repo):
     assert "not run again" not in copyhunt(*night, "--every", 0.0001).stdout
 
 
+@pytest.mark.slow
 def test_a_night_stops_at_its_deadline_and_says_what_went_unchecked(repo):
     repo.commit(python=f"import time{CORRECT}    time.sleep(600)", config=CONFIG)
     copyhunt_json("project", "add", "mine", repo.path)
@@ -116,6 +118,7 @@ def start_night(service, **fields):
     return [run["id"] for run in service.post("/nights/start", request, "runner").json()["runs"]]
 
 
+@pytest.mark.slow
 def test_silence_raises_an_alert(repo, webhook):
     repo.commit(config='[subject]\nentry = "a:b"')
     with serving(

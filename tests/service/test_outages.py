@@ -11,6 +11,7 @@ from contextlib import contextmanager
 import pytest
 from sqlalchemy import select
 
+from benchmarks.made_up_reports import as_a_runner_sends
 from benchmarks.servers import Serve
 from copyhunt.cli.local.runs import LocalRuns
 from copyhunt.model.report import Report
@@ -23,6 +24,8 @@ from copyhunt.service.store.models import QueueEntry, Run
 from tests.paths import ROOT
 from tests.serving import PASSED
 from tests.subjects import CORRECT, FEW_CASES, command, copyhunt_json
+
+pytestmark = pytest.mark.slow
 
 LEASE_SECONDS = 4
 
@@ -49,13 +52,19 @@ def wait_until(condition):
         time.sleep(0.1)
 
 
+@pytest.mark.alone
 def test_only_a_silent_runner_loses_its_job_to_a_long_outage(service, postgres, monkeypatch):
     started, outage_began, outage_is_over = [], threading.Event(), threading.Event()
 
     def run_jobs(jobs, device, *_):
         started.append(jobs)
         (outage_began if len(started) % 2 else outage_is_over).wait(120)
-        return [Report(j.revision, j.suite, j.seed, device.target, checks=PASSED) for j in jobs]
+        [job] = jobs
+        return [
+            as_a_runner_sends(
+                Report(job.revision, job.suite, job.seed, device.target, checks=PASSED)
+            )
+        ]
 
     monkeypatch.setattr("copyhunt.runners.worker.worker.run_jobs", run_jobs)
     numbers = [service.submit(targets=["host"])[0] for _ in range(8)]
@@ -110,6 +119,7 @@ def lease_end(database):
 
 
 @pytest.mark.needs("g++")
+@pytest.mark.alone
 def test_a_local_run_keeps_its_heartbeat_and_its_result_through_outages(repo, postgres, tmp_path):
     database = open_database()
     with local_run(repo, tmp_path) as process:
@@ -120,7 +130,8 @@ def test_a_local_run_keeps_its_heartbeat_and_its_result_through_outages(repo, po
         with stopped(postgres):
             (tmp_path / "go").touch()
             _, errors = process.communicate(timeout=120)
-    assert (process.returncode, "Traceback" in errors) == (3, False)
+    assert process.returncode == 3, errors
+    assert "Traceback" not in errors
     assert "the store is away" in errors.splitlines()[-1]
     assert json.loads((tmp_path / "report.json").read_text())["report"]["checks"]
 
@@ -162,20 +173,23 @@ def test_a_night_outlasts_a_restart_of_its_service(repo, home, tmp_path):
 
 def test_the_overview_loads_a_thousand_times_while_runs_finish(service, repo):
     def finish_runs():
-        finished = 0
         while not has_loaded.wait(0.2):
-            finished += bool(service.finish("main~1"))
-        return finished
+            finished.append(service.finish("main~1"))
 
-    has_loaded = threading.Event()
+    has_loaded, finished = threading.Event(), []
     service.finish(repo.commit())  # its cell reads the runs of its parent a second time
     with ThreadPoolExecutor(1) as thread:
         finishing = thread.submit(finish_runs)
         try:
-            statuses = {service.http.get("/").status_code for _ in range(1000)}
+            statuses, loads = set(), 0
+            while loads < 1000 or (len(finished) <= 20 and not finishing.done()):
+                statuses.add(service.http.get("/").status_code)
+                loads += 1
         finally:
             has_loaded.set()
-    assert (statuses, finishing.result() > 20) == ({200}, True)
+    finishing.result()
+    assert statuses == {200}
+    assert len(finished) > 20
 
 
 def test_a_reader_sees_one_moment(service):

@@ -13,7 +13,7 @@ from tests.paths import ROOT
 from tests.scale_operator import Scale
 from tests.subjects import copyhunt
 
-pytestmark = pytest.mark.needs("g++")
+pytestmark = [pytest.mark.slow, pytest.mark.needs("g++")]
 
 CONFIG = '[subject]\nentry = "mycopy:scale"\narrays = "{}"\n'
 SUBJECT = """

@@ -5,7 +5,6 @@ import shlex
 
 import pytest
 
-from copyhunt.model.job import Equipment
 from tests.serving import serving
 from tests.subjects import copyhunt, copyhunt_json
 from tests.wheels import (
@@ -53,7 +52,7 @@ def test_each_bad_upgrade_is_one_alert_whose_command_names_the_release(
     assert len(webhook.messages) == 2
 
 
-def test_only_an_admin_makes_a_new_runner_install_a_package(repo, wheels):
+def test_only_an_admin_makes_a_runner_install_a_package(repo, wheels):
     write_wheel(wheels, "1.0"), write_wheel(wheels, "1.1", WRONG)
     repo.commit(config=SUBJECT + OPERATOR, files=FILES)
     request = {"project": "mine", "good": "1.0", "bad": "1.1", "package": "gears", "suite": "smoke"}
@@ -69,8 +68,6 @@ def test_only_an_admin_makes_a_new_runner_install_a_package(repo, wheels):
         assert service.get("/runs").json()["runs"] == []
 
         assert service.post("/hunts", request, "admin").status_code == 202
-        assert service.claim(equipment=Equipment(declared_operators=True)) is None
-        assert service.get("/runs/1").json()["stuck"].endswith("lacks copyhunt 0.6 or newer")
         env = os.environ | {"COPYHUNT_TOKEN": service.tokens["runner"]}
         copyhunt_json("runner", "--server", service.url, "--device", "host", "--drain", env=env)
         hunt = service.get("/hunts/1").json()

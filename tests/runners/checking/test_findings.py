@@ -2,12 +2,14 @@
 
 import threading
 from contextlib import closing
+from dataclasses import replace
 
 import psutil
 import pytest
 
 from benchmarks.planted_faults import make_repository, try_plant
 from benchmarks.plants import PLANTS
+from copyhunt.config.suites import SUITES
 from copyhunt.model.job import Job
 from copyhunt.runners.checking.detectors.base import ValueDetector
 from copyhunt.runners.machine.devices import HOST_DEVICE
@@ -35,6 +37,7 @@ def findings(repo, statement, *cases, suite="quick"):
     return repo.run(cases, suite=suite, checks=("values",)).findings
 
 
+@pytest.mark.slow
 def test_a_cast_that_is_wrong_for_many_dtypes_is_one_finding_of_one_element(repo):
     is_hit = "dst.dtype == 'u1' and 'float' in src.dtype.name"
     saturates = f"if {is_hit}: dst[np.broadcast_to(src, dst.shape) <= -1] = 0"
@@ -45,6 +48,7 @@ def test_a_cast_that_is_wrong_for_many_dtypes_is_one_finding_of_one_element(repo
     assert len(finding.cases) >= 8
 
 
+@pytest.mark.slow
 def test_faults_that_share_dtypes_do_not_shrink_into_each_other(repo):
     """Those of PyTorch 2.11, and one of layout."""
     faults = """
@@ -78,6 +82,7 @@ def test_two_wrong_casts_are_two_findings(repo):
     assert casts == {("int16", "float64"), ("bool", "int8")}
 
 
+@pytest.mark.slow
 def test_a_length_shrinks_to_its_boundary_and_keeps_its_fingerprint_when_that_moves(repo):
     [first] = findings(repo, "dst[1000:] = 0", "length/*")
     [second] = findings(repo, "dst[5000:] = 0", "length/*")
@@ -85,6 +90,7 @@ def test_a_length_shrinks_to_its_boundary_and_keeps_its_fingerprint_when_that_mo
     assert first.fingerprint == second.fingerprint
 
 
+@pytest.mark.slow
 def test_a_list_shrinks_to_its_boundary(repo):
     [finding] = findings(repo, "if number == 64: dst[...] = 0", "list/*")
     assert [pair.dst.shape for pair in finding.smallest.pairs] == [(1,)] * 65
@@ -121,6 +127,7 @@ def foreach_copy(dsts, srcs):
     assert "is still" in finding.message
 
 
+@pytest.mark.slow
 def test_overlapping_pairs_may_be_refused_but_not_copied_wrongly(repo):
     repo.commit(
         python="def foreach_copy(dsts, srcs):\n    raise ValueError('overlap')", config=CONFIG
@@ -144,6 +151,7 @@ def test_an_unsupported_case_is_a_fault_only_if_the_parent_supported_it(repo):
     assert repo.run(("cast/int32>int32",)).outcome == "not_checked"
 
 
+@pytest.mark.slow
 def test_a_projects_own_cases_run_and_are_timed_in_fresh_processes(repo, tmp_path):
     config = """skip = ["length/*"]
 [[cases]]
@@ -168,6 +176,7 @@ def test_a_huge_case_that_does_not_fit_is_listed_as_skipped(repo):
     assert report.skipped == {"huge/past-2^31/int8>uint8": "needs 4.0 GiB of free memory"}
 
 
+@pytest.mark.slow
 def test_a_huge_case_is_checked_to_its_last_element(repo):
     if psutil.virtual_memory().available < 8 << 30:
         pytest.skip("needs 8 GiB of free memory")
@@ -185,6 +194,7 @@ def test_a_huge_case_is_checked_to_its_last_element(repo):
     assert [[f.element.index for f in answer.faults] for answer in answers] == [[], [(2**31,)]]
 
 
+@pytest.mark.slow
 def test_every_plant_still_applies_to_the_kernel(tmp_path):
     for number, plant in enumerate(PLANTS):
         make_repository(tmp_path / str(number), plant)
@@ -200,7 +210,20 @@ def test_every_plant_still_applies_to_the_kernel(tmp_path):
         ("pair 449 dropped", "quick", "list/44*"),
     ],
 )
+@pytest.mark.slow
 def test_faults_planted_in_our_own_kernel_are_caught(name, suite, cases):
     [plant] = (plant for plant in PLANTS if plant.name == name)
     caught, summary = try_plant(plant, suite, HOST_DEVICE, narrow=True, cases=(cases,))
     assert caught, summary
+
+
+def test_a_slow_machine_stops_shrinking_at_the_same_case(repo, monkeypatch):
+    monkeypatch.setitem(SUITES, "quick", replace(SUITES["quick"], shrinking_trials=4))
+    wrong = "__import__('time').sleep({}); dst[1000:] = 0"
+    quick, slow = (
+        findings(repo, wrong.format(seconds), "length/2049/float32>float32") for seconds in (0, 0.2)
+    )
+    assert [(f.fingerprint, f.smallest) for f in quick] == [
+        (f.fingerprint, f.smallest) for f in slow
+    ]
+    assert quick[0].smallest.pairs[0].dst.elements > 1001  # so the budget did run out

@@ -70,6 +70,7 @@ def test_guard_pages_catch_code_that_no_sanitizer_sees(repo, view):
     assert (finding.kind, finding.file, finding.line) == ("illegal_access", "mycopy.py", 5)
 
 
+@pytest.mark.slow
 def test_a_build_that_escapes_the_sanitizer_is_not_checked(repo):
     config = NATIVE_CONFIG.replace("g++", f"env -u LD_PRELOAD {shutil.which('g++')}")
     repo.commit(python=NATIVE, cpp=GUARDED, config=config)
@@ -117,6 +118,7 @@ def test_a_subject_that_dies_only_under_the_sanitizer_is_not_checked_and_not_bla
     assert "under asan, the subject was killed by SIGKILL" in reason(report, "asan")
 
 
+@pytest.mark.slow
 def test_a_finding_is_not_fixed_by_a_run_that_did_not_look_for_it(repo):
     repo.commit_native(OVER_READING)
     faulty = repo.run()

@@ -7,6 +7,8 @@ from copyhunt.model.job import Options
 from copyhunt.runners.machine.devices import choose_device
 from tests.subjects import CONFIG, CORRECT, copyhunt_json
 
+pytestmark = pytest.mark.slow
+
 CASE = "length/2049/float32>float32"
 HEADER = """
 import collections, ctypes, mmap
@@ -90,6 +92,7 @@ def test_a_check_that_cannot_see_its_planted_leak_is_not_believed(repo):
 
 
 @pytest.mark.needs("g++")
+@pytest.mark.slow
 def test_a_leak_is_hunted_and_reproduced(repo):
     good = repo.commit(python=also("pass"), config=CONFIG)
     culprit = repo.commit(python=also("kept.append(bytes(1 << 20))"))

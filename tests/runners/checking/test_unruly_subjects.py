@@ -8,7 +8,7 @@ import pytest
 
 from tests.subjects import CONFIG, CORRECT
 
-pytestmark = pytest.mark.needs("g++")
+pytestmark = [pytest.mark.slow, pytest.mark.needs("g++")]
 
 LIMITS = "[limits]\ncase_seconds = 4\nmemory_gib = 1\nbuild_seconds = 2\n"
 
@@ -31,6 +31,7 @@ def misbehaving(statement):
         ("srcs.append(b'x' * 2**27); time.sleep(0.02)", "crash", "used more than 1.0 GiB"),
     ],
 )
+@pytest.mark.alone
 def test_it_becomes_one_finding_and_the_other_cases_still_run(repo, statement, kind, message):
     repo.commit(python=misbehaving(statement), config=CONFIG + LIMITS)
     report = repo.run(("length/2049/float32>float32", "offset/*float32>float32"))
@@ -45,6 +46,7 @@ def test_it_becomes_one_finding_and_the_other_cases_still_run(repo, statement, k
     assert len(finding.log) < 30_000
 
 
+@pytest.mark.alone
 def test_a_subject_that_always_hangs_is_not_waited_for_in_every_case(repo):
     hangs = "import time\ndef foreach_copy(dsts, srcs):\n    time.sleep(1000)"
     repo.commit(python=hangs, config=CONFIG + LIMITS)

@@ -14,6 +14,7 @@ def bench(rate, extra=""):
     return {"bench.sh": f"printf '%s\\n' {rows}\n{extra}"}
 
 
+@pytest.mark.slow
 def test_from_init_to_a_hunt_with_any_benchmark(repo, tmp_path):
     good = repo.commit(files=bench(900))
     repo.commit()

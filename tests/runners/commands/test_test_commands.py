@@ -69,6 +69,7 @@ def test_one_known_failure_hides_none_of_three_new_ones(repo, options, more):
 
 
 @pytest.mark.needs("g++")
+@pytest.mark.slow
 def test_a_passing_suite_leaves_a_host_gate_green_and_a_skip_does_not(repo):
     repo.commit(config=config(PYTEST), files=suite())
     repo.commit()
@@ -86,6 +87,7 @@ def test_a_plain_test_passes_a_gate_but_is_never_clean(repo):
     assert (finding.case, finding.log) == ("test/unit", "2 != 3\n")
 
 
+@pytest.mark.slow
 def test_a_failing_test_is_hunted_to_the_commit_that_added_it(repo):
     good = repo.commit(config=config(PYTEST, "sanitize = false"), files=suite())
     repo.commit()
@@ -97,6 +99,7 @@ def test_a_failing_test_is_hunted_to_the_commit_that_added_it(repo):
 
 
 @pytest.mark.needs("g++")
+@pytest.mark.slow
 def test_an_over_read_in_a_tested_function_has_its_line_and_cannot_be_switched_off(repo):
     repo.commit(cpp=GUARDED, config=BUILD + config(PYTEST), files={"test_it.py": CALLS_COPY})
     repo.commit()
@@ -128,6 +131,7 @@ def test_second():
 
 
 @pytest.mark.needs("g++")
+@pytest.mark.slow
 def test_a_known_over_read_hides_no_later_one_and_is_not_fixed_by_a_skip(repo):
     files = {"test_it.py": CALLS_BOTH.format("")}
     repo.commit(cpp=TWO_FUNCTIONS.format(1, 0), config=BUILD + config(PYTEST), files=files)

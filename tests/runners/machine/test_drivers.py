@@ -16,6 +16,8 @@ from tests.paths import ROOT
 from tests.stand_ins import need_nvrtc_for
 from tests.subjects import copyhunt, copyhunt_json
 
+pytestmark = pytest.mark.slow
+
 MISMATCH = "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH (803)"
 
 
@@ -71,6 +73,7 @@ def test_driver_470_is_told_to_upgrade(gpu_host):
         assert "pip install" not in items[name]["advice"]
 
 
+@pytest.mark.slow
 def test_doctor_catches_a_planted_fault_or_says_that_it_was_missed(gpu_host):
     need_nvrtc_for(70)
     assert doctor()[1]["compute-sanitizer"]["found"].endswith("which caught a planted fault")
@@ -102,6 +105,7 @@ def test_a_gpu_that_is_too_old_is_passed_over(gpu_host):
     assert "cuda:0 is a Stand-in (sm_61), and sm_70 or newer is needed" in warning
 
 
+@pytest.mark.slow
 def test_a_gpu_that_is_too_old_checks_nothing_and_says_why(gpu_host):
     gpu_host.has((61,))
     assert "sm_70 or newer" in copyhunt_json("nightly", status=3)["error"]

@@ -21,6 +21,8 @@ from copyhunt.runners.machine.sanitizers.versions import choose_sanitizer, tool_
 from tests.stand_ins import write_sanitizer
 from tests.subjects import copyhunt, copyhunt_json
 
+pytestmark = pytest.mark.slow
+
 VERSIONS = ("12.1", "12.4", "12.6", "12.9")
 V100 = Device(Target("Tesla V100", "sm_70", "sm_70"), 0, (12, 4))
 # What the checks of a subject and of a test command add to the options.

@@ -62,6 +62,7 @@ def compared(compile_cubin, disassemblers, tmp_path):
         (DOUBLES.format(1), DOUBLES.format(8), "instructions", "instructions to"),
     ],
 )
+@pytest.mark.slow
 def test_the_first_change_is_the_planted_one(compared, before, after, reason, words):
     (first, *_), diff = compared(before, after)
     assert first.reason == reason and words in first.sentence

@@ -16,7 +16,7 @@ from tests.paths import DATA
 from tests.recordings import recorded
 from tests.subjects import copyhunt, copyhunt_json
 
-pytestmark = pytest.mark.needs("g++")
+pytestmark = [pytest.mark.slow, pytest.mark.needs("g++")]
 
 # As the driver does, it loads the tracer if it is told to.
 START = """\
@@ -137,6 +137,7 @@ print("name,time_ns\\nscale,", {nanoseconds} + os.getpid() % 7)
     return commit(WIDE, 10_000), commit(NARROW, 19_000), repo.commit()
 
 
+@pytest.mark.slow
 def test_a_hunt_explains_its_culprit(repo, slowed, disassemblers):
     good, culprit, bad = slowed
     output = copyhunt("hunt", good, bad, "--suite", "smoke", cwd=repo.path).stdout

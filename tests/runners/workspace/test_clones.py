@@ -20,6 +20,8 @@ from copyhunt.service.store.models import Project
 from copyhunt.support.errors import InputError
 from tests.subjects import CONFIG, CORRECT, Repo, copyhunt, copyhunt_json
 
+pytestmark = pytest.mark.slow
+
 PARTIAL = ["--filter=blob:none", "--filter=tree:0"]
 WRONG = CORRECT + "        dst[...] = 0\n"
 QUICK = ("--suite", "smoke", "--case", "length/4/float32>float32", "--device", "host")
@@ -153,6 +155,7 @@ def test_a_linked_worktree_and_odd_file_names(repo, tmp_path):
     assert [(checkout / name).read_text() for name in names] == ["text"] * 3
 
 
+@pytest.mark.slow
 def test_a_hunt_within_a_shallow_clone(repo):
     commit_versions(repo)
     repo.commit(python=CORRECT, config=CONFIG)

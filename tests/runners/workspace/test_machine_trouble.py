@@ -19,6 +19,8 @@ from tests.runners.machine.test_sanitizer_versions import real_sanitizer  # noqa
 from tests.stand_ins import need_nvrtc_for
 from tests.subjects import CONFIG, CORRECT, SMALL, copyhunt_json
 
+pytestmark = pytest.mark.slow
+
 CUPY_CONFIG = CONFIG.replace("numpy", "cupy")
 # The stand-in driver's memory is the host's, so NumPy can play CuPy.
 CUPY = """

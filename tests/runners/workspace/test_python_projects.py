@@ -23,6 +23,8 @@ from copyhunt.support.errors import InputError
 from tests.paths import ROOT
 from tests.subjects import CONFIG, CORRECT, GUARDED, NATIVE, copyhunt, copyhunt_json
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = ROOT / "examples/python-extension"
 ONE_CASE = ("--suite", "smoke", "--case", "length/1/float32>float32", "--device", "host")
 WRONG = CORRECT + "        dst[...] = 0\n"

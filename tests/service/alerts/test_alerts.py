@@ -1,5 +1,7 @@
 """Alerts and hunts through the real service, on real git histories."""
 
+import pytest
+
 from tests.serving import serving
 from tests.world import H100
 
@@ -88,6 +90,7 @@ def test_a_slow_machine_or_a_new_driver_blames_no_commit(world):
     assert {round(point["share_of_limit"], 1) for point in series["points"]} == {0.9}
 
 
+@pytest.mark.slow
 def test_a_step_too_small_for_one_night_is_found_in_the_history(world, monkeypatch):
     monkeypatch.setattr("tests.world.NOISE", 0.012)
     world.measure(*world.pushes(12))
@@ -187,6 +190,7 @@ def start_hunt(world, good, **fields):
     return world.service.post("/hunts", request, "submit")
 
 
+@pytest.mark.slow
 def test_a_hunt_survives_a_restart_of_the_service(world):
     good, _, slow, _, faulty, _ = (
         world.push(**change) for change in ({}, {}, {"one": 1.1}, {}, {"fault": "a"}, {})

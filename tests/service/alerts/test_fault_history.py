@@ -7,7 +7,7 @@ import pytest
 from copyhunt.git import git
 from tests.subjects import GUARDED, NATIVE, NATIVE_CONFIG, OVER_READING, copyhunt_json
 
-pytestmark = pytest.mark.needs("g++")
+pytestmark = [pytest.mark.slow, pytest.mark.needs("g++")]
 
 FEW = 'skip = ["[cmot]*", "list/*", "*float16*"]\n'
 

@@ -96,6 +96,7 @@ def test_a_night_on_a_shared_gpu_is_no_alert(world):
     assert (world.alerts(), world.hunts()) == ([], [("no_change", [])])
 
 
+@pytest.mark.slow
 def test_twenty_nights_of_drift_and_harmless_upgrades_raise_nothing(world):
     for number in range(20):
         install(world, f"1.{number // 4}")

@@ -3,6 +3,7 @@
 import pytest
 from sqlalchemy import select
 
+from benchmarks.made_up_reports import as_a_runner_sends
 from copyhunt.model.report import Check, Report
 from copyhunt.service.alerts import fault_review, notifications, speed_review
 from copyhunt.service.alerts.alerts import triage
@@ -36,7 +37,7 @@ class Branch:
             cases=CHECKED,
             timings=(timing(seconds),),
         )
-        store_upload(self.database, "mine", report, is_partial=False)
+        store_upload(self.database, "mine", as_a_runner_sends(report), is_partial=False)
 
     def review(self, *arguments, **keywords):
         self.store(*arguments, **keywords)

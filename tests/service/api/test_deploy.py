@@ -18,6 +18,8 @@ import yaml
 from tests.paths import ROOT
 from tests.subjects import CORRECT, FEW_CASES
 
+pytestmark = pytest.mark.slow
+
 SLURM_CONF = """
 ClusterName=test
 SlurmctldHost={host}(127.0.0.1)

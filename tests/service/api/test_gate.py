@@ -26,6 +26,7 @@ def gate(world, tmp_path, revision, *options):
     return process.exitcode, verdict, int(suite.get("failures")), int(suite.get("errors"))
 
 
+@pytest.mark.slow
 def test_a_pull_request_is_judged_by_what_it_adds_to_its_merge_base(world, tmp_path):
     world.push(fault="a")
     world.git("switch", "--create", "topic")

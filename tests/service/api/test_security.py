@@ -49,6 +49,7 @@ def test_every_route_refuses_no_token_and_each_wrong_scope(service):
             assert status(Cookie=f"copyhunt_token={service.tokens['admin']}") in (401, 403), path
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(either_database, world, tmp_path):
     pytest.importorskip("schemathesis")
     world.measure(world.push(), world.push(fault="a", one=1.1))

@@ -104,6 +104,7 @@ def test_a_gate_fails_on_a_newly_refused_case_whatever_the_operator_is_called(re
     assert re.search(r"(?m)^- `cast`: \? not checked in \d+ cases, \d+ refused$", comment)
 
 
+@pytest.mark.slow
 def test_a_slowdown_is_hunted_and_has_a_history(service, repo):
     timed = DECLARATION.replace("*/time/*", "*/size/*") + "timed = [{ rows = 2, cols = 64 }]\n"
     good = commit_first(repo, timed)

@@ -6,7 +6,6 @@ import pytest
 from sqlalchemy import select
 
 from copyhunt.analysis.explaining.explanations import explain
-from copyhunt.model.job import PROTOCOL
 from copyhunt.output.gate_files import markdown
 from copyhunt.service.alerts.notifications import compose
 from copyhunt.service.settings import Settings
@@ -36,9 +35,7 @@ class TracingWorld(World):
 
 @pytest.fixture
 def world(service, repo):
-    world = TracingWorld(service, repo)
-    world.protocol = PROTOCOL
-    return world
+    return TracingWorld(service, repo)
 
 
 def test_a_hunt_keeps_the_explanation_of_its_culprits_own_step(page, world):

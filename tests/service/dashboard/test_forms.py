@@ -2,7 +2,6 @@
 
 import pytest
 
-from copyhunt.model.job import Equipment
 from copyhunt.model.report import HOST
 from tests.world import H100
 
@@ -67,4 +66,4 @@ def test_the_words_any_and_all_mean_what_they_say(world, signed_in):
     assert set(offered) == {HOST.label, H100.label}
     signed_in.get_by_role("button", name="Start the hunt").click()
     signed_in.wait_for_url("**/hunts/1")
-    assert world.service.claim(HOST, Equipment())["job"]["options"]["cases"] == []
+    assert world.service.claim(HOST)["job"]["options"]["cases"] == []

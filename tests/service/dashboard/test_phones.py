@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from copyhunt.model.case import Argument, Array, OperatorCase
-from copyhunt.model.job import PROTOCOL, Equipment
 from copyhunt.model.report import Check, OperatorSummary, WrongElement
 from tests.service.dashboard.looking import check_on_a_phone_by_keyboard
 from tests.wheels import write_wheel
@@ -52,7 +51,7 @@ def test_a_hunt_through_releases(wheels, service, signed_in):
         write_wheel(wheels, version, name=name)
     request = {"project": "mine", "good": "1.0", "bad": NIGHTLY, "package": name, "target": "H100"}
     service.post("/hunts", request | {"find_links": str(wheels)}, "admin").raise_for_status()
-    while lease := service.claim(H100, Equipment(releases=True), PROTOCOL):
+    while lease := service.claim(H100):
         is_bad = lease["job"]["options"]["release"]["version"] == NIGHTLY
         checks = (Check("values", "clean"), Check("memcheck", "faults" if is_bad else "clean"))
         findings = (finding("a"),) if is_bad else ()

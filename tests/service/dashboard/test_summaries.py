@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import pytest
 
+from benchmarks.made_up_reports import as_a_runner_sends
 from copyhunt.analysis.aspects import aspects_of
 from copyhunt.analysis.cast_grid import cast_grid
 from copyhunt.dashboards.figures.buffer import buffer_picture
 from copyhunt.git import Repository, git
 from copyhunt.git.diffs import MAX_LINES, diff_of
 from copyhunt.model.report import HOST, MAX_LISTED_CASES, Check, Place, Report
+from copyhunt.service.results.reports import received
 from copyhunt.wording import byte_size, change
 from tests.serving import PASSED
 from tests.world import finding
@@ -38,14 +40,17 @@ def test_casts_are_tallied_and_a_cut_list_of_failures_leaves_none_clean():
     report = replace(
         REPORT, cases=cases, findings=(finding("a"),), unsupported={"cast/int8>bool": ""}
     )
-    grid = cast_grid(report)
+    grid = cast_grid(as_a_runner_sends(report))
     assert {cast: (t.passed, t.failed, t.unsupported) for cast, t in grid.tallies.items()} == {
         ("float32", "float16"): (1, 1, 0),
         ("bool", "int8"): (1, 0, 0),
         ("int8", "bool"): (0, 0, 1),
     }
     cut = replace(finding("a"), cases=tuple(map(str, range(MAX_LISTED_CASES))))
-    assert (grid.is_whole, cast_grid(replace(report, findings=(cut,))).is_whole) == (True, False)
+    assert (grid.is_whole, cast_grid(received(replace(report, findings=(cut,)))).is_whole) == (
+        True,
+        False,
+    )
 
 
 @pytest.mark.parametrize(

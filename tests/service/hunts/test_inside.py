@@ -2,7 +2,6 @@
 
 import pytest
 
-from copyhunt.model.job import PROTOCOL, Equipment
 from tests.histories import SUBMODULE, History
 from tests.world import World
 
@@ -38,7 +37,6 @@ class HistoryWorld(World):
         super().__init__(service, repo)
         self.history, self._symptom = History(seed, repo.path.with_name("project")), symptom
         self.history.plant(1, broken_share)
-        self.equipment, self.protocol = Equipment(pins=True), PROTOCOL
         repo.path = repo.path.with_name("project")
         service.add_project(repo, "random")
 
@@ -130,20 +128,12 @@ def test_ends_that_differ_are_not_cleared_by_being_near_their_merge_base(world):
 
 
 @pytest.mark.parametrize(("seed", "symptom"), [(3, {"fault": "a"}), (4, {"one": 1.5})])
+@pytest.mark.slow
 def test_a_random_history_through_the_service(service, repo, seed, symptom):
     world = HistoryWorld(service, repo, seed, symptom)
     guilty = world.blame_a_submodules_commit()
     [cause] = world.hunt()["causes"]
     assert (cause["within"], cause["files"]) == ([guilty.sha], [f"{SUBMODULE}/{guilty.name}"])
-
-
-def test_with_only_older_runners_a_hunt_stops_at_the_submodule(service, repo):
-    world = HistoryWorld(service, repo, 3, {"fault": "a"})
-    world.equipment, world.protocol = Equipment(), 3
-    world.blame_a_submodules_commit()
-    [cause] = world.hunt()["causes"]
-    assert cause["note"] == f"to search {SUBMODULE}, a runner needs copyhunt 0.6 or newer"
-    assert not any("pins" in job["options"] for job in world.jobs)
 
 
 def test_a_submodule_that_git_cannot_reach_leaves_the_outer_answer(service, repo):

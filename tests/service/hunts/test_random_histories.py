@@ -8,6 +8,8 @@ from copyhunt.model.merged_ranges import Change, MergedRanges, Point
 from copyhunt.service.hunts.contents_reader import ContentsReader
 from tests.histories import History
 
+pytestmark = pytest.mark.slow
+
 FAULT, SLOWDOWN = Symptom("finding", "fault", "A fault"), slowdown("time/one", "call", None)
 # What is sought, how many commits are guilty, and the share of commits that do not build.
 KINDS = [

@@ -9,6 +9,7 @@ import pytest
 from sqlalchemy import update
 
 from copyhunt.cli.night_locks import StoreBusyError, turn_at_the_store
+from copyhunt.model.job import PROTOCOL, Equipment
 from copyhunt.model.report import HOST, Target
 from copyhunt.service.jobs.fleet import note_runner
 from copyhunt.service.projects.projects import add_project, project_named
@@ -73,7 +74,7 @@ def test_old_runners_are_forgotten_but_for_the_last_of_each_target(either_databa
     days_ago["pod-e"] = (H100, 0)
     with open_database().writing() as session:
         for name, (target, days) in days_ago.items():
-            note_runner(session, name, target, None)
+            note_runner(session, name, target, Equipment(), PROTOCOL)
             seen_at = now() - timedelta(days=days)
             session.execute(update(Runner).filter_by(name=name).values(seen_at=seen_at))
     with serving() as service:

@@ -7,7 +7,7 @@ import json
 import pytest
 
 from copyhunt.client import Client, RefusedError
-from tests.paths import DATA, SHARED
+from tests.paths import DATA, NO_SHARED_FILES, SHARED
 from tests.subjects import copyhunt, copyhunt_json
 
 
@@ -97,9 +97,8 @@ def test_a_renamed_case_keeps_its_history(service, repo):
         client.results("yours")
 
 
-@pytest.mark.skipif(
-    not SHARED.exists(), reason="the files of other tools are not beside this checkout"
-)
+@pytest.mark.skipif(not SHARED.exists(), reason=NO_SHARED_FILES)
+@pytest.mark.slow
 def test_every_real_file_is_stored_and_the_same_code_twice_raises_no_alert(service, repo):
     for name in ("first", "again"):
         copyhunt_json(

@@ -4,17 +4,17 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import update
 
+from copyhunt import __version__
 from copyhunt.model.case import CopyCase
 from copyhunt.model.copy_cases import pair
-from copyhunt.model.job import Equipment
-from copyhunt.model.report import Check, Finding, Timing
+from copyhunt.model.job import PROTOCOL, Equipment
+from copyhunt.model.report import HOST, Check, Finding, Timing
 from copyhunt.service.errors import QueueFullError
 from copyhunt.service.jobs import queue
 from copyhunt.service.jobs.submitting import RunRequest, submit
 from copyhunt.service.results.reports import load_report
 from copyhunt.service.store.models import QueueEntry, Run, now
 from copyhunt.support.plain import to_plain
-from tests.runners.operators.declared.projects import commit_operator
 from tests.service.jobs.test_submitting import H100, V100
 from tests.subjects import CONFIG
 
@@ -163,23 +163,31 @@ def test_a_job_waits_for_a_runner_that_has_what_it_needs_and_says_so(service, re
     assert service.claim(H100, Equipment(80, ("nvcc",)))["run_id"] == 1
 
 
-def test_declared_operators_wait_for_a_runner_that_knows_them(service, repo):
-    commit_operator(repo)
-    service.submit(targets=["H100"])
-    assert service.claim(H100, Equipment(80)) is None
-    assert service.get("/runs/1").json()["stuck"].endswith("lacks copyhunt 0.5 or newer")
-    assert service.claim(H100, Equipment(80, declared_operators=True))["run_id"] == 1
+@pytest.mark.parametrize(
+    "claim",
+    [
+        {},
+        {"equipment": {"gpu_memory_gib": 0, "tools": ["git"]}},
+        {"equipment": {"tools": [], "declared_operators": True, "pins": True}, "protocol": 4},
+        {"protocol": PROTOCOL + 1},
+    ],
+)
+def test_a_runner_of_another_release_is_refused_and_costs_no_attempt(service, claim):
+    [number] = service.submit(targets=["host"])
+    claim = {"runner": "host", "target": to_plain(HOST), **claim}
+    for _ in range(queue.ATTEMPTS + 1):
+        answer = service.post("/leases", claim, "runner")
+        assert answer.status_code == 409
+    [refusal] = [problem["msg"] for problem in answer.json()["detail"]]
+    assert f"install copyhunt {__version__}" in refusal
+    assert [runner["refusal"] for runner in service.get("/runners").json()["runners"]] == [refusal]
+    assert f"install copyhunt {__version__}" in service.http.get("/fleet").text
+    assert service.get(f"/runs/{number}").json()["stuck"].endswith(f"lacks copyhunt {__version__}")
+    with service.database.reading() as session:
+        assert session.get_one(QueueEntry, number).attempts_left == queue.ATTEMPTS
 
-
-def test_a_runner_of_the_first_release_gets_only_what_it_understands(world, repo):
-    world.measure(world.push())
-    world.service.submit(world.push(fault="a"), targets=[H100.label])
-    world.work(jobs=1)
-    assert world.service.get("/runs", status="queued").json()["runs"][0]["origin"] == "hunt"
-    assert world.service.claim(H100) is None
-    world.service.submit(targets=[H100.label], compare=True)
-    keys = "revision suite seed repository subject config found_cases options"
-    assert list(world.service.claim(H100)["job"]) == keys.split()
+    assert service.claim()["run_id"] == number
+    assert [runner["refusal"] for runner in service.get("/runners").json()["runners"]] == [None]
 
 
 def test_a_full_queue_refuses(service, monkeypatch):

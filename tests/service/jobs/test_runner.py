@@ -8,6 +8,7 @@ import time
 import psutil
 import pytest
 
+from benchmarks.made_up_reports import as_a_runner_sends
 from copyhunt.git import git
 from copyhunt.home import cache_folder
 from copyhunt.model.report import Report
@@ -65,6 +66,7 @@ def test_a_commit_that_the_runner_cannot_get_fails_the_run_and_not_the_runner(se
 
 
 @pytest.mark.parametrize("how", ["terminate", "kill"])
+@pytest.mark.slow
 def test_a_runner_that_is_stopped_leaves_no_process_behind(service, repo, tmp_path, how):
     started = tmp_path / "started"
     repo.commit(python=f"import time{CORRECT}    open({str(started)!r}, 'w')\n    time.sleep(600)")
@@ -84,6 +86,7 @@ def test_a_runner_that_is_stopped_leaves_no_process_behind(service, repo, tmp_pa
     )
 
 
+@pytest.mark.slow
 def test_a_runner_that_cannot_work_says_why(service):
     arguments = ("runner", "--server", service.url, "--once")
     results = [copyhunt(*arguments), copyhunt(*arguments, env=runner_env(service, "read"))]
@@ -97,6 +100,7 @@ def test_a_runner_that_cannot_work_says_why(service):
         assert words in result.stderr
 
 
+@pytest.mark.slow
 def test_a_report_waits_on_disk_while_the_service_is_away(service, repo, home, tmp_path):
     started, go = tmp_path / "started", tmp_path / "go"
     waiting = f"import os, time\nopen({str(started)!r}, 'w')\n"
@@ -160,7 +164,7 @@ def test_a_host_has_a_runner_for_each_gpu(service, monkeypatch):
 
     def run_jobs(jobs, device, *_):
         both_busy.wait()
-        return [Report(job.revision, job.suite, job.seed, device.target) for job in jobs]
+        return [as_a_runner_sends(Report(j.revision, j.suite, j.seed, device.target)) for j in jobs]
 
     monkeypatch.setattr("copyhunt.runners.worker.worker.run_jobs", run_jobs)
     service.submit(targets=["sm_70", "H100"])

@@ -5,7 +5,7 @@ from copyhunt.model.report import HOST, Target
 from copyhunt.service.store.models import Revision, Run, Submission
 from copyhunt.service.targets import check_target, selects
 from copyhunt.support.errors import InputError
-from tests.serving import serving
+from tests.serving import serving, serving_in_a_process
 
 V100 = Target("Tesla V100-SXM2-16GB", "sm_70", "sm_70")
 H100 = Target("NVIDIA H100 80GB HBM3", "sm_90", "sm_90")
@@ -133,14 +133,14 @@ def test_reads_can_be_made_public():
 
 
 def test_the_first_serve_alone_prints_a_sign_in_link():
-    with serving() as service:
+    with serving_in_a_process() as service:
         link = [service.process.stdout.readline() for _ in range(2)][1].split()[-1]
         cookie = service.http.get(link).headers["set-cookie"]
         elsewhere = {"Host": "copyhunt.example", "Cookie": cookie.partition(";")[0]}
         assert "HttpOnly" in cookie
         assert service.http.get("/", headers=elsewhere).status_code == 200
         assert service.http.get("/sign-in?token=wrong").status_code == 401
-    with serving() as service:
+    with serving_in_a_process() as service:
         assert service.http.get("/healthz").is_success
         service.process.terminate()
         assert service.process.stdout.read() == ""

@@ -1,25 +1,19 @@
-import json
 import os
-import sqlite3
-from contextlib import closing
 
 import pytest
-from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import MetaData, create_engine, func, select, text
+from sqlalchemy import select, text
 
 from benchmarks.chaos import survive
 from benchmarks.stores import KINDS
 from copyhunt.service.api.tokens import create_token, find_token
 from copyhunt.service.projects.ancestry import WHOLE
-from copyhunt.service.results.moved_cases import level_set
 from copyhunt.service.store.database import Database, alembic_config, open_database
-from copyhunt.service.store.models import Base, Result, Run, Token
+from copyhunt.service.store.models import Base, Run, Token
 from copyhunt.support.errors import InputError
 from tests.forked import start_fork_server
-from tests.paths import DATA
 from tests.serving import serving
 from tests.subjects import copyhunt, copyhunt_json
 
@@ -68,67 +62,6 @@ def test_a_bad_database_url(url, message):
         Database(url)
 
 
-def released_store(url, schema):
-    """From a dump of what the release with that schema wrote."""
-    with closing(sqlite3.connect(":memory:")) as dump:
-        dump.executescript((DATA / f"store-{schema}.sql").read_text())
-        source = create_engine("sqlite://", creator=lambda: dump)
-        (tables := MetaData()).reflect(source)
-        with create_engine(url).begin() as target, source.connect() as reader:
-            config = alembic_config()
-            config.attributes["connection"] = target
-            command.upgrade(config, schema)
-            (made := MetaData()).reflect(target)
-            for table in tables.sorted_tables:
-                rows = reader.execute(table.select()).mappings().all()
-                if rows and table.name != "alembic_version":
-                    target.execute(made.tables[table.name].insert(), list(map(dict, rows)))
-                if rows and "id" in table.c and target.dialect.name == "postgresql":
-                    target.execute(select(func.setval(f"{table.name}_id_seq", rows[-1]["id"])))
-
-
-def holds(new, old):
-    if isinstance(old, dict):
-        return all(holds(new[key], value) for key, value in old.items())
-    if isinstance(old, list):
-        return len(new) == len(old) and all(map(holds, new, old))
-    return new == old
-
-
-@pytest.mark.parametrize("schema", ["0001", "0002", "0003", "0004"])
-def test_a_store_of_each_release_opens_whole(either_database, home, schema):
-    home.mkdir()
-    url = os.environ.get("COPYHUNT_DATABASE_URL", f"sqlite:///{home}/copyhunt.db")
-    released_store(url.replace("postgresql:", "postgresql+psycopg:"), schema)
-    with serving() as service:
-        for path, answer in json.loads((DATA / f"store-{schema}.json").read_text()).items():
-            assert holds(service.get(path).json(), answer), path
-        assert [service.http.get(path).status_code for path in ("/", "/runs/2")] == [200, 200]
-        with service.database.reading() as session:
-            results = session.execute(select(Result.__table__).filter_by(run_id=1)).mappings()
-            made = level_set(run := session.get(Run, 1), results.all())
-            assert (run.level_set.cases, run.level_set.levels) == (made.cases, made.levels)
-
-
-def test_the_alerts_and_rates_of_release_0_3_carry_over(either_database, home):
-    home.mkdir()
-    url = os.environ.get("COPYHUNT_DATABASE_URL", f"sqlite:///{home}/copyhunt.db")
-    released_store(url.replace("postgresql:", "postgresql+psycopg:"), "0003")
-    with serving() as service:
-        sides = {"project": "mine", "base": "659c7be93f", "head": "b4e7aa1a78"}
-        gate = service.get("/compare", **sides, suite="quick").json()
-        names = [[f["fingerprint"] for f in gate[f"{k}_findings"]] for k in ("new", "suppressed")]
-        assert names == [["a"], ["b"]]
-        cases = service.get("/compare", **sides, suite="imported").json()["cases"]
-        assert [(c["case"], c["verdict"], c["higher_is_better"]) for c in cases] == [
-            ("rate", "slower", True),
-            ("wait", "same", False),
-        ]
-        [series] = service.get("/history", project="mine", case="rate").json()["series"]
-        assert [round(point["value"]) for point in series["points"]] == [100, 50]
-        assert "slower?" in service.http.get("/").text
-
-
 def everything(database):
     with database.reading() as session:
         return {
@@ -156,6 +89,7 @@ def test_a_backup_moves_a_store_to_postgresql_and_back(world, postgres, tmp_path
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_nothing_is_lost_or_doubled_when_processes_are_killed(kind, request):
     if kind == "postgresql":
         request.getfixturevalue("postgres")  # skips without it

@@ -13,6 +13,8 @@ from copyhunt.model.job import Job, Options
 from copyhunt.runners.machine.devices import choose_device
 from copyhunt.runners.run_jobs import run_jobs
 
+pytestmark = pytest.mark.slow
+
 torch = pytest.importorskip("torch")
 
 

@@ -197,8 +197,8 @@ def test_a_run_is_not_checked_until_the_reference_is_filled_in(repo):
     assert (repo.path / "copyhunt.toml").read_text() == (
         '[subject]\nimport_paths = ["src"]\narrays = "numpy"\n\n'
         '[[operators]]\nname = "norm"\nentry = "adapters:call_norm"\nreference = "checks:norm"\n'
-        'args.x = {shape = ["rows", "cols"], dtype = ["float64"]}\n'
-        'args.weight = {shape = ["cols"], dtype = "x"}\nargs.eps = 1e-06\n'
+        'args.x = { shape = ["rows", "cols"], dtype = ["float64"] }\n'
+        'args.weight = { shape = ["cols"], dtype = "x" }\nargs.eps = 1e-06\n'
     )
 
     def values_check():

@@ -68,4 +68,4 @@ def _inline(value: Any) -> Any:
         return value
     table = tomlkit.inline_table()
     table.update({key: _inline(each) for key, each in value.items()})
-    return table
+    return tomlkit.value(f"{{ {table.as_string()[1:-1]} }}")  # spaced as the manual writes it

@@ -27,7 +27,9 @@ from copyhunt.runners.machine.devices import Device, choose_device
 from copyhunt.runners.progress import no_progress
 from copyhunt.runners.run_jobs import run_jobs
 from copyhunt.runners.tracing.recording import by_replay, record, slowdowns_in
+from copyhunt.runners.workspace.building import build
 from copyhunt.runners.workspace.job_config import read_config
+from copyhunt.runners.workspace.job_space import JobSpace
 from copyhunt.runners.workspace.workspace import Workspace
 from copyhunt.support.plain import to_plain
 
@@ -94,8 +96,10 @@ def trace_project(
     timings = (summarize(report.timings) for report in reports)
     cases = compare_cases(*timings, reports[0].thresholds, on_host=False, sequential=False)
     cancelled = threading.Event()
-    base, head = (Workspace(job, read_config(job), device, cancelled) for job in jobs)
-    with holding(device, no_progress, cancelled):
+    with holding(device, no_progress, cancelled), JobSpace() as space:
+        base, head = (Workspace(job, read_config(job), device, cancelled, space) for job in jobs)
+        for workspace in (base, head):
+            build(workspace)
         for sides, (case,) in by_replay(base, head, cases):
             plant = next(plant for plant in plants if plant.subject in case.case.split("/"))
             (slowdown,) = slowdowns_in([case], sides[0].scope)
@@ -105,7 +109,7 @@ def trace_project(
                     slowdown, metric="device", ratio=1 + _PRETENDED, added_seconds=added
                 )
             start = time.monotonic()
-            (recording,) = record(sides, [slowdown], folder / plant.subject)
+            (recording,) = record(sides, [slowdown], space)
             yield plant, case, recording, time.monotonic() - start
 
 

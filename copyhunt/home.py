@@ -2,13 +2,18 @@
 
 import io
 import os
+import re
 from pathlib import Path
+from urllib.parse import unquote
 
 from copyhunt.support.errors import InputError
 from copyhunt.support.text_files import read_text
 
 SETTINGS_FILE = "settings.env"
 SECRETS = ("COPYHUNT_TOKEN", "COPYHUNT_DATABASE_URL", "COPYHUNT_NOTIFY", "PGPASSWORD")
+
+_SECRET_NAME = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|(API|ACCESS|SECRET|PRIVATE)_?KEY)$")
+_PASSWORD_IN_URL = re.compile(r"://(?:[^/\s:]*:|(?=[^/\s:]{20,}@))([^/\s]+)@")  # or a bare token
 
 
 def home() -> Path:
@@ -43,6 +48,15 @@ def cache_folder(*names: str) -> Path:
     path = home().joinpath("cache", *names)
     path.mkdir(parents=True, exist_ok=True)
     return path
+
+
+def secret_values(*addresses: str | None) -> set[str]:
+    """Those in this process's variables, and the passwords in these addresses."""
+    values = {v for name, v in os.environ.items() if name in SECRETS or _SECRET_NAME.search(name)}
+    for text in (*os.environ.values(), *filter(None, addresses)):
+        for password in _PASSWORD_IN_URL.findall(text):
+            values |= {password, unquote(password)}
+    return values
 
 
 def variables_without_secrets() -> dict[str, str]:

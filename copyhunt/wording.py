@@ -152,7 +152,12 @@ def shown_operators(operators: Sequence[OperatorSummary]) -> Sequence[OperatorSu
 def operator_state(operator: OperatorSummary) -> str:
     refused = f", {operator.refused:,} refused" if operator.refused else ""
     outcome = f"{OUTCOME_MARKS[operator.outcome]} {words(operator.outcome)}"
-    return f"{outcome} in {counted(operator.cases, 'case')}{refused}"
+    judge = f", {judged_by(operator)}" if operator.reference_from else ""
+    return f"{outcome} in {counted(operator.cases, 'case')}{refused}{judge}"
+
+
+def judged_by(operator: OperatorSummary) -> str:
+    return f"judged by the base's reference, from {(operator.reference_from or '')[:10]}"
 
 
 def unsupported_word(report: Report) -> str:

@@ -12,9 +12,9 @@ from pydantic_core import to_json
 from copyhunt import __version__, wording
 from copyhunt.analysis.timing_verdicts import TimingVerdict
 from copyhunt.dashboards import links
-from copyhunt.git import redact
 from copyhunt.model.report import Outcome
 from copyhunt.service.store.models import AlertState, HuntStatus, Origin, RunStatus, now
+from copyhunt.support.masking import redact
 
 _HEADERS = {
     # Plotly styles its elements inline.

@@ -13,7 +13,7 @@ CMD ["copyhunt", "serve", "--host", "0.0.0.0", "--workers", "2"]
 # The devel image has nvcc and compute-sanitizer.
 FROM nvidia/cuda:${CUDA}-devel-ubuntu24.04 AS runner
 ARG EXTRA=cuda13
-RUN apt-get update && apt-get install -y --no-install-recommends git openssh-client python3-venv \
+RUN apt-get update && apt-get install -y --no-install-recommends bubblewrap git openssh-client python3-venv \
     && rm -rf /var/lib/apt/lists/*
 COPY . /source
 RUN python3 -m venv /opt/copyhunt && /opt/copyhunt/bin/pip install --no-cache-dir "/source[${EXTRA}]" \

@@ -32,6 +32,7 @@ from copyhunt.runners.operators.parts import (
 from copyhunt.runners.progress import Progress
 from copyhunt.runners.testable import Checked, Sampler, Testable
 from copyhunt.runners.timing.subject_sampler import SubjectSampler
+from copyhunt.runners.workspace.operator_workspaces import for_operator, reference_from
 from copyhunt.runners.workspace.operators import operators_of
 from copyhunt.runners.workspace.workspace import Workspace
 
@@ -41,6 +42,7 @@ class OperatorUnderTest:
     workspace: Workspace
     cases: list[Case]
     has_peers: bool  # other operators, which can be checked even if this one cannot be imported
+    is_repeat: bool = False  # it only asks which cases fail
 
     def check(self, blank: Report, progress: Progress) -> Checked:
         """Raises BuildError if the function cannot be imported."""
@@ -48,13 +50,16 @@ class OperatorUnderTest:
         if name != COPY_NAME:
             progress = partial(_named_progress, progress, name)
         try:
-            report = SubjectChecks(self.workspace, progress).run(blank, self.cases)
+            report = SubjectChecks(self.workspace, progress).run(
+                blank, self.cases, shrinks=not self.is_repeat
+            )
         except BuildError as error:
             if not self.has_peers:
                 raise
             report = self._not_imported(blank, str(error))
         try:
-            if lost := find_lost_support(self.workspace, self.cases, report.unsupported, progress):
+            unsupported = {} if self.is_repeat else report.unsupported
+            if lost := find_lost_support(self.workspace, self.cases, unsupported, progress):
                 report = replace(report, findings=(*report.findings, lost))
         except (UnavailableError, GitError) as error:
             gap = Check(SUPPORT, "not_checked", f"the parent commit cannot be run: {error}")
@@ -71,7 +76,8 @@ class OperatorUnderTest:
         if isinstance(self.workspace.operator, Family):
             return by_member(report, self.cases)
         name = self.workspace.operator.name
-        summary = OperatorSummary(name, len(report.cases), report.outcome, len(report.unsupported))
+        counts = len(report.cases), report.outcome, len(report.unsupported)
+        summary = OperatorSummary(name, *counts, reference_from(self.workspace))
         findings = tuple(replace(finding, operator=name) for finding in report.findings)
         return replace(report, findings=findings, operators=(summary,))
 
@@ -92,16 +98,23 @@ def _named_progress(progress: Progress, operator: str, stage: str, done: int, to
 
 
 def check_revision(
-    workspace: Workspace, blank: Report, progress: Progress, *, timed_only: bool
+    workspace: Workspace,
+    blank: Report,
+    progress: Progress,
+    *,
+    timed_only: bool = False,
+    is_repeat: bool = False,
 ) -> tuple[Report, list[Sampler]]:
-    testables = testables_of(workspace, timed_only=timed_only)
+    testables = testables_of(workspace, timed_only=timed_only, is_repeat=is_repeat)
     if not testables:
         nothing = Check(VALUES, "not_checked", NO_CASES)
         return replace(blank, checks=(nothing,)), []
     results = [testable.check(blank, progress) for testable in testables]
     report = merged([result.report for result in results])
+    if any(each.reference_from for each in report.operators):
+        report = replace(report, has_own_terms=False)
     findings = tuple(
-        replace(finding, repro=repro_command(workspace.job, report.target, finding))
+        replace(finding, repro=repro_command(workspace.job, report, finding))
         for finding in report.findings
     )
     timing_only = all(result.report.timing_only for result in results)
@@ -109,7 +122,9 @@ def check_revision(
     return replace(report, findings=findings, timing_only=timing_only), samplers
 
 
-def testables_of(workspace: Workspace, *, timed_only: bool) -> list[Testable]:
+def testables_of(
+    workspace: Workspace, *, timed_only: bool, is_repeat: bool = False
+) -> list[Testable]:
     job, config = workspace.job, workspace.config
     on_gpu = workspace.device.is_gpu
     selected = []
@@ -118,12 +133,14 @@ def testables_of(workspace: Workspace, *, timed_only: bool) -> list[Testable]:
             operator = with_installed_members(operator, replace(workspace, operator=operator))
         cases = select_cases(job, config, operator, on_gpu=on_gpu)
         if cases := [case for case in cases if case.timed or not timed_only]:
-            selected.append((replace(workspace, operator=operator), cases))
+            selected.append((for_operator(workspace, operator), cases))
     tests, benchmarks = select_commands(job, config)
     if timed_only:
         tests = []
     has_peers = len(config.operators) + bool(config.subject.entry) > 1
-    testables: list[Testable] = [OperatorUnderTest(*each, has_peers) for each in selected]
+    testables: list[Testable] = [
+        OperatorUnderTest(*each, has_peers, is_repeat) for each in selected
+    ]
     testables += [CommandUnderTest(workspace, test) for test in tests]
     testables += [BenchmarkUnderTest(workspace, benchmark) for benchmark in benchmarks]
     return testables

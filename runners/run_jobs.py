@@ -1,10 +1,8 @@
 """Carries out jobs: build, check, time, report."""
 
-import shlex
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -13,7 +11,9 @@ from copyhunt.config.suites import suite_named
 from copyhunt.home import cache_folder
 from copyhunt.model.job import Against, Job
 from copyhunt.model.report import HARNESS_VERSION, TIMING, VALUES, Baseline, Check, Coverage, Report
+from copyhunt.reporting.masking import without_secrets
 from copyhunt.runners.check_revision import check_revision
+from copyhunt.runners.control import with_control
 from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.machine.device_lock import holding, timing_lock
 from copyhunt.runners.machine.devices import Device
@@ -27,6 +27,7 @@ from copyhunt.runners.tracing.recording import explain_slowdowns
 from copyhunt.runners.workspace.building import build
 from copyhunt.runners.workspace.cache_limit import in_use, trim_caches
 from copyhunt.runners.workspace.job_config import read_config, with_settings
+from copyhunt.runners.workspace.job_space import JobSpace
 from copyhunt.runners.workspace.run_log import RunLog
 from copyhunt.runners.workspace.workspace import Workspace
 
@@ -45,16 +46,19 @@ def run_jobs(
     device: Device,
     progress: Progress = no_progress,
     cancelled: threading.Event | None = None,
+    is_sandboxed: bool = False,
 ) -> list[Report]:
     """One report for each of one or two jobs. The first of two is the other's baseline."""
     cancelled, head = cancelled or threading.Event(), jobs[-1]
     if len(jobs) == 2:
-        jobs = [jobs[0], replace(head, options=replace(head.options, terms=jobs[0].revision))]
-    with holding(device, progress, cancelled), ExitStack() as held:
-        held.enter_context(in_use(cache_folder()))
-        workspace_for = partial(Workspace, device=device, cancelled=cancelled, held=held)
+        against = head.against or Against(jobs[0].revision)
+        jobs = [jobs[0], head := replace(head, against=against)]
+    with holding(device, progress, cancelled), JobSpace(is_sandboxed=is_sandboxed) as space:
+        space.enter_context(in_use(cache_folder()))
+        workspace_for = partial(Workspace, device=device, cancelled=cancelled, space=space)
         check = partial(_check, device=device, workspace_for=workspace_for, progress=progress)
         runs = list(map(check, jobs))
+        _control(runs, head, progress)
         if head.against and len(runs) == 1 and runs[0].samplers:
             runs.insert(0, check(_baseline_job(head), timed_only=True))
         if head.options.rounds != 0:
@@ -62,15 +66,21 @@ def run_jobs(
                 _time(runs, head, device, progress)
                 _explain(runs, head, progress)
     trim_caches()
-    return [replace(run.report, log=run.log.text) for run in runs[-len(jobs) :]]
+    reports = (replace(run.report, log=run.log.text) for run in runs[-len(jobs) :])
+    return [without_secrets(report, head.repository) for report in reports]
 
 
 def _baseline_job(job: Job) -> Job:
-    assert job.against is not None
-    options = replace(job.options, checks=(VALUES,), pins=job.against.pins)
-    if options.release and job.against.version:
-        options = replace(options, release=replace(options.release, version=job.against.version))
-    return replace(job, revision=job.against.revision, options=options, against=None)
+    base = job.base_job()
+    return replace(base, options=replace(base.options, checks=(VALUES,)))
+
+
+def _control(runs: list[_Run], job: Job, progress: Progress) -> None:
+    """A probe that only times its two sides blames neither for a failure."""
+    head, base_report = runs[-1], runs[0].report if len(runs) == 2 else None
+    is_judged = job.options.repeats_failures or (job.against and not job.against.metrics)
+    if head.workspace and is_judged:
+        head.report = with_control(head.workspace, head.report, base_report, progress)
 
 
 def _check(
@@ -98,18 +108,7 @@ def _check(
         return _Run(replace(report, build_error=str(error)), log)
     except UnavailableError as error:
         return _Run(replace(report, checks=(Check(VALUES, "not_checked", str(error)),)), log)
-    return _Run(
-        _with_release_in_repros(report, job), log, samplers, workspace.config.timing, workspace
-    )
-
-
-def _with_release_in_repros(report: Report, job: Job) -> Report:
-    if (release := job.options.release) is None:
-        return report
-    links = ["--find-links", release.find_links] if release.find_links else []
-    options = shlex.join(["--package", release.requirement, *links])
-    findings = tuple(replace(f, repro=f"{f.repro} {options}") for f in report.findings)
-    return replace(report, findings=findings)
+    return _Run(report, log, samplers, workspace.config.timing, workspace)
 
 
 def _time(runs: list[_Run], job: Job, device: Device, progress: Progress) -> None:
@@ -119,11 +118,11 @@ def _time(runs: list[_Run], job: Job, device: Device, progress: Progress) -> Non
     count = job.options.rounds or suite_named(job.suite).rounds_on(device.is_gpu)
     is_probe = bool(job.against and job.against.metrics)
     if len(sides) == 2 and job.options.rounds is None:
-        against = job.against or Against(runs[0].report.revision)
+        assert job.against is not None
         alternate(
             sides[0],
             sides[1],
-            against,
+            job.against,
             runs[1].timing,
             progress,
             at_least=0 if is_probe else count,

@@ -154,7 +154,7 @@ def _queue(
     for label in dict.fromkeys(target.label for target in targets):
         alike = {"revision_id": revision.id, "suite": request.suite, "requested_target": label}
         query = select(Run).filter_by(**alike, origin="nightly").where(is_pending | is_fresh)
-        needs = queue.needs_of(tip.config, label)
+        needs = queue.needs_of(tip, label)
         runs.append(
             session.scalar(query)
             or queue.enqueue(

@@ -26,6 +26,7 @@ from copyhunt.support.plain import to_plain
 from tests import forked
 from tests.paths import ROOT
 
+SANDBOXED = Equipment(sandbox="on")
 PASSED = (Check("values", "clean"), Check("asan", "clean"))
 
 
@@ -63,7 +64,7 @@ class Service:
         assert response.status_code == 202, response.text
         return [run["id"] for run in response.json()["runs"]]
 
-    def claim(self, target=HOST, equipment=Equipment(), protocol=PROTOCOL):
+    def claim(self, target=HOST, equipment=SANDBOXED, protocol=PROTOCOL):
         claim = {"runner": target.label, "target": target, "equipment": equipment}
         response = self.post("/leases", to_plain(claim) | {"protocol": protocol}, "runner")
         assert response.status_code in (200, 204), response.text

@@ -15,7 +15,7 @@ from copyhunt.config.subject import SubjectConfig
 from copyhunt.config.suites import CHECKS, SUITES
 from copyhunt.dashboards.pages import ROUTERS
 from copyhunt.model.case import Array, CopyCase
-from copyhunt.model.job import Needs
+from copyhunt.model.job import Requirements
 from copyhunt.model.report import Thresholds
 from copyhunt.runners.checking.selection import suite_cases
 from copyhunt.runners.workspace.built_in import OUR_COPY
@@ -76,7 +76,15 @@ def test_config_keys():
     def keys(*kinds):
         return [field.name for kind in kinds for field in dataclasses.fields(kind)]
 
-    tables = (SubjectConfig, Limits, TimingConfig, Thresholds, Needs, BenchmarkCommand, Command)
+    tables = (
+        SubjectConfig,
+        Limits,
+        TimingConfig,
+        Thresholds,
+        Requirements,
+        BenchmarkCommand,
+        Command,
+    )
     assert missing(keys(*tables), page("configuration")) == []
     assert missing(keys(CopyCase, Array), page("testing-your-kernel")) == []
     [example] = re.findall(r"```toml\n(.*?)```", page("testing-your-kernel"), re.DOTALL)

@@ -13,6 +13,8 @@ from copyhunt.analysis.faults import (
     suppressed_cases,
 )
 from copyhunt.analysis.fingerprints import fingerprint
+from copyhunt.model.globs import command_of
+from copyhunt.model.positions import names_at
 from copyhunt.model.report import MAX_LISTED_CASES, SUPPORT, Finding
 
 
@@ -27,6 +29,9 @@ class FindingChanges:
     unchecked: list[Finding] = field(default_factory=list)  # the base's, neither seen nor fixed
     # The cases that a new, spread or suppressed finding speaks for, so that they are no gap.
     accounted_for: Cases = NO_CASES
+    # The cases whose new failure is not held against the head.
+    flaky: Cases = NO_CASES
+    uncontrolled: Cases = NO_CASES  # the base, run now, failed them too or could not run them
 
 
 def finding_changes(
@@ -46,10 +51,16 @@ def finding_changes(
             changes.unchecked.append(finding)
 
     covered, accounted_for = suppressed_cases(suppressions, seen), set[str]()
+    flaky, uncontrolled = frozenset(head.report.flaky), _uncontrolled(base, head)
     for finding in findings:
         key, cases = finding.fingerprint, union(head.shown_by(finding).values())
         worse = _newly_failing(finding, base, head) if key in known else cases
-        accounted_for |= worse
+        accounted_for |= worse - flaky
+        changes.flaky |= worse & flaky
+        changes.uncontrolled |= (worse & uncontrolled) - flaky
+        if key not in known and worse and worse <= flaky | uncontrolled:
+            continue
+        worse = worse - flaky - uncontrolled
         if key in covered:
             worse = worse - covered[key] - head.incidental
         if key not in known and (worse or key not in covered):
@@ -60,7 +71,8 @@ def finding_changes(
             changes.spread.append(in_cases(finding, worse))
         elif key in covered:
             changes.suppressed.append(finding)
-    changes.accounted_for = frozenset(accounted_for)
+    # A sanitizer watched a flaky test with its command, but may have left out an operator's case.
+    changes.accounted_for = frozenset(accounted_for).union(filter(command_of, changes.flaky))
     return changes
 
 
@@ -98,6 +110,15 @@ def lost_support(unsupported: dict[str, str], supported_before: Collection[str])
         case=lost[0],
         cases=tuple(lost),
     )
+
+
+def _uncontrolled(base: Evidence, head: Evidence) -> Cases:
+    """The cases that the base's run did not fail, and its control did or could not run."""
+    control = head.report.control
+    if control is None or control.revision != base.report.revision:
+        return NO_CASES
+    doubted = (names_at(each, head.report.cases) for each in (control.failing, control.unchecked))
+    return (union(doubted) & base.ran) - base.failing
 
 
 def _newly_failing(finding: Finding, base: Evidence, head: Evidence) -> Cases:

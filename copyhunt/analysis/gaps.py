@@ -7,6 +7,7 @@ from typing import Literal
 from copyhunt.analysis.evidence import Cases, Evidence, union
 from copyhunt.analysis.finding_changes import FindingChanges
 from copyhunt.model.globs import command_of, matches
+from copyhunt.model.positions import names_at
 from copyhunt.model.report import TIMING, VALUES
 from copyhunt.wording import listed
 
@@ -68,6 +69,19 @@ def gaps_in_commands(base: Evidence, head: Evidence, findings: FindingChanges) -
     told = {command_of(case) for case in findings.accounted_for | suppressed}
     reason = "nothing of this command passed in the head, so it was not compared"
     return gap_for("unchecked", reason, "", commands - working - told)
+
+
+def gaps_in_control(head: Evidence, findings: FindingChanges) -> list[Gap]:
+    control = head.report.control
+    if control is None:
+        return []
+    unchecked = findings.uncontrolled & names_at(control.unchecked, head.report.cases)
+    fails_too = "the base fails too when it is run now, so check this machine and run it again"
+    cannot_run = f"the head fails, but the base could not be run beside it ({control.problem})"
+    return [
+        *gap_for("unchecked", fails_too, "", findings.uncontrolled - unchecked),
+        *gap_for("unchecked", cannot_run, "", unchecked),
+    ]
 
 
 def gaps_in_timing(

@@ -19,6 +19,7 @@ from copyhunt.analysis.gaps import (
     gap_for,
     gaps_in_checks,
     gaps_in_commands,
+    gaps_in_control,
     gaps_in_timing,
     split_accepted,
 )
@@ -85,6 +86,10 @@ class ReportComparison:
     @property
     def gaps(self) -> list[str]:
         return [str(gap) for gap in self.missing]
+
+    @property
+    def flaky(self) -> list[str]:
+        return sorted(self.findings.flaky)
 
     @property
     def dropped(self) -> list[str]:
@@ -179,7 +184,7 @@ def _gaps(base: Evidence, head: Evidence, findings: FindingChanges, speeds: _Spe
         return gaps
     told = findings.accounted_for.union(*(gap.cases for gap in gaps if gap.kind == "dropped"))
     gaps += gaps_in_timing(base, speeds.timed, speeds.compared, told)
-    gaps += speeds.unconfirmed
+    gaps += speeds.unconfirmed + gaps_in_control(head, findings)
     has_measured_nothing = head.report.timing_only and not any(speeds.timed)
     if has_measured_nothing or not (speeds.cases or _has_compared(base, head)):
         reason = "nothing was compared: no case that the base ran passed a check in the head"

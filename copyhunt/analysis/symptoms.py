@@ -128,6 +128,8 @@ def survey_doubts(comparison: ReportComparison, options: Options, *, has_cause: 
         return []
     idle = _unmatched_globs(options.cases, head)
     doubts = [f"no case matches {listed(idle)}"] if idle else []
+    if comparison.flaky:
+        doubts.append(f"{listed(comparison.flaky)} fails only at times, so it is flaky")
     suppressed = {finding.fingerprint for finding in findings.suppressed}
     if old := [f for f in findings.present if f.fingerprint not in suppressed]:
         doubts.append(f"the good end has a fault too: {headline(old[0])}, {location(old[0])}")
@@ -180,12 +182,13 @@ def read_faults(
     others |= {fingerprint(operator.name, "import") for operator in report.operators}
     others -= {symptom.key for symptom in symptoms}
     seen = [each for each in footprints_in(evidence) if each.fingerprints[0] not in others]
-    readings = {}
+    readings, flaky = {}, set(report.flaky)
     for symptom, fault, match in zip(symptoms, faults, match_faults(faults, seen), strict=True):
         found = (
             build_presence(report) if symptom.kind == "build" else presence(fault, evidence, match)
         )
-        is_unproven = must_pass and found == "absent"
+        is_flaky = match is not None and bool(flaky) and match.all_cases & evidence.ran <= flaky
+        is_unproven = is_flaky or (must_pass and found == "absent")
         readings[symptom.key] = Reading(None if is_unproven else _IS_SHOWN.get(found))
     return readings
 

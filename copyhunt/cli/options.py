@@ -7,7 +7,7 @@ import typer
 
 from copyhunt.config.file import parse_config
 from copyhunt.config.suites import CHECKS, SUITES
-from copyhunt.model.job import GivenConfig, Options
+from copyhunt.model.job import GivenConfig, Options, Overlay
 from copyhunt.model.release import PackageRelease
 from copyhunt.packages.releases import release_named
 from copyhunt.runners.workspace.built_in import BUILT_IN
@@ -70,6 +70,24 @@ Accept = Annotated[
     list[str] | None,
     typer.Option(metavar="GLOB", help="Accept a gap in these cases or checks. May be repeated."),
 ]
+OverlayPaths = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--overlay",
+        metavar="PATH",
+        help="Put this file or folder of the working tree into every revision. May be repeated.",
+    ),
+]
+OverlayFrom = Annotated[
+    str | None, typer.Option(metavar="REV", help="Take --overlay from here, not the working tree.")
+]
+TermsRev = Annotated[
+    str | None,
+    typer.Option("--terms", metavar="REV", help="Judge it as a comparison with this base would."),
+]
+NoSandbox = Annotated[
+    bool, typer.Option("--no-sandbox", help="Run every commit's code as this user, unconfined.")
+]
 Server = Annotated[str, typer.Option(metavar="URL", envvar="COPYHUNT_SERVER", help="The service.")]
 OnlyProject = Annotated[
     str | None, typer.Option("--project", help="Take only this project's jobs.")
@@ -121,8 +139,12 @@ def options_from(
     rounds: int | None,
     python: str | None,
     config: GivenConfig | None,
+    overlay: Overlay | None = None,
+    terms: str | None = None,
 ) -> Options:
     for name in checks or ():
         if name not in CHECKS:
             raise InputError(f"{name!r} is not a check; {suggestion(name, CHECKS)}", "check")
-    return Options(tuple(cases or ()), rounds, python, tuple(checks or ()), config)
+    return Options(
+        tuple(cases or ()), rounds, python, tuple(checks or ()), config, terms, overlay=overlay
+    )

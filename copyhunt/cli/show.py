@@ -19,6 +19,7 @@ from copyhunt.wording import (
     counted,
     headline,
     interval,
+    judged_by,
     limit_name,
     listed,
     location,
@@ -121,6 +122,8 @@ def show_comparison(result: ReportComparison, base_title: str, head_title: str) 
         out.print(printable(f"The environment differs: {listed(versions, _SHOWN_PACKAGES)}"))
     if result.added:
         out.print(printable(f"Added: {listed(result.added)}"))
+    if result.flaky:
+        out.print(printable(f"Flaky, so no commit is blamed: {listed(result.flaky)}"))
     for heading, gaps in (("Accepted", result.accepted), ("Not checked", result.missing)):
         for gap in gaps:
             out.print(printable(f"{heading}: {gap}"))
@@ -155,6 +158,9 @@ def _show_operators(report: Report) -> None:
             for each in shown_operators(report.operators)
         ],
     )
+    for each in report.operators:
+        if each.reference_from:
+            out.print(printable(f"{each.name} was {judged_by(each)}.\n"))
 
 
 def _show_timings(report: Report) -> None:

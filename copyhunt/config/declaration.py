@@ -112,6 +112,7 @@ class Declaration:
     tolerance: dict[str, float] = field(default_factory=dict)  # by dtype
     # The text of modules from the place where the declaration was found.
     reference_text: str | None = field(default=None, compare=False, repr=False)
+    is_bases: bool = field(default=False, compare=False, repr=False)  # its reference is the base's
     adapters: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
 
     @property

@@ -13,7 +13,7 @@ from copyhunt.config.subject import SubjectConfig
 from copyhunt.importers.options import ReadOptions
 from copyhunt.model.case import CopyCase
 from copyhunt.model.copy_cases import why_not_periodic
-from copyhunt.model.job import Needs
+from copyhunt.model.job import Requirements
 from copyhunt.model.layout import check_size
 from copyhunt.model.report import Thresholds
 from copyhunt.support.errors import InputError
@@ -99,7 +99,7 @@ class Config:
     limits: Limits = Limits()
     cases: tuple[CopyCase, ...] = ()
     timing: TimingConfig = TimingConfig()
-    requires: Needs = Needs()
+    requires: Requirements = Requirements()
     benchmarks: tuple[BenchmarkCommand, ...] = ()
     tests: tuple[TestCommand, ...] = ()
     operators: tuple[Declaration, ...] = ()

@@ -11,14 +11,16 @@ from copyhunt.git.large_files import WITHOUT_LFS, fill_large_files
 from copyhunt.git.repository import Repository
 from copyhunt.git.submodules import source_of_submodule
 from copyhunt.git.trees import Entry, add_to_index, entries_of
+from copyhunt.support.masking import redact
 
 
 def check_out(
     source: Repository, sha: str, folder: Path, pins: Mapping[str, str] | None = None
-) -> None:
+) -> list[Path]:
     """Raises GitError unless every file is there, those of submodules and Git LFS too.
 
-    `pins` gives other commits for submodules, by their paths.
+    `pins` gives other commits for submodules, by their paths. Returns the folders of objects that
+    the checkout borrows.
     """
     _fetch_missing_objects(source, sha)
     _borrow_objects(source, folder)
@@ -30,28 +32,42 @@ def check_out(
     if absent := [entry.path for entry in entries if not os.path.lexists(folder / entry.path)]:
         raise GitError(f"git could not read {len(absent)} of the files, such as {absent[0]!r}")
     fill_large_files(source, sha, folder)
-    unused = dict(pins or {})
+    unused, borrowed = dict(pins or {}), _object_folders(source.git_path("objects"))
     for entry in (entry for entry in entries if entry.is_submodule):
         try:
-            _fill_submodule(source, folder, entry, unused)
+            borrowed += _fill_submodule(source, folder, entry, unused)
         except GitError as error:
             raise GitError(f"submodule {entry.path!r}: {error}") from error
     if unused:  # or the revision's own commit would be tested under another's name
         raise GitError(f"{min(unused)!r} is not a submodule that is checked out")
+    # A submodule's address may have been given the password of the project's.
+    config = folder / ".git/config"
+    config.write_bytes(os.fsencode(redact(os.fsdecode(config.read_bytes()))))
+    return borrowed
 
 
-def _fill_submodule(source: Repository, folder: Path, entry: Entry, pins: dict[str, str]) -> None:
+def _object_folders(objects: Path) -> list[Path]:
+    """A clone may borrow its objects in turn."""
+    alternates = objects / "info/alternates"
+    lines = os.fsdecode(alternates.read_bytes()).splitlines() if alternates.exists() else []
+    others = (objects / line for line in lines if line and not line.startswith("#"))
+    return [objects, *(folder for other in others for folder in _object_folders(other))]
+
+
+def _fill_submodule(
+    source: Repository, folder: Path, entry: Entry, pins: dict[str, str]
+) -> list[Path]:
     """Takes the pins that it uses out of `pins`."""
     entry = replace(entry, sha=pins.get(entry.path, entry.sha))
     if (submodule := source_of_submodule(source, folder, entry)) is None:
-        return
+        return []
     if pins.pop(entry.path, None):  # a build's `git submodule update` goes by the index
         add_to_index(entry, folder)
     prefix = f"{entry.path}/"
     inner = {
         path.removeprefix(prefix): pins.pop(path) for path in list(pins) if path.startswith(prefix)
     }
-    check_out(submodule, entry.sha, folder / entry.path, inner)
+    return check_out(submodule, entry.sha, folder / entry.path, inner)
 
 
 def _fetch_missing_objects(source: Repository, sha: str) -> None:

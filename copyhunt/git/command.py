@@ -1,11 +1,11 @@
 """Runs git."""
 
 import os
-import re
 import subprocess
 from pathlib import Path
 
 from copyhunt.support.errors import InputError
+from copyhunt.support.masking import redact
 from copyhunt.support.text_files import decode
 
 _TIMEOUT_SECONDS = 1800
@@ -43,11 +43,6 @@ def git_records(*arguments: str, cwd: Path, env: dict[str, str] | None = None) -
 def identity(name: str, date: str) -> dict[str, str]:
     fields = {"NAME": name, "EMAIL": "copyhunt@example.invalid", "DATE": date}
     return {f"GIT_{who}_{k}": v for who in ("AUTHOR", "COMMITTER") for k, v in fields.items()}
-
-
-def redact(text: str) -> str:
-    """Removes the credentials from any URL in the text."""
-    return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 
 def _run(

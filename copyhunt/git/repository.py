@@ -7,11 +7,12 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from copyhunt.git.command import GitError, git, git_query, redact
+from copyhunt.git.command import GitError, git, git_query
 from copyhunt.git.commits import LINE_LENGTH, Commit, Line, read_line
 from copyhunt.git.snapshot import snapshot
 from copyhunt.home import cache_folder
 from copyhunt.support.locks import locked
+from copyhunt.support.masking import redact
 
 # A hash, branch or tag, then any of ~ and ^. Nothing that git could take for an option or a path.
 _REVISION = re.compile(r"[^\s\-^~:?*\[\\\x00-\x1f\x7f][^\s^~:?*\[\\\x00-\x1f\x7f]*(?:[~^]\d*)*")

@@ -1,6 +1,6 @@
 """What a runner is asked to do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from copyhunt.model.case import Case
@@ -8,6 +8,13 @@ from copyhunt.model.release import PackageRelease
 from copyhunt.model.report import Metric, Target
 
 PROTOCOL = 5  # a service gives jobs only to runners that speak its own
+
+Sandboxing = Literal["on", "off", "missing"]  # off is its operator's choice
+
+_A_SANDBOX = (
+    "a sandbox, which a commit of no watched branch needs "
+    "(`copyhunt doctor` says how to get one, and --no-sandbox does without)"
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,14 @@ class Pin:
 
 
 @dataclass(frozen=True)
+class Overlay:
+    """Files and folders of one commit, which replace those of every revision that is run."""
+
+    revision: str
+    paths: tuple[str, ...]  # from the repository's root
+
+
+@dataclass(frozen=True)
 class Options:
     """What a local run can choose beyond the suite."""
 
@@ -38,11 +53,14 @@ class Options:
     terms: str | None = None  # the revision that sets them, if not the one that the job is against
     release: PackageRelease | None = None
     pins: tuple[Pin, ...] = ()
+    overlay: Overlay | None = None
+    repeats_failures: bool = False  # to see if they are flaky, as a job with a base always does
 
     @property
     def is_partial(self) -> bool:
         """Whether the run cannot stand for its revision in a history."""
-        return bool(self.cases or self.checks or self.release or self.pins) or self.rounds == 0
+        is_altered = self.release or self.pins or self.overlay
+        return bool(self.cases or self.checks or is_altered) or self.rounds == 0
 
     def why_left_out(self, check: str) -> str | None:
         return "it was left out by --check" if self.checks and check not in self.checks else None
@@ -75,6 +93,26 @@ class Job:
     options: Options = Options()
     against: Against | None = None
 
+    @property
+    def terms(self) -> str | None:
+        """The other revision that sets its terms."""
+        revision = self.options.terms or (self.against.revision if self.against else None)
+        return None if revision == self.revision else revision
+
+    def at(self, revision: str, pins: tuple[Pin, ...] = ()) -> "Job":
+        """The same work on another revision, under that revision's own terms."""
+        options = replace(self.options, terms=None, pins=pins)
+        return replace(self, revision=revision, options=options, against=None)
+
+    def base_job(self) -> "Job":
+        """The same work on what it is against."""
+        against, release = self.against, self.options.release
+        assert against is not None
+        if release and against.version:
+            release = replace(release, version=against.version)
+        options = replace(self.options, pins=against.pins, release=release)
+        return replace(self, revision=against.revision, options=options, against=None)
+
 
 @dataclass(frozen=True)
 class Lease:
@@ -92,15 +130,23 @@ class Equipment:
 
     gpu_memory_gib: float = 0
     tools: tuple[str, ...] = ()
+    sandbox: Sandboxing = "missing"
 
 
 @dataclass(frozen=True)
-class Needs:
-    """What a runner must have to take a project's jobs."""
+class Requirements:
+    """The [requires] table: what a runner must have to take a project's jobs."""
 
     device: Literal["any", "host", "gpu"] = "any"
     gpu_memory_gib: float = 0
     tools: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Needs(Requirements):
+    """What a runner must have to take one job."""
+
+    sandbox: bool = False  # it runs a commit that is on no watched branch
 
     def unmet_by(self, target: Target, equipment: Equipment) -> list[str]:
         lacking = [tool for tool in self.tools if tool not in equipment.tools]
@@ -108,6 +154,8 @@ class Needs:
             lacking.append("a GPU" if target.is_host else "--device host")
         if equipment.gpu_memory_gib < self.gpu_memory_gib:
             lacking.append(f"{self.gpu_memory_gib:g} GiB of GPU memory")
+        if self.sandbox and equipment.sandbox == "missing":
+            lacking.append(_A_SANDBOX)
         return lacking
 
 

@@ -173,6 +173,7 @@ class OperatorSummary:
     cases: int  # how many ran
     outcome: Outcome
     refused: int = 0
+    reference_from: str | None = None  # the base, if its reference judged in place of this one's
 
 
 @dataclass(frozen=True)
@@ -263,6 +264,19 @@ class Baseline:
 
 
 @dataclass(frozen=True)
+class Control:
+    """What the base did, when it was run again beside the head, in the cases that the head fails.
+
+    Both are ranges of positions among the head's cases.
+    """
+
+    revision: str
+    failing: str = ""
+    unchecked: str = ""
+    problem: str | None = None  # why those were not checked
+
+
+@dataclass(frozen=True)
 class Report:
     revision: str
     suite: str
@@ -290,6 +304,8 @@ class Report:
     operators: tuple[OperatorSummary, ...] = ()
     packages: dict[str, str] = field(default_factory=dict)  # the subject's, and its Python
     explanations: tuple[Explanation, ...] = ()  # of the cases that are slower than in `baseline`
+    flaky: tuple[str, ...] = ()  # the cases whose failure came and went
+    control: Control | None = None
 
     def __post_init__(self) -> None:
         if self.format_version != FORMAT_VERSION:
@@ -299,6 +315,8 @@ class Report:
             if len(set(keys)) < len(keys) or not all(map(str.isprintable, keys)):
                 raise ValueError("each finding and each timing needs a printable name of its own")
         self.coverage.validate(len(self.cases))
+        for positions in (self.control.failing, self.control.unchecked) if self.control else ():
+            list(slices(positions, len(self.cases)))
 
     @property
     def outcome(self) -> Outcome:

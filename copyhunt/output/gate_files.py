@@ -85,7 +85,7 @@ def _items(comparison: Document, server: str) -> Iterator[list[str]]:
         yield [f"**Packages differ:** {_code(listed(version_changes(changes), _PACKAGES_NAMED))}"]
     yield [f"**Not checked:** {_code(gap)}" for gap in comparison["gaps"]]
     yield [f"**Accepted:** {_code(gap['text'])}" for gap in comparison["accepted"]]
-    for label, key in (("Added", "added_cases"), ("Dropped", "dropped_cases")):
+    for label, key in (("Added", "added_cases"), ("Dropped", "dropped_cases"), ("Flaky", "flaky")):
         if names := comparison[key]:
             yield [f"{label}: {_code(listed(names, _CASES_NAMED))}"]
     yield faults("**New:**", "new_findings", "head")
@@ -185,6 +185,8 @@ def _tests(comparison: Document) -> list[_Test]:
         tests.append(_failure(f, f"spread to {listed(f.cases)}"))
     tests += [_Test(f"not checked: {gap[:60]}", "error", gap) for gap in comparison["gaps"]]
     tests = tests or [_Test("no new finding")]
+    for case in comparison["flaky"]:
+        tests.append(_Test(f"flaky: {case}", "skipped", "it failed, but not every time"))
     for gap in comparison["accepted"]:
         tests.append(_Test(f"accepted: {gap['text'][:60]}", "skipped", gap["text"]))
     for case in comparison["cases"]:

@@ -10,7 +10,7 @@ FINDING_LISTS = ("new", "spread", "fixed", "present", "suppressed", "unchecked")
 def no_comparison(run: Document, reason: str) -> Document:
     """Stands in for a comparison's JSON."""
     lists = ["cases", "accepted", "added_cases", "dropped_cases", "changed_settings"]
-    lists += ["explanations"]
+    lists += ["explanations", "flaky"]
     lists += [f"{name}_findings" for name in FINDING_LISTS]
     target = run["target"] or run["requested_target"] or "any runner"
     document = {"verdict": "not_checked", "gaps": [reason], "base": None, "head": run}

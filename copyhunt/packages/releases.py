@@ -46,10 +46,12 @@ def versions_between(python: str, ends: Mapping[str, PackageRelease]) -> list[st
                 _check_unlisted(venv, env, release, field, offered)
     first, last = sorted(Version(release.version) for release in ends.values())
     allows_previews = first.is_prerelease or last.is_prerelease
-    # As an end, 2.1 stands for its builds too, such as 2.1+cpu.
-    inner = [v for v in offered if first < v < last and Version(v.public) != first]
+    # Each step is one release, in the build of the ends: +cu126 must not lead through +cpu.
+    build = f"+{first.local}" if first.local else ""
+    releases = {Version(each.public) for each in offered if not build or each.local == first.local}
+    inner = sorted(v for v in releases if Version(first.public) < v < Version(last.public))
     kept = [version for version in inner if allows_previews or not version.is_prerelease]
-    return [str(version) for version in (first, *kept, last)]
+    return [str(first), *(f"{version}{build}" for version in kept), str(last)]
 
 
 def _offered(venv: Path, env: Mapping[str, str], release: PackageRelease) -> list[Version]:

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from copyhunt.git import redact
+from copyhunt.support.masking import redact
 
 # Each of these would send pip's files somewhere else than the build's own environment.
 _PIP_DESTINATIONS = ("PIP_PREFIX", "PIP_PYTHON", "PIP_ROOT", "PIP_TARGET")

@@ -83,12 +83,9 @@ class Sources:
     def _lines(self, frame: Frame) -> list[str]:
         if self._root is None or frame.file is None:
             return []
-        path = (self._root / frame.file).resolve()
-        try:  # a link in the checkout must not show us a file outside it
-            return (
-                read_text(path, _MAX_FILE_BYTES).split("\n")
-                if path.is_relative_to(self._root)
-                else []
+        try:
+            return read_text(self._root / frame.file, _MAX_FILE_BYTES, within=self._root).split(
+                "\n"
             )
         except InputError:
             return []

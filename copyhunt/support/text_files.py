@@ -5,15 +5,17 @@ import logging
 from pathlib import Path
 
 from copyhunt.support.errors import InputError
+from copyhunt.support.untrusted_folders import open_within
 
 COLOUR_CODE = r"\x1b\[[0-9;]*[A-Za-z]"  # a pattern
 
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it takes an empty file for a damaged one
 
 
-def read_text(path: Path, max_bytes: int) -> str:
+def read_text(path: Path, max_bytes: int, *, within: Path | None = None) -> str:
+    """`within` is for a folder that others' code has written, whose links must not lead out."""
     try:
-        with path.open("rb") as file:
+        with open_within(within, path) if within else path.open("rb") as file:
             data = file.read(max_bytes + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error

@@ -21,6 +21,7 @@ from copyhunt.support.errors import InputError
 router = page_router()
 
 _BLANK = dict.fromkeys(("project", "revision", "base", "good", "bad", "target", "cases"), "")
+_BLANK |= {"overlay": "", "overlay_from": ""}
 _BLANK |= {"suite": DEFAULT_SUITE, "budget": str(DEFAULT_BUDGET), "seek": "the culprit"}
 _NO_CHOICE = ("", "any", "all")
 
@@ -68,6 +69,10 @@ def start_hunt(token: Writer, visit: Visit, store: Store, typed: _Typed) -> Resp
         target = None if typed["target"].lower() in _NO_CHOICE else typed["target"]
         cases = _choices(typed["cases"].splitlines())
         asked: dict[str, object] = {**fields, "target": target, "cases": cases}
+        asked["overlay"] = [
+            path for line in typed["overlay"].splitlines() if (path := line.strip())
+        ]
+        asked["overlay_from"] = typed["overlay_from"] or None
         asked["fixed"] = typed["seek"] == "the fix"
         return f"/hunts/{request_hunt(store, HuntRequest.model_validate(asked))}"
 

@@ -31,7 +31,7 @@ def upgrade() -> None:
         "runners", sa.Column("protocol", sa.Integer(), server_default="0", nullable=False)
     )
     store = _Store()
-    for convert in (_runs, _needs, _runners, _hunts, _alerts):
+    for convert in (_runs, _needs, _unwatched, _runners, _hunts, _alerts):
         convert(store)
 
 
@@ -73,6 +73,26 @@ def _needs(store: _Store) -> None:
         for (needs,) in set(store.rows(table, "needs")):
             if (kept := json.dumps(_without_flags(json.loads(needs)))) != needs:
                 store.update(table, {"needs": kept}, needs=needs)
+
+
+def _unwatched(store: _Store) -> None:
+    """Work that may run a commit of no watched branch needs a sandbox from now on."""
+    asked_for = {
+        number: needs
+        for number, needs, branch in store.rows("hunts", "id", "needs", "branch", status="running")
+        if branch is None
+    }
+    probes = {run for hunt in asked_for for (run,) in store.rows("probes", "run_id", hunt_id=hunt)}
+    for number, needs in asked_for.items():
+        store.update("hunts", {"needs": _with_sandbox(needs)}, id=number)
+    columns = ("id", "needs", "origin", "against", "status")
+    for number, needs, origin, against, status in store.rows("runs", *columns):
+        if status != "done" and (number in probes or (origin == "submit" and against)):
+            store.update("runs", {"needs": _with_sandbox(needs)}, id=number)
+
+
+def _with_sandbox(needs: str) -> str:
+    return json.dumps(json.loads(needs) | {"sandbox": True})
 
 
 def _runners(store: _Store) -> None:

@@ -47,7 +47,7 @@ class SubjectChecks:
         self._detectors: dict[str, Detector] = {}
         self._cleanup = ExitStack()
 
-    def run(self, report: Report, cases: list[Case]) -> Report:
+    def run(self, report: Report, cases: list[Case], *, shrinks: bool = True) -> Report:
         """Raises BuildError if the subject cannot be imported."""
         workspace = self._workspace
         reasons = {
@@ -76,7 +76,9 @@ class SubjectChecks:
             bounds = next((s for s in sanitizers if s.name in BOUNDS_CHECKS), None)
             observations = [seen for result in results for seen in result.observations]
             budget = Budget(self._suite.shrinking_trials, self._suite.shrinking_seconds)
-            findings, shown = fold_findings(observations, bounds, budget, self._progress)
+            findings, shown = fold_findings(
+                observations, bounds, budget if shrinks else Budget(0, 0), self._progress
+            )
         versions = detector.process.versions | ({"sanitizer": bounds.version} if bounds else {})
         report = replace(
             report,

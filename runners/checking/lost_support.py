@@ -1,9 +1,7 @@
 """Asks the parent revision about the cases that a revision does not support."""
 
 from contextlib import closing
-from copy import copy
 from dataclasses import replace
-from typing import Any
 
 from copyhunt.analysis.finding_changes import lost_support
 from copyhunt.git import Repository
@@ -12,13 +10,11 @@ from copyhunt.model.report import Finding
 from copyhunt.runners.checking.detectors.base import ValueDetector
 from copyhunt.runners.checking.run_check import run_check
 from copyhunt.runners.errors import BuildError
-from copyhunt.runners.operators.base import Operator
-from copyhunt.runners.operators.parts import (
-    WithReference,
-)
 from copyhunt.runners.progress import Progress
+from copyhunt.runners.sandbox.view import View
 from copyhunt.runners.workspace.building import build
 from copyhunt.runners.workspace.job_config import read_config
+from copyhunt.runners.workspace.operator_workspaces import for_operator
 from copyhunt.runners.workspace.operators import operators_of
 from copyhunt.runners.workspace.workspace import Workspace
 
@@ -37,18 +33,22 @@ def find_lost_support(
             problem = "the parent was not asked whether it supports the unsupported cases"
             workspace.log.add("copyhunt", repository.with_history_hint(problem))
         return None
-    parent_job = replace(job, revision=parent_sha, options=replace(job.options, pins=()))
+    parent_job = job.at(parent_sha)
     by_name = {case.name: case for case in cases if case.name in unsupported}
     try:
-        parent = replace(workspace, job=parent_job, config=read_config(parent_job))
-        if (operator := _as_in_parent(workspace.operator, parent)) is None:
+        parent = replace(
+            workspace, job=parent_job, config=read_config(parent_job), also_seen=View()
+        )
+        # Its own operator, since nothing of this revision's may run in the parent's checkout.
+        theirs = operators_of(parent_job, parent.config, on_gpu=parent.device.is_gpu)
+        operator = next((each for each in theirs if each.name == workspace.operator.name), None)
+        if operator is None or not (asked := list(filter(operator.accepts, by_name.values()))):
             return None
-        parent = replace(parent, operator=operator)
-        build(parent)
+        build(parent := for_operator(parent, operator))
         with closing(ValueDetector(parent)) as detector:
             result = run_check(
                 detector,
-                list(by_name.values()),
+                asked,
                 lambda _, done, total: progress("parent's support", done, total),
                 seconds=workspace.config.limits.check_seconds,
                 patience=1,
@@ -61,15 +61,3 @@ def find_lost_support(
         return None
     lost = (by_name[name] for name in finding.cases)
     return finding.with_smallest(min(lost, key=lambda case: case.bytes_moved))
-
-
-def _as_in_parent(operator: Operator[Any], parent: Workspace) -> Operator[Any] | None:
-    """The parent's function gets this revision's cases and reference, under its own name."""
-    for theirs in operators_of(parent.job, parent.config, on_gpu=parent.device.is_gpu):
-        if theirs.name == operator.name:
-            if not isinstance(operator, WithReference):
-                return theirs
-            renamed = copy(operator)
-            renamed.entry = theirs.entry
-            return renamed
-    return None

@@ -5,18 +5,20 @@ import json
 import shlex
 import zlib
 
-from copyhunt.git import redact
 from copyhunt.model.case import Case
 from copyhunt.model.job import Job
-from copyhunt.model.report import Finding, Target
+from copyhunt.model.report import Finding, Report
+from copyhunt.output.command_options import overlay_options, release_options
 from copyhunt.support.errors import InputError
+from copyhunt.support.masking import redact
 from copyhunt.support.plain import from_plain, to_plain
 
 _MAX_TOKEN_CHARACTERS = 8000
 _MAX_CASE_BYTES = 16 << 20
 
 
-def repro_command(job: Job, target: Target, finding: Finding) -> str:
+def repro_command(job: Job, report: Report, finding: Finding) -> str:
+    target = report.target
     subject = ["--subject", job.subject or ""]
     if job.repository:
         subject = ["--repo", redact(job.repository), "--rev", job.revision]
@@ -27,6 +29,9 @@ def repro_command(job: Job, target: Target, finding: Finding) -> str:
         options += ["--python", job.options.python]
     if job.options.config:
         options += ["--config", job.options.config.path]
+    if job.terms and not report.has_own_terms:
+        options += ["--terms", job.terms]
+    options += overlay_options(job.options.overlay) + release_options(job.options.release)
     token = encode_case(finding.smallest) if finding.smallest else ""
     if 0 < len(token) <= _MAX_TOKEN_CHARACTERS:
         return shlex.join(["copyhunt", "repro", token, *options])

@@ -11,6 +11,7 @@ from copyhunt.runners.operators.parts import (
 )
 from copyhunt.runners.progress import Progress
 from copyhunt.runners.workspace.building import built_alone
+from copyhunt.runners.workspace.operator_workspaces import for_operator
 from copyhunt.runners.workspace.subject_process import SubjectProcess
 from copyhunt.runners.workspace.workspace import Workspace
 from copyhunt.support.errors import InputError
@@ -30,7 +31,10 @@ def script_for(workspace: Workspace, case: Case, progress: Progress) -> str:
 
 
 def _script_data(workspace: Workspace, case: Case, progress: Progress) -> dict[str, str]:
-    with built_alone(workspace, progress), SubjectProcess(workspace) as process:
+    with (
+        built_alone(workspace, progress),
+        SubjectProcess(for_operator(workspace, workspace.operator)) as process,
+    ):
         answer = process.ask(Request("script_data", case), _REFERENCE_SECONDS)
     if answer.faults:
         how = answer.faults[0].message.removeprefix("the subject ")

@@ -144,6 +144,14 @@ class TorchArrays(NumpyArrays):
                 yield
             return
         torch = self._torch
+        if torch.cuda.get_allocator_backend() != "native":
+            # Its blocks cannot be listed, but those that were just freed are likely to be reused.
+            spare = [torch.empty(size, dtype=torch.uint8, device="cuda") for size in _SPARE_BLOCKS]
+            for block in spare:
+                _poison(block.data_ptr(), block.numel())
+            del spare, block
+            yield
+            return
         if torch.cuda.memory_reserved() > _MOST_POOLED_BYTES:
             torch.cuda.empty_cache()
         spare = [torch.empty(size, dtype=torch.uint8, device="cuda") for size in _SPARE_BLOCKS]

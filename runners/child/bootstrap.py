@@ -1,7 +1,7 @@
 """Run by path with the subject's interpreter, in which copyhunt need not be installed.
 
-Arguments: the folder to talk through, one for bytecode, then those that hold copyhunt, NumPy
-and ml_dtypes.
+Arguments: a folder for bytecode, the folders that hold copyhunt, NumPy and ml_dtypes, the module
+of this package to run, and the channel for it to talk through.
 """
 
 import gc
@@ -29,7 +29,7 @@ def _import_from(folders: list[str], name: str) -> None:
 
 if __name__ == "__main__":
     gc.disable()  # until the imports are done, which leave little to collect
-    channel, bytecode, *ours = sys.argv[1:]
+    bytecode, *ours, server, channel = sys.argv[1:]
     del sys.path[0], sys.argv[1:]
     _keep_missing_bytecode(bytecode)
     for needed in ("numpy", "ml_dtypes"):
@@ -39,4 +39,4 @@ if __name__ == "__main__":
             except ImportError:  # built for another version of Python
                 sys.exit(f"{sys.executable} needs {needed}: pip install numpy ml_dtypes")
     _import_from(ours, "copyhunt")
-    importlib.import_module("copyhunt.runners.child.serve").main(channel)
+    importlib.import_module(f"copyhunt.runners.child.{server}").main(channel)

@@ -9,7 +9,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from copyhunt.runners.child.origins import installed_from
 from copyhunt.runners.child.protocol import Setup
 
 _SOURCE_SUFFIXES = (".cu", ".cuh", ".cpp", ".h", ".py")
@@ -63,7 +62,7 @@ def unsanitized_libraries(setup: Setup) -> list[str]:
     others += [str(Path(sys.modules[name].__path__[0]).parent) for name in ("numpy", "ml_dtypes")]
     others += [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))]
     inside_own = [folder for folder in others if folder.startswith(_real(own))]
-    installed = installed_from(setup.root) if setup.root else set()
+    installed = _installed_from(setup.root) if setup.root else set()
 
     def is_subjects(path: str) -> bool:
         if path in installed:
@@ -74,6 +73,16 @@ def unsanitized_libraries(setup: Setup) -> list[str]:
 
     libraries = filter(is_subjects, _loaded_libraries())
     return sorted(Path(path).name for path in libraries if not _is_sanitized(path))
+
+
+def _installed_from(root: str) -> set[str]:
+    """The files that the build has put into site-packages for the checkout's own projects."""
+    from importlib.metadata import distributions  # a tenth of the time that a start takes
+
+    address = f'"{Path(root).as_uri()}'
+    found = distributions(path=[folder for folder in sys.path if Path(folder).is_relative_to(root)])
+    projects = (each for each in found if address in (each.read_text("direct_url.json") or ""))
+    return {os.path.realpath(file.locate()) for each in projects for file in each.files or ()}
 
 
 def _real(folders: list[str]) -> tuple[str, ...]:

@@ -27,7 +27,6 @@ class Setup:
     memory_bytes: int
     sanitizer: str | None = None  # asan, or a compute-sanitizer tool
     import_paths: tuple[str, ...] = ()
-    working_clone: str | None = None
 
 
 @dataclass(frozen=True)

@@ -36,8 +36,9 @@ def main(folder: str) -> NoReturn:
         _serve(channel, setup)
 
     # Forking from here spares each restart the imports. CUDA is not yet initialised.
-    signal.signal(signal.SIGALRM, lambda *_: _exit_if_orphaned(runner_id))
-    signal.setitimer(signal.ITIMER_REAL, 1, 1)
+    if runner_id:  # a sandbox cannot see the runner, and ends with its supervisor
+        signal.signal(signal.SIGALRM, lambda *_: _exit_if_orphaned(runner_id))
+        signal.setitimer(signal.ITIMER_REAL, 1, 1)
     while True:
         if (worker := os.fork()) == 0:
             signal.signal(signal.SIGALRM, signal.SIG_DFL)

@@ -44,6 +44,7 @@ class Session:
     def __init__(self, setup: Setup) -> None:
         self._setup, self._operator = setup, setup.operator
         self._has_results = isinstance(setup.operator, WithReference)
+        self._has_torch_on_gpu = setup.library == "torch" and setup.on_gpu
         self._arrays = arrays_for(setup.library, setup.on_gpu)
         self._expected: tuple[Case, Trial | HugeTrial] | None = None
 
@@ -90,7 +91,10 @@ class Session:
 
     @cached_property
     def _subject(self) -> Subject:
-        return Subject(self._setup, self._memory)
+        subject = Subject(self._setup, self._memory)
+        if self._has_torch_on_gpu:  # only now, since a subject may install its own allocator
+            _start_torch_on_gpu()
+        return subject
 
     @cached_property
     def _stopwatch(self) -> GpuStopwatch | None:
@@ -112,8 +116,8 @@ class Session:
         self._memory.synchronize()
         if library == "cupy" and self._setup.sanitizer:
             prepare_cupy(self._setup.root)
-        if library == "torch" and self._setup.on_gpu:
-            sys.modules["torch"].cuda.init()
+        if self._has_torch_on_gpu and not sys.modules["torch"].cuda.is_available():
+            sys.modules["torch"].cuda.init()  # which says why
         versions = {"python": platform.python_version(), library: sys.modules[library].__version__}
         return Reply(details={name: str(version) for name, version in versions.items()})
 
@@ -246,3 +250,15 @@ class Session:
             calls, devices = take_samples(self._stopwatch, copy, samples=10)
             return devices or calls
         return ()
+
+
+def _start_torch_on_gpu() -> None:
+    try:
+        sys.modules["torch"].cuda.init()
+    except RuntimeError as error:
+        if "backend" not in str(error):
+            raise
+        raise DeclarationError(
+            "PyTorch is imported before the subject, so it cannot change its allocator's backend: "
+            "set PYTORCH_CUDA_ALLOC_CONF in [subject.env]"
+        ) from error

@@ -13,7 +13,6 @@ from copyhunt.model.report import Fault, Frame
 from copyhunt.runners.child.arrays import Arguments
 from copyhunt.runners.child.import_hints import hint_for
 from copyhunt.runners.child.memory.base import Memory
-from copyhunt.runners.child.origins import check_origins
 from copyhunt.runners.child.protocol import Setup
 from copyhunt.runners.child.timer import Work
 from copyhunt.runners.machine import cuda_driver as cuda
@@ -34,7 +33,6 @@ class Subject:
         self._memory, self.operator = memory, setup.operator
         prepare = self.operator.prepare if isinstance(self.operator, WithReplay) else None
         sys.path[:0] = setup.import_paths
-        imported_before = set(sys.modules)
         try:
             self._entry = self.operator.load(_resolve)
             self._prepare = _resolve(prepare) if prepare else None
@@ -45,7 +43,6 @@ class Subject:
             raise SubjectError(Fault("error", message)) from error
         except BaseException as error:
             raise SubjectError(_fault_from(error)) from error
-        check_origins(set(sys.modules) - imported_before, setup)
 
     @property
     def can_prepare(self) -> bool:

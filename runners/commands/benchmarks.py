@@ -1,10 +1,8 @@
 """Runs a benchmark command: once as a check, then once for each round."""
 
 import shlex
-import tempfile
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from copyhunt.analysis.evidence import with_coverage
 from copyhunt.config.file import BenchmarkCommand
@@ -69,15 +67,16 @@ class BenchmarkUnderTest:
 
     def run(self, wrapper: Sequence[str] = ()) -> list[Measurement] | Failure:
         workspace, benchmark = self._workspace, self._benchmark
-        with tempfile.TemporaryDirectory(prefix="copyhunt-") as folder:
-            path = Path(folder) / "results"
+        with workspace.shared_folder() as folder:
+            path = folder / "results"
             command = benchmark.command.replace(OUTPUT, shlex.quote(str(path)))
             if OUTPUT not in benchmark.command:
                 command = f"exec > {shlex.quote(str(path))}\n{command}"
             if failure := run_command(workspace, command, wrapper, [results_limit(folder)]):
                 return failure
             try:
-                found = read_results(read_text(path, MAX_FILE_BYTES), benchmark).measurements
+                text = read_text(path, MAX_FILE_BYTES, within=folder)
+                found = read_results(text, benchmark).measurements
             except InputError as error:
                 return Failure("error", f"its results could not be read: {error}")
         if not found:

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -39,17 +38,20 @@ def run_test_command(
     *,
     ignores_status: bool = False,
 ) -> CommandResult:
-    with tempfile.TemporaryDirectory(prefix="copyhunt-") as folder:
-        ours = Path(folder) / "junit.xml"
-        for stale in _own_files(workspace, test):  # the checkout is kept between runs
+    with workspace.shared_folder() as folder:
+        ours = folder / "junit.xml"
+        for stale in _own_files(
+            workspace, test
+        ):  # an earlier command of the job may have left them
             stale.unlink()
         command = _writing_to(ours, test)
         if ignores_status:
             command = f"(\n{command}\n) || true"
         failure = run_command(workspace, command, wrapper, [results_limit(folder), *folder_limits])
         try:
-            files = [*_own_files(workspace, test), *sorted(Path(folder).iterdir())]
-            found = read_junit(read_text(file, MAX_FILE_BYTES) for file in files)
+            files = dict.fromkeys(_own_files(workspace, test), workspace.folder)
+            files |= dict.fromkeys(sorted(folder.iterdir()), folder)
+            found = read_junit(read_text(f, MAX_FILE_BYTES, within=at) for f, at in files.items())
         except InputError as error:
             unreadable = Failure("error", f"its results could not be read: {error}")
             return CommandResult([], failure or unreadable)
@@ -83,4 +85,5 @@ def _writing_to(path: Path, test: TestCommand) -> str:
 def _own_files(workspace: Workspace, test: TestCommand) -> list[Path]:
     if not (test.junit and workspace.root):
         return []
-    return sorted(path for path in workspace.root.glob(test.junit) if path.is_file())
+    found = (path for path in workspace.root.glob(test.junit) if path.is_file())
+    return sorted(path for path in found if path.resolve().is_relative_to(workspace.root))

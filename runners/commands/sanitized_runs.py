@@ -2,7 +2,6 @@
 
 import shlex
 import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +19,7 @@ from copyhunt.runners.machine.process import FolderLimit
 from copyhunt.runners.machine.sanitizers.options import POOL_OFF
 from copyhunt.runners.machine.sanitizers.trials import planted_program
 from copyhunt.runners.machine.sanitizers.versions import tool_command
+from copyhunt.runners.sandbox.view import program_with_its_kit
 from copyhunt.runners.workspace.run_log import RunLog
 from copyhunt.runners.workspace.workspace import Workspace
 from copyhunt.support.errors import InputError
@@ -40,10 +40,10 @@ def sanitize_test(
 ) -> tuple[SanitizerLog, Sources]:
     """Also returns the sources of the build that ran. `plain` is its run with no sanitizer."""
     try:
-        with tempfile.TemporaryDirectory(prefix="copyhunt-") as folder:
+        with workspace.shared_folder() as folder:
             if tool == AddressSanitizer.name:
-                return _under_asan(workspace, test, plain, Path(folder))
-            log = _under_compute_sanitizer(tool, workspace, test, plain, Path(folder) / "log")
+                return _under_asan(workspace, test, plain, folder)
+            log = _under_compute_sanitizer(tool, workspace, test, plain, folder / "log")
     except (UnavailableError, InputError) as error:
         log = SanitizerLog((), str(error))
     return log, workspace.sources
@@ -53,6 +53,9 @@ def _under_compute_sanitizer(
     tool: str, workspace: Workspace, test: TestCommand, plain: CommandResult, path: Path
 ) -> SanitizerLog:
     wrapper = [*tool_command(workspace.device, tool, path), *_OPTIONS]
+    workspace.space.show(
+        *program_with_its_kit(wrapper[0]), workspace.device.build_harness_kernels()
+    )
     watched = run_test_command(
         workspace.flavoured(workspace.flavour, POOL_OFF),
         test,
@@ -60,14 +63,14 @@ def _under_compute_sanitizer(
         [_log_limit(path.parent)],
         ignores_status=bool(plain.named("failed")),  # which the tool would log as its own error
     )
-    log = read_sanitizer_log(read_text(path, _MAX_LOG_BYTES))
+    log = read_sanitizer_log(read_text(path, _MAX_LOG_BYTES, within=path.parent))
     if log.outcome != "clean":
         return _with_cut_noted(log, tool, plain, watched)
     if problem := _shortfall(tool, plain, watched):
         return SanitizerLog((), problem)
     path.unlink()
     _run_planted(workspace, planted_program(workspace.device, tool), wrapper)
-    is_caught = PLANTED_PREFIX in read_text(path, _MAX_LOG_BYTES)
+    is_caught = PLANTED_PREFIX in read_text(path, _MAX_LOG_BYTES, within=path.parent)
     return SanitizerLog((), None if is_caught else f"{tool} did not catch a planted fault")
 
 
@@ -108,7 +111,7 @@ def _run_planted(workspace: Workspace, program: list[str], wrapper: Sequence[str
 def _take_asan_reports(folder: Path, root: Path | None) -> SanitizerLog:
     faults, problem = [], None
     for path in sorted(folder.iterdir()):
-        text = read_text(path, _MAX_LOG_BYTES)
+        text = read_text(path, _MAX_LOG_BYTES, within=path.parent)
         path.unlink()
         if found := read_asan_reports(text, root):
             faults += found

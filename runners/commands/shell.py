@@ -25,8 +25,8 @@ class Failure:
         return replace(finding, kind=self.kind, fingerprint=fingerprint(detector, case, self.kind))
 
 
-def results_limit(folder: str) -> FolderLimit:
-    return FolderLimit(Path(folder), MAX_FILE_BYTES, "results")
+def results_limit(folder: Path) -> FolderLimit:
+    return FolderLimit(folder, MAX_FILE_BYTES, "results")
 
 
 def run_command(

@@ -14,6 +14,7 @@ from copyhunt.model.trace import Instruction
 from copyhunt.reporting.sources import Sources
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.tracing.tools import HOW_TO_GET_NVDISASM
+from copyhunt.support.untrusted_folders import open_within
 
 _SECTION = struct.Struct("<I20xQQ4xI16x")  # its name, start, size and info
 _ATTRIBUTE = struct.Struct("<BBH")  # its format, kind, and value or size
@@ -32,7 +33,8 @@ class KernelCode:
 
 def kernels_in(cubin: Path, symbols: set[str]) -> dict[str, KernelCode]:
     """Those of the symbols that it has. A file that cannot be read has none."""
-    data = cubin.read_bytes()
+    with open_within(cubin.parent, cubin) as file:
+        data = file.read()
     try:
         sections = {name: (body, info) for name, body, info in _sections(data)}
         stacks = dict(_stack_sizes(sections[".nv.info"][0]))

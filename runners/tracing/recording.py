@@ -1,12 +1,10 @@
 """Traces the base and the head, and explains each slowdown that their rounds have confirmed."""
 
 import logging
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 
 from copyhunt.analysis.explaining.explanations import codes_to_read, explain, not_traced
 from copyhunt.analysis.timings import CaseComparison, compare_cases, summarize
@@ -41,8 +39,8 @@ def explain_slowdowns(
         for sides, cases in by_replay(base, head, slower):
             slowdowns = slowdowns_in(cases, sides[0].scope)
             try:
-                with tempfile.TemporaryDirectory(prefix="copyhunt-") as folder:
-                    explanations += map(explain, record(sides, slowdowns, Path(folder)))
+                with ExitStack() as held:
+                    explanations += map(explain, record(sides, slowdowns, held))
             except (BuildError, UnavailableError) as error:
                 explanations.append(not_traced([case.case for case in cases], str(error)))
             if time.monotonic() > deadline:
@@ -84,16 +82,18 @@ def slowdowns_in(cases: list[CaseComparison], scope: Scope) -> list[Slowdown]:
 
 
 def record(
-    sides: tuple[Replay, Replay], slowdowns: Sequence[Slowdown], folder: Path
+    sides: tuple[Replay, Replay], slowdowns: Sequence[Slowdown], held: ExitStack
 ) -> list[Recording]:
-    """Raises UnavailableError or BuildError if a side cannot be traced."""
+    """Raises UnavailableError or BuildError if a side cannot be traced.
+
+    The tracer's files stay for as long as `held` does.
+    """
     cases = [slowdown.cases[0] for slowdown in slowdowns]
-    with ExitStack() as held:
-        for side, name in zip(sides, ("before", "after"), strict=True):
-            side.start(folder / name, held)
-        for side in sides:
-            side.wait_until_idle()
-        before, after = (side.trace(cases) for side in sides)
+    for side in sides:
+        side.start(held)
+    for side in sides:
+        side.wait_until_idle()
+    before, after = (side.trace(cases) for side in sides)
     limits = limits_of(sides[0].workspace.device)
     return [
         _with_listings(Recording(*each, limits), sides)
@@ -116,7 +116,7 @@ def _with_listings(recording: Recording, sides: Sequence[Replay]) -> Recording:
             workspace = side.workspace
             for code in (code for records in side.records for code in records.codes):
                 if code.digest in wanted and code.digest not in listings:
-                    programs = find_disassemblers((workspace.python, workspace.own_python))
+                    programs = find_disassemblers(workspace.tool_pythons)
                     listings[code.digest] = tuple(disassemble(code, programs, workspace.sources))
     except UnavailableError as error:
         return replace(recording, why_no_listings=str(error))

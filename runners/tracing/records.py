@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.tracing.cubins import KernelCode, kernels_in
+from copyhunt.support.untrusted_folders import open_within
 
 TO_HOST = "copies to the host"
 # By CUpti_ActivityMemcpyKind. Others go from device to device.
@@ -61,7 +62,9 @@ class Records:
 def read_records(path: Path) -> Records:
     rows: dict[str, list[list[str]]] = {}
     is_flushed = True
-    for line in path.read_text(errors="replace").split("\n")[:-1]:
+    with open_within(path.parent, path) as file:
+        text = file.read().decode(errors="replace")
+    for line in text.split("\n")[:-1]:
         kind, *values = line.split("\t")
         rows.setdefault(kind, []).append(values)
         if kind == "flushed" or (kind == "call" and "Launch" in values[3]):

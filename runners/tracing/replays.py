@@ -26,7 +26,7 @@ class Replay(Protocol):
 
     def has(self, case: str) -> bool: ...
 
-    def start(self, folder: Path, held: ExitStack) -> None:
+    def start(self, held: ExitStack) -> None:
         """Returns at once, so that both sides load side by side."""
 
     def wait_until_idle(self) -> None: ...
@@ -47,8 +47,9 @@ class OperatorReplay:
     def has(self, case: str) -> bool:
         return case in self._cases
 
-    def start(self, folder: Path, held: ExitStack) -> None:
-        self._folder, wrapper = folder, _wrapper(self.workspace, folder)
+    def start(self, held: ExitStack) -> None:
+        self._folder = held.enter_context(self.workspace.shared_folder())
+        wrapper = _wrapper(self.workspace, self._folder)
         self._process = held.enter_context(SubjectProcess(self.workspace, wrapper=wrapper))
         if self._can_wait:
             self._process.load_ahead()
@@ -78,8 +79,9 @@ class CommandReplay:
     def has(self, case: str) -> bool:
         return case.startswith(f"{self._benchmark.case}/")
 
-    def start(self, folder: Path, held: ExitStack) -> None:
-        self._folder, self._wrapper = folder, _wrapper(self.workspace, folder)
+    def start(self, held: ExitStack) -> None:
+        self._folder = held.enter_context(self.workspace.shared_folder())
+        self._wrapper = _wrapper(self.workspace, self._folder)
 
     def wait_until_idle(self) -> None:
         """Nothing runs before `trace`."""
@@ -102,13 +104,13 @@ def replays_of(workspace: Workspace) -> list[Replay]:
 
 
 def _wrapper(workspace: Workspace, folder: Path) -> list[str]:
-    cupti = find_cupti(workspace.device, (workspace.python, workspace.own_python))
-    folder.mkdir(parents=True)
+    cupti, tracer = find_cupti(workspace.device, workspace.tool_pythons), build_tracer()
+    workspace.space.show(cupti.parent, tracer)
     # Up to CUDA 12.1 every module would be loaded, and saved: gigabytes of them for PyTorch.
     loading = workspace.environment().get("CUDA_MODULE_LOADING", "LAZY")
     return [
         "/usr/bin/env",
-        f"CUDA_INJECTION64_PATH={build_tracer()}",
+        f"CUDA_INJECTION64_PATH={tracer}",
         f"CUDA_MODULE_LOADING={loading}",
         f"COPYHUNT_TRACE_CUPTI={cupti}",
         f"COPYHUNT_TRACE_FOLDER={folder}",

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from copyhunt.git import redact
 from copyhunt.support.errors import InputError
+from copyhunt.support.masking import redact
 
 if TYPE_CHECKING:
     import httpx

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from http import HTTPStatus
 
-from copyhunt.model.job import PROTOCOL, Equipment, Lease, Stage
+from copyhunt.model.job import PROTOCOL, Equipment, Lease, Sandboxing, Stage
 from copyhunt.model.report import Report
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.machine.devices import Device
@@ -30,6 +30,7 @@ class HttpSource(JobSource):
         device: Device,
         project: str | None = None,
         extra_tools: Sequence[str] = (),
+        sandbox: Sandboxing = "missing",
     ) -> None:
         self._api = Api(server, token)
         self._spool = Spool(self._api, token)
@@ -40,7 +41,7 @@ class HttpSource(JobSource):
             "target": to_plain(device.target),
             "project": project,
             "protocol": PROTOCOL,
-            "equipment": to_plain(_find_equipment(device, extra_tools)),
+            "equipment": to_plain(_find_equipment(device, extra_tools, sandbox)),
         }
 
     def claim(self) -> list[Lease]:
@@ -75,11 +76,11 @@ class HttpSource(JobSource):
                 self._api.post(f"/leases/{lease.key}/{action}", body, retries=0, timeout=20)
 
 
-def _find_equipment(device: Device, extra_tools: Sequence[str]) -> Equipment:
+def _find_equipment(device: Device, extra_tools: Sequence[str], sandbox: Sandboxing) -> Equipment:
     tools = [*filter(shutil.which, _PROGRAMS), *filter(importlib.util.find_spec, _LIBRARIES)]
     if device.is_gpu:
         with suppress(UnavailableError):
             choose_sanitizer(device)
             tools.append("compute-sanitizer")
     memory_gib = round(device.memory_bytes / 2**30, 1)
-    return Equipment(memory_gib, (*tools, *extra_tools))
+    return Equipment(memory_gib, (*tools, *extra_tools), sandbox)

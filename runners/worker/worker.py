@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from copyhunt.git import redact
+from copyhunt.home import secret_values
 from copyhunt.model.job import Job, Lease, Stage
 from copyhunt.model.report import Report
 from copyhunt.runners.machine.devices import Device
@@ -13,6 +13,7 @@ from copyhunt.runners.progress import Progress, no_progress
 from copyhunt.runners.run_jobs import run_jobs
 from copyhunt.runners.worker.api import ServiceAwayError
 from copyhunt.runners.worker.job_source import JobSource
+from copyhunt.support.masking import masked
 from copyhunt.support.threads import repeating
 
 _LONGEST_HEARTBEAT_SECONDS = 2
@@ -20,9 +21,16 @@ _MAX_REASON_LENGTH = 2000  # the service refuses more
 
 
 class Worker:
-    def __init__(self, source: JobSource, device: Device, progress: Progress = no_progress) -> None:
+    def __init__(
+        self,
+        source: JobSource,
+        device: Device,
+        progress: Progress = no_progress,
+        *,
+        is_sandboxed: bool = False,
+    ) -> None:
         self.source, self.stopped = source, threading.Event()
-        self._device, self._progress = device, progress
+        self._device, self._progress, self._is_sandboxed = device, progress, is_sandboxed
         self._cancelled = threading.Event()
 
     def stop(self) -> None:
@@ -48,7 +56,7 @@ class Worker:
         return reports
 
     def run(self, jobs: Sequence[Job], progress: Progress) -> list[Report]:
-        return run_jobs(jobs, self._device, progress, self._cancelled)
+        return run_jobs(jobs, self._device, progress, self._cancelled, self._is_sandboxed)
 
     @contextmanager
     def _heartbeats(self, leases: Sequence[Lease]) -> Iterator[Progress]:
@@ -73,4 +81,5 @@ class Worker:
 
 def describe_error(error: BaseException) -> str:
     """Without credentials, since everyone who can read the run sees it."""
-    return redact(f"{type(error).__name__}: {error}".removesuffix(": "))[:_MAX_REASON_LENGTH]
+    text = f"{type(error).__name__}: {error}".removesuffix(": ")
+    return masked(text, secret_values())[:_MAX_REASON_LENGTH]

@@ -2,22 +2,28 @@
 
 import fcntl
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from copyhunt.home import cache_folder
 from copyhunt.kernels.backends.compile_cache import cache_path
+from copyhunt.runners.workspace.pristine import copies_of
 from copyhunt.support.errors import InputError
 from copyhunt.support.locks import try_lock
+from copyhunt.support.untrusted_folders import remove
 
 _DEFAULT_GIB = 20
 
 
+def use_mark(folder: Path) -> Path:
+    """The file whose lock is held while the folder is in use, and whose time is its last use."""
+    return Path(f"{folder}.used")
+
+
 @contextmanager
 def in_use(folder: Path) -> Iterator[None]:
-    with open(f"{folder}.used", "w+") as mark:  # on NFS, a shared lock needs a readable file
+    with use_mark(folder).open("w+") as mark:  # on NFS, a shared lock needs a readable file
         fcntl.flock(mark, fcntl.LOCK_SH)
         os.utime(mark.fileno())
         yield
@@ -34,12 +40,16 @@ def limit_bytes() -> int:
 def trim_caches() -> None:
     """What a job is using stays, whatever the limit."""
     folders = [
-        *cache_folder("checkouts").glob("*/*"),
+        *(path for path in cache_folder("checkouts").glob("*/*") if not path.suffix),
         *cache_folder("asan").iterdir(),
         cache_folder("bytecode"),
         cache_path(),
     ]
-    entries = [(_last_use(folder), _size(folder), folder) for folder in folders if folder.is_dir()]
+    entries = [
+        (_last_use(folder), _size(folder) + _size(copies_of(folder)), folder)
+        for folder in folders
+        if folder.is_dir()
+    ]
     excess = sum(size for _, size, _ in entries) - limit_bytes()
     for _, size, folder in sorted(entries):
         if excess > 0 and remove_if_idle(folder):
@@ -49,21 +59,26 @@ def trim_caches() -> None:
 def remove_if_idle(folder: Path) -> bool:
     # Kernels and sanitizer builds are shared by every job, which holds the whole cache for them.
     is_checkout = folder.parent.parent == cache_folder("checkouts")
-    with open(f"{folder if is_checkout else cache_folder()}.used", "a") as mark:
+    with use_mark(folder if is_checkout else cache_folder()).open("a") as mark:
         if not try_lock(mark.fileno()):
             return False
         if folder == cache_path():  # a user names this folder, so only our own files go
             for file in folder.glob(f"{'[0-9a-f]' * 32}.*"):
                 file.unlink(missing_ok=True)
         else:
-            folder.with_suffix(".built").unlink(missing_ok=True)
-            shutil.rmtree(folder, ignore_errors=True)
+            with suppress(OSError):
+                remove_build(folder)
     return True
+
+
+def remove_build(folder: Path) -> None:
+    for path in (folder.with_suffix(".built"), copies_of(folder), folder):
+        remove(path)
 
 
 def _last_use(folder: Path) -> float:
     with suppress(OSError):
-        return os.path.getmtime(f"{folder}.used")
+        return os.path.getmtime(use_mark(folder))
     return float("inf")  # shared, so it goes last
 
 

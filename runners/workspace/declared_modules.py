@@ -4,6 +4,7 @@ When the file is applied to other revisions, their text travels with it as a [mo
 """
 
 import ast
+import hashlib
 import json
 import sys
 from collections.abc import Callable, Iterator
@@ -12,8 +13,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from copyhunt.analysis.fingerprints import fingerprint
-from copyhunt.config.declaration import Declaration
 from copyhunt.config.file import MAX_BYTES, Config, parse_config
 from copyhunt.home import cache_folder
 from copyhunt.support.errors import InputError
@@ -23,7 +22,7 @@ from copyhunt.support.text_files import read_text
 Reader = Callable[[str], str | None]  # from a path relative to the copyhunt.toml
 
 # A module that imports nothing else calls nobody's kernel, so it is no adapter.
-_LIBRARIES = {"cupy", "cupyx", "ml_dtypes", "numba", "numpy", "scipy", "torch", "triton"}
+ARRAY_LIBRARIES = {"cupy", "cupyx", "ml_dtypes", "numba", "numpy", "scipy", "torch", "triton"}
 
 
 def read_with_modules(path: Path) -> str:
@@ -65,17 +64,16 @@ def with_references(config: Config, read: Reader) -> Config:
     return replace(config, operators=tuple(operators))
 
 
-def adapters_folder(declaration: Declaration) -> str | None:
-    if not declaration.adapters:
-        return None
-    folder = cache_folder("adapters", fingerprint(declaration.adapters))
+def as_files(modules: dict[str, str]) -> Path:
+    """A folder in which each module's text is a file of its name."""
+    folder = cache_folder("modules", hashlib.sha256(repr(modules).encode()).hexdigest())
     with locked(folder):
-        for module, code in declaration.adapters.items():
+        for module, code in modules.items():
             if not (file := folder / f"{module}.py").exists():
                 draft = file.with_suffix(".draft")
                 draft.write_text(code, "utf-8")
                 draft.replace(file)
-    return str(folder)
+    return folder
 
 
 def _adapters(config: Config, read: Reader, *, is_among_kernels: bool) -> dict[str, str]:
@@ -88,7 +86,7 @@ def _adapters(config: Config, read: Reader, *, is_among_kernels: bool) -> dict[s
         module = pending.pop()
         if module in adapters or "." in module or (code := read(f"{module}.py")) is None:
             continue
-        imported = set(_imported_by(code)) - sys.stdlib_module_names - _LIBRARIES
+        imported = set(_imported_by(code)) - sys.stdlib_module_names - ARRAY_LIBRARIES
         if not is_among_kernels:
             pending += sorted(imported)
         if imported or not is_among_kernels:

@@ -8,6 +8,7 @@ from copyhunt.analysis.fingerprints import fingerprint
 from copyhunt.config.declaration import ArraySpec, ConstantSpec, Declaration
 from copyhunt.config.file import FILE_NAME, Config, parse_config
 from copyhunt.git import Repository
+from copyhunt.git.overlays import with_overlay
 from copyhunt.model.job import Job
 from copyhunt.model.report import Report
 from copyhunt.runners.errors import BuildError
@@ -18,12 +19,22 @@ from copyhunt.support.errors import InputError
 
 def read_config(job: Job) -> Config:
     own = _config_at(job, job.revision)
-    base = job.options.terms or (job.against.revision if job.against else None)
-    if base in (None, job.revision):
-        return own
-    with suppress(BuildError):  # a base that is broken sets no terms, and is a gap of its own
-        return _under_terms(own, _config_at(job, base or ""))
+    if job.terms:
+        with suppress(BuildError):  # a base that is broken sets no terms, and is a gap of its own
+            return _under_terms(own, _config_at(job, job.terms))
     return own
+
+
+def content_of(job: Job, revision: str) -> str:
+    """The commit whose files are run for a revision: itself, unless the job has an overlay."""
+    if job.repository is None:
+        return revision
+    repository, overlay = Repository(job.repository), job.options.overlay
+    sha = repository.resolve(revision)
+    if overlay is None:
+        return sha
+    repository.resolve(overlay.revision)  # which a mirror may have to fetch
+    return with_overlay(repository.path, sha, overlay)
 
 
 def with_settings(report: Report, job: Job, used: Config) -> Report:
@@ -68,6 +79,7 @@ def _judged_as_before(head: Declaration, base: Config) -> Declaration:
                 head,
                 reference=old.reference,
                 reference_text=old.reference_text,
+                is_bases=True,
                 args=tuple(map(_with_values_of, head.args, old.args)),
                 refuses=old.refuses,
                 overwrites=old.overwrites,
@@ -99,12 +111,12 @@ def _config_at(job: Job, revision: str) -> Config:
     if not config.operators:
         return config
     repository = Repository(job.repository)
-    return with_references(config, partial(repository.read, repository.resolve(revision)))
+    return with_references(config, partial(repository.read, content_of(job, revision)))
 
 
 def _text_at(job: Job, revision: str) -> str | None:
     if job.options.config:
         return job.options.config.text
     repository = Repository(job.repository or "")
-    text = repository.read(repository.resolve(revision), FILE_NAME)
+    text = repository.read(content_of(job, revision), FILE_NAME)
     return job.config if text is None else text

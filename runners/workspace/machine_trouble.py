@@ -1,13 +1,18 @@
 """Tells a failure that this machine caused from one that the revision caused."""
 
+import os
 import re
-import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from copyhunt.packages.installed import json_in
 from copyhunt.runners.machine.cgroup import machine_memory_bytes, usable_memory_bytes
-from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.machine.process import Overrun, Process
+from copyhunt.runners.sandbox.bubblewrap import OWN_FAILURE
+from copyhunt.support.masking import redact
+from copyhunt.support.untrusted_folders import open_within
 
 if TYPE_CHECKING:
     from copyhunt.runners.workspace.workspace import Workspace
@@ -25,14 +30,20 @@ _ADVICE = {
     r"CUDA_HOME environment variable is not set": (
         "the build needs the CUDA toolkit: install it, or set CUDA_HOME"
     ),
-    r"(?s)Retrying \(Retry\(total=0.*No matching distribution|OSError: .*Max retries exceeded": (
-        "pip cannot reach its index: install the project's requirements for the interpreter"
-    ),
     r"No space left on device": "the disk is full: free some, or move COPYHUNT_HOME",
 }
 
-_QUERY = "import torch; print(); print(torch.__version__, *torch.cuda.get_arch_list())"
-_QUERY_SECONDS = 120
+_QUERY = """
+import json, torch
+print("\\n" + json.dumps([torch.__version__, *torch.cuda.get_arch_list()]))
+"""
+_FAILED_DOWNLOAD = re.compile(
+    r"HTTP error \d+ while getting \S+|OSError: .*Max retries exceeded.*|incomplete-download"
+    r"|(ProtocolError|ReadTimeoutError): .*|ERROR: Wheel .* is invalid"
+    r"|THESE PACKAGES DO NOT MATCH THE HASHES"
+)
+_FAILED_PAGE = re.compile(r"Could not fetch URL https?://\S+ (?!404)(.*?)( - skipping|$)", re.M)
+_LOG_END_BYTES = 16 << 20
 _BUILD_FOR_VOLTA = "2.14 or older in its build for CUDA 12.6 (cu126)"
 _ARCHITECTURE = re.compile(r"(sm|compute)_(\d+)([a-z]?)")
 
@@ -54,8 +65,27 @@ def machine_trouble(
             else "free some, or use a larger machine"
         )
         return f"memory ran short with the {usable / 2**30:.1f} GiB that this job has: {remedy}"
+    if workspace.space.is_sandboxed and output.startswith(OWN_FAILURE):
+        return f"the sandbox did not start: {output.splitlines()[0][:300]}"
     if workspace.device.is_gpu and _NO_KERNEL_IMAGE in output:
-        return why_torch_cannot_run(workspace.python, workspace.environment(), workspace.device)
+        return why_torch_cannot_run(workspace)
+    return None
+
+
+def index_trouble(pip_log: Path, output: str) -> str | None:
+    """After a build has failed: how the index failed pip, if that was why."""
+    if failure := _FAILED_DOWNLOAD.search(output):
+        return f"a download failed ({redact(failure[0])[:200]}): try again, or check pip's index"
+    if "No matching distribution" not in output:
+        return None
+    # Pip tells only its log why it could not read a page, and then says that no release exists.
+    with suppress(OSError), open_within(pip_log.parent, pip_log) as log:
+        log.seek(max(0, os.fstat(log.fileno()).st_size - _LOG_END_BYTES))
+        if failure := _FAILED_PAGE.search(log.read().decode(errors="replace")):
+            return (
+                f"pip cannot reach its index ({redact(failure[1])[:200]}): try again, check pip's "
+                "settings, or install the project's requirements for the interpreter"
+            )
     return None
 
 
@@ -63,15 +93,10 @@ def what_the_machine_lacks(output: str) -> str | None:
     return next((advice for sign, advice in _ADVICE.items() if re.search(sign, output)), None)
 
 
-def why_torch_cannot_run(python: str, env: Mapping[str, str], device: Device) -> str | None:
-    """None also if that interpreter has no PyTorch for CUDA."""
-    try:
-        answer = subprocess.run(
-            [python, "-c", _QUERY], env=env, capture_output=True, text=True, timeout=_QUERY_SECONDS
-        )
-        version, *architectures = answer.stdout.splitlines()[-1].split()
-    except (OSError, subprocess.TimeoutExpired, IndexError, ValueError):
-        return None
+def why_torch_cannot_run(workspace: "Workspace") -> str | None:
+    """None also if its interpreter has no PyTorch for CUDA."""
+    device, answer = workspace.device, workspace.output_of([workspace.python, "-c", _QUERY])
+    version, *architectures = json_in(answer) or [None]
     if not architectures or has_code_for(architectures, device.capability):
         return None
     build = _BUILD_FOR_VOLTA if device.capability < 75 else f"a build for {device.target.arch}"

@@ -2,19 +2,21 @@
 
 from typing import Any
 
+from copyhunt.config.declaration import Declaration
 from copyhunt.config.file import Config
 from copyhunt.model.job import Job
 from copyhunt.runners.operators.base import Operator
 from copyhunt.runners.operators.copy.operator import Copy
 from copyhunt.runners.operators.declared.operator import DeclaredOperator
+from copyhunt.runners.operators.declared.reference import ModuleFiles
 from copyhunt.runners.operators.foreach.operator import FAMILY, ForeachFamily
-from copyhunt.runners.workspace.declared_modules import adapters_folder
+from copyhunt.runners.workspace.declared_modules import as_files
 
 
 def declared_operators(config: Config, *, on_gpu: bool) -> list[DeclaredOperator]:
     library = config.library(on_gpu=on_gpu)
     return [
-        DeclaredOperator(each, library, on_gpu=on_gpu, adapters=adapters_folder(each))
+        DeclaredOperator(each, library, on_gpu=on_gpu, files=_files_of(each))
         for each in config.operators
     ]
 
@@ -25,3 +27,11 @@ def operators_of(job: Job, config: Config, *, on_gpu: bool) -> list[Operator[Any
     subject = config.subject
     copy = [Copy(subject.entry, subject.prepare)] if subject.entry else []
     return [*copy, *declared_operators(config, on_gpu=on_gpu)]
+
+
+def _files_of(declaration: Declaration) -> ModuleFiles:
+    text, adapters = declaration.reference_text, declaration.adapters
+    return ModuleFiles(
+        as_files({"reference": text}) / "reference.py" if text else None,
+        as_files(adapters) if adapters else None,
+    )

@@ -1,7 +1,5 @@
 """What a run's builds, commands and subject printed."""
 
-from copyhunt.git import redact
-
 MAX_CHARACTERS = 64_000  # the end is kept
 
 
@@ -20,6 +18,6 @@ class RunLog:
 
     @property
     def text(self) -> str:
-        # The line that was cut goes too: half of a URL would not be redacted.
+        # The line that was cut goes too: half of a URL would not be masked.
         kept = self._text.partition("\n")[2] if self._is_cut else self._text
-        return "[earlier output was dropped]\n" * self._is_cut + redact(kept)
+        return "[earlier output was dropped]\n" * self._is_cut + kept

@@ -1,12 +1,18 @@
 """The environment variables of a build, a subject and a project's commands."""
 
-import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from copyhunt.packages.venvs import prepend
 
 _PLACEHOLDER = re.compile(r"\$\{(\w+)\}|\{root\}")
+_PASSING = re.compile(
+    r"_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|DISPLAY|WINDOWID|STY|TMPDIR|HOSTNAME|MAIL|MAKELEVEL"
+    r"|INVOCATION_ID|JOURNAL_STREAM|CUDA_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL"
+    r"|(TERM|TMUX|SSH_|DBUS_|XDG_SESSION|SYSTEMD_|VSCODE_|PYTEST_|COPYHUNT_"
+    r"|SLURM|PBS_|LSB_|GITHUB_|RUNNER_|ACTIONS_|CI_|BUILDKITE)\w*"
+)
 _SEPARATORS = {"CXXFLAGS": " ", "LD_PRELOAD": ":"}
 
 
@@ -28,5 +34,26 @@ def add_flavour(env: dict[str, str], extra: dict[str, str], declared: dict[str, 
             env[name] = f"{value}{_SEPARATORS[name]}{env[name]}"
         else:
             env[name] = value
-    if "XDG_CACHE_HOME" in extra:  # wheels built for a sanitizer must not reach the user's cache
-        env["PIP_CACHE_DIR"] = os.path.join(extra["XDG_CACHE_HOME"], "pip")
+
+
+def cache_variables(caches: Path, *, are_all_private: bool) -> dict[str, str]:
+    """The first three do not tell two versions of a source file apart, so they are never shared."""
+    names = {
+        "TORCH_EXTENSIONS_DIR": "torch_extensions",
+        "CUPY_CACHE_DIR": "cupy",
+        "FLASHINFER_WORKSPACE_BASE": "flashinfer",
+    }
+    if are_all_private:
+        names |= {
+            "XDG_CACHE_HOME": "xdg",
+            "TRITON_CACHE_DIR": "triton",
+            "TORCHINDUCTOR_CACHE_DIR": "inductor",
+            "CUDA_CACHE_PATH": "cuda",
+            "PIP_CACHE_DIR": "pip",
+        }
+    return {name: str(caches / folder) for name, folder in names.items()}
+
+
+def build_settings(variables: Mapping[str, str]) -> list[tuple[str, str]]:
+    """A build may read any variable, so all count but those of a terminal, a login or a job."""
+    return sorted(item for item in variables.items() if not _PASSING.fullmatch(item[0]))

@@ -4,9 +4,8 @@ import json
 import os
 import pickle
 import re
-import tempfile
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -15,7 +14,6 @@ import ml_dtypes
 import numpy
 
 import copyhunt
-from copyhunt.home import cache_folder
 from copyhunt.kernels import CompileError
 from copyhunt.model.case import Case
 from copyhunt.model.report import Fault, Frame, Kind
@@ -27,6 +25,7 @@ from copyhunt.runners.operators.parts import (
     WithReference,
 )
 from copyhunt.runners.workspace.machine_trouble import machine_trouble
+from copyhunt.runners.workspace.own_code import NOTES_VARIABLE
 from copyhunt.runners.workspace.workspace import Workspace, cannot_start
 from copyhunt.support.plain import from_plain
 
@@ -71,8 +70,10 @@ class SubjectProcess:
             self._seconds *= _SANITIZER_FACTOR
         elif isinstance(workspace.operator, WithReference) and workspace.device.is_gpu:
             self._seconds *= _COMPILING_FACTOR
-        self._folder = tempfile.TemporaryDirectory(prefix="copyhunt-")
-        self._channel = Path(self._folder.name)
+        self._folders = ExitStack()
+        # The child only reads it, or writes to a pipe in it, so it can plant no link there.
+        self._channel = self._folders.enter_context(workspace.shared_folder(is_writable=False))
+        self._notes = self._folders.enter_context(workspace.shared_folder()) / "imports"
         self._process: Process | None = None
         self._is_loaded = False
         self._number = 0
@@ -85,7 +86,7 @@ class SubjectProcess:
 
     def close(self) -> None:
         self.stop()
-        self._folder.cleanup()
+        self._folders.close()
 
     def stop(self) -> None:
         if self._process:
@@ -139,26 +140,15 @@ class SubjectProcess:
         workspace = self._workspace
         make_room(workspace.device, self.stop)
         self._before_start()
-        (self._channel / "setup").write_bytes(pickle.dumps((self._setup, os.getpid()), 4))
+        runner_id = None if workspace.space.is_sandboxed else os.getpid()
+        (self._channel / "setup").write_bytes(pickle.dumps((self._setup, runner_id), 4))
         for name in ("wake", "replies"):
             (self._channel / name).unlink(missing_ok=True)
             os.mkfifo(self._channel / name)
-        command = [
-            *self._wrapper,
-            workspace.python,
-            str(_BOOTSTRAP),
-            str(self._channel),
-            str(cache_folder("bytecode")),
-            *_OUR_FOLDERS,
-        ]
+        command = [*self._wrapper, *child_command(workspace, workspace.bytecode)]
+        env = workspace.environment() | {NOTES_VARIABLE: str(self._notes)}
         try:
-            self._process = Process(
-                command,
-                workspace.root or self._channel,
-                workspace.environment(),
-                workspace.memory_bytes,
-                workspace.cancelled,
-            )
+            self._process = workspace.start([*command, "serve", str(self._channel)], env)
         except OSError as error:
             raise UnavailableError(cannot_start(command[0], error)) from error
         # Opened both ways, so that neither blocks nor ends while the child's side is closed.
@@ -170,6 +160,12 @@ class SubjectProcess:
         process = self._process
         assert process is not None
         answer = self._send_and_receive(process, request, seconds)
+        try:
+            self._workspace.own_code.check_imports(self._notes)
+        except UnavailableError as error:
+            return replace(
+                answer, status="unavailable", reason=str(error), faults=(), call_times=()
+            )
         failures = [fault for fault in answer.faults if fault.kind in ("crash", "error")]
         text = "\n".join(fault.log for fault in failures)
         if failures and (lack := machine_trouble(self._workspace, process, answer.overrun, text)):
@@ -234,6 +230,11 @@ class SubjectProcess:
         return message, overrun
 
 
+def child_command(workspace: Workspace, bytecode: Path) -> list[str]:
+    """It lacks the last two arguments of child/bootstrap.py."""
+    return [workspace.python, str(_BOOTSTRAP), str(bytecode), *_OUR_FOLDERS]
+
+
 def last_line(text: str) -> str:
     return text.strip().rpartition("\n")[2][:500]
 
@@ -244,6 +245,8 @@ def _setup(workspace: Workspace, sanitizer: str | None, harness_code: Path | Non
         harness_code = device.build_harness_kernels() if device.is_gpu else harness_code
     except CompileError as error:
         raise UnavailableError(str(error)) from error
+    if harness_code:
+        workspace.space.show(harness_code)
     return Setup(
         workspace.operator,
         workspace.library,
@@ -253,7 +256,6 @@ def _setup(workspace: Workspace, sanitizer: str | None, harness_code: Path | Non
         workspace.memory_bytes,
         sanitizer,
         import_paths=tuple(map(str, workspace.import_paths)),
-        working_clone=str(clone) if (clone := workspace.working_clone) else None,
     )
 
 

@@ -4,18 +4,19 @@ import hashlib
 import os
 import shutil
 import sys
+import tempfile
 import threading
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from copyhunt import kernels
 from copyhunt.config.file import Config
 from copyhunt.git import Repository, skips_large_files
-from copyhunt.home import cache_folder, variables_without_secrets
+from copyhunt.home import cache_folder
 from copyhunt.model.job import Job
 from copyhunt.packages.installed import has_release, installed_packages
 from copyhunt.packages.venvs import activate, prepend
@@ -27,13 +28,38 @@ from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.machine.process import Ending, FolderLimit, Process
 from copyhunt.runners.machine.toolchain import describe_machine
 from copyhunt.runners.operators.base import Operator
+from copyhunt.runners.operators.copy.operator import Copy
 from copyhunt.runners.operators.repro_script import ScriptSubject
-from copyhunt.runners.workspace.built_in import OUR_COPY, OURS
-from copyhunt.runners.workspace.machine_trouble import machine_trouble
+from copyhunt.runners.sandbox.bubblewrap import TEMPORARY, Access
+from copyhunt.runners.sandbox.view import View
+from copyhunt.runners.workspace.built_in import OURS
+from copyhunt.runners.workspace.job_config import content_of
+from copyhunt.runners.workspace.job_space import JobSpace
+from copyhunt.runners.workspace.machine_trouble import index_trouble, machine_trouble
+from copyhunt.runners.workspace.own_code import NOTES_VARIABLE, OwnCode
+from copyhunt.runners.workspace.pristine import CACHES, STATE, VENV
 from copyhunt.runners.workspace.run_log import RunLog
-from copyhunt.runners.workspace.subject_environment import add_flavour, project_variables
+from copyhunt.runners.workspace.subject_environment import (
+    add_flavour,
+    build_settings,
+    cache_variables,
+    project_variables,
+)
+from copyhunt.support.untrusted_folders import remove
 
-_CHECKOUT_FORMAT = 2  # those of format 1 were not verified, so they may lack files
+# Only the first two have a network, and only the last is held to the revision's own code.
+Stage = Literal["install", "build", "run"]
+
+_QUESTION_SECONDS = 300
+_NO_SUBJECT = Copy(entry="")  # for a process that only plants a fault
+
+
+@dataclass(frozen=True)
+class Build:
+    """What a build found out about its checkout."""
+
+    borrowed: tuple[str, ...] = ()  # folders of git's objects
+    own_code: OwnCode = field(default_factory=OwnCode)
 
 
 @dataclass(frozen=True)
@@ -42,13 +68,14 @@ class Workspace:
     config: Config
     device: Device
     cancelled: threading.Event
+    space: JobSpace = field(default_factory=JobSpace)
     flavour: str = "plain"  # builds of different flavours never share files
     extra_env: dict[str, str] = field(default_factory=dict)
-    held: ExitStack = field(default_factory=ExitStack)  # keeps its checkouts from being trimmed
     log: RunLog = field(default_factory=RunLog)
-    operator: Operator[Any] = OUR_COPY  # a process that only plants a fault never loads it
-    # By interpreter. Copies of a workspace share it, so that a job's folders stay where they are.
-    seen_packages: dict[str, dict[str, str]] = field(default_factory=dict)
+    operator: Operator[Any] = _NO_SUBJECT
+    # By folder. Copies of a workspace share it, so that each is made clean only once for them.
+    builds: dict[Path, Build] = field(default_factory=dict)
+    also_seen: View = field(default_factory=View)  # by its sandbox
 
     @property
     def library(self) -> Library:
@@ -74,28 +101,50 @@ class Workspace:
         """The user's interpreter, outside any checkout."""
         return self._pythons(None)[-1]
 
-    @cached_property
+    @property
     def root(self) -> Path | None:
         """The checkout. A built-in subject has none."""
-        if self.job.repository is None:
-            return None
-        name = f"{self.job.revision[:16]}-{self.flavour}-{self._recipe_digest}"
-        return (cache_folder("checkouts", Repository(self.job.repository).key) / name).resolve()
+        return self.folder if self.job.repository else None
 
     @cached_property
-    def folder(self) -> Path | None:
-        """All that is built for it. A built-in subject needs a folder only for a release."""
-        if self.root or self.job.options.release is None:
-            return self.root
-        return (cache_folder("checkouts", "built-in") / self._recipe_digest).resolve()
+    def folder(self) -> Path:
+        """All that is built for it, which no other job uses meanwhile."""
+        address, revision = self.job.repository, content_of(self.job, self.job.revision)
+        parent = cache_folder("checkouts", Repository(address).key if address else "built-in")
+        name = f"{revision[:16] if address else self.job.subject}-{self.flavour}"
+        return self.space.claim(parent.resolve() / f"{name}-{self._recipe_digest}")
 
     @property
     def venv(self) -> Path | None:
-        """In .git, it goes when the checkout goes, and no build takes it for source."""
-        if self.root is None:
-            return self.folder
         is_needed = self.config.subject.install or self.job.options.release
-        return self.root / ".git/venv" if is_needed else None
+        return self.folder / VENV if is_needed else None
+
+    @property
+    def bytecode(self) -> Path:
+        """For packages that came with none."""
+        is_shared = not self.space.is_sandboxed
+        return cache_folder("bytecode") if is_shared else self.folder / CACHES / "bytecode"
+
+    @property
+    def own_code(self) -> OwnCode:
+        return self.builds.get(self.folder, Build()).own_code
+
+    @property
+    def tool_pythons(self) -> list[str]:
+        """Those beside which a tool may be looked for. A sandbox's code must not supply one."""
+        if not self.space.is_sandboxed:
+            return [self.python, self.own_python]
+        found = self.space.interpreter(self.own_python, self.working_clone)
+        return [found.executable] if found else []
+
+    @property
+    def view(self) -> View:
+        """What a sandbox must see, besides the machine, to run this revision's code."""
+        borrowed = map(Path, self.builds.get(self.folder, Build()).borrowed)
+        release = self.job.options.release
+        wheels = [Path(release.find_links)] if release and release.find_links else []
+        own = View((self.folder, *borrowed, *wheels))
+        return self.space.interpreters_view(self.own_python, self.working_clone) | own
 
     @property
     def working_clone(self) -> Path | None:
@@ -127,18 +176,27 @@ class Workspace:
             self.device.is_gpu,
         )
 
-    def environment(self) -> dict[str, str]:
-        subject = self.config.subject
-        env = variables_without_secrets() | self.device.environment()
+    def environment(self, stage: Stage = "run", caches: Path | None = None) -> dict[str, str]:
+        subject, is_sandboxed = self.config.subject, self.space.is_sandboxed
+        env = self._inherited_variables() | self.device.environment()
         env["OPENBLAS_NUM_THREADS"] = "1"  # idle threads slow a start, and do not survive a fork
-        env.setdefault("PATH", os.defpath)
+        # Code that is compiled on first use must not find its build of another flavour.
+        are_all_private = is_sandboxed or self.flavour != "plain"
+        env |= cache_variables(caches or self.folder / CACHES, are_all_private=are_all_private)
+        if are_all_private:
+            env["TMPDIR"] = TEMPORARY if is_sandboxed else str(self._temporary)
+        if is_sandboxed:
+            env["HOME"] = str(self.folder / STATE / "home")
         env |= project_variables(subject.env, self.root or Path(), env)
         prepend(env, "PATH", map(os.path.dirname, self._pythons(self.root)))
         if self.venv:
             activate(env, self.venv)
-        # Without these keys, the root could hide a package that `build` has installed.
-        if subject.import_paths or subject.install:
+        # Without these keys, the root could hide a package that `build` has installed. Pip must
+        # not see it either, or a file of the project could hide one of its build's requirements.
+        if (subject.import_paths or subject.install) and stage != "install":
             prepend(env, "PYTHONPATH", self.import_paths)
+        if stage == "run" and self.root:
+            self.own_code.guard(env)
         if self.device.is_gpu:
             env["NVCC_APPEND_FLAGS"] = f"{env.get('NVCC_APPEND_FLAGS', '')} -lineinfo"
         add_flavour(env, self.extra_env, subject.env)
@@ -146,18 +204,46 @@ class Workspace:
 
     def packages(self) -> dict[str, str]:
         """What the subject can import, besides itself, after `build`. Empty without its release."""
-        packages = installed_packages(self.python, self.environment(), self.root)
+        packages = installed_packages(self.python, self.output_of, self.root)
         release = self.job.options.release
         return packages if release is None or has_release(packages, release) else {}
 
     def inherited_packages(self) -> dict[str, str]:
         python = self.own_python
-        if python not in self.seen_packages:
-            self.seen_packages[python] = installed_packages(python, variables_without_secrets())
-        return self.seen_packages[python]
+        if python not in self.space.packages:
+            self.space.packages[python] = installed_packages(python, self._output_with_no_checkout)
+        return self.space.packages[python]
 
     def flavoured(self, flavour: str, env: dict[str, str]) -> "Workspace":
         return replace(self, flavour=flavour, extra_env=env)
+
+    @contextmanager
+    def shared_folder(self, *, is_writable: bool = True) -> Iterator[Path]:
+        """A new folder for the block, which this revision's processes see too."""
+        parent = self._shared("writable" if is_writable else "readable")
+        folder = Path(tempfile.mkdtemp(dir=parent))
+        try:
+            yield folder
+        finally:
+            remove(folder)
+
+    def start(
+        self,
+        arguments: Sequence[str],
+        env: dict[str, str],
+        folder_limits: Sequence[FolderLimit] = (),
+        *,
+        has_network: bool = False,
+    ) -> Process:
+        """Every process that may run the revision's code starts here."""
+        if self.space.is_sandboxed:
+            view = self.view | self.also_seen | View((self._shared("readable"),))
+            writable = (self.folder, *self._shared("writable").iterdir())
+            access = Access(view, writable, self._temporary, has_network, self.device.is_gpu)
+            arguments, env = self.space.confined(arguments, self.folder, env, access), {}
+        return Process(
+            arguments, self.folder, env, self.memory_bytes, self.cancelled, folder_limits
+        )
 
     def run(
         self,
@@ -165,15 +251,23 @@ class Workspace:
         arguments: Sequence[str],
         seconds: float,
         folder_limits: Sequence[FolderLimit] = (),
+        stage: Stage = "run",
     ) -> Ending:
-        """Raises UnavailableError if it failed for something that the machine lacks."""
-        folder, env = self.folder or Path(), self.environment()
-        process = Process(arguments, folder, env, self.memory_bytes, self.cancelled, folder_limits)
-        ending = process.finish(seconds)
-        self.log.add(title, ending.output)
-        lack = ending.trouble and machine_trouble(self, process, ending.overrun, ending.output)
-        if lack:
-            raise UnavailableError(lack)
+        """Raises UnavailableError if the machine failed it, or if it imported other code."""
+        with self.shared_folder() as folder:
+            env, notes, pip_log = self.environment(stage), folder / "imports", folder / "pip"
+            env |= {NOTES_VARIABLE: str(notes)} if stage == "run" else {"PIP_LOG": str(pip_log)}
+            process = self.start(arguments, env, folder_limits, has_network=stage != "run")
+            ending = process.finish(seconds)
+            self.log.add(title, ending.output)
+            if stage == "run":
+                self.own_code.check_imports(notes)
+                self.own_code.check_was_guarded(arguments[-1], notes)
+            if ending.trouble and (
+                lack := machine_trouble(self, process, ending.overrun, ending.output)
+                or index_trouble(pip_log, ending.output)
+            ):
+                raise UnavailableError(lack)
         return ending
 
     def run_shell(
@@ -182,24 +276,60 @@ class Workspace:
         seconds: float,
         wrapper: Sequence[str] = (),
         folder_limits: Sequence[FolderLimit] = (),
+        stage: Stage = "run",
     ) -> Ending:
-        return self.run(command, [*wrapper, "/bin/sh", "-c", command], seconds, folder_limits)
+        arguments = [*wrapper, "/bin/sh", "-c", command]
+        return self.run(command, arguments, seconds, folder_limits, stage)
+
+    def output_of(
+        self, arguments: Sequence[str], stage: Stage = "run", *, has_network: bool = False
+    ) -> str:
+        """For our own questions, which are not logged. Empty if the program does not start."""
+        with suppress(OSError):
+            process = self.start(arguments, self.environment(stage), has_network=has_network)
+            return process.finish(_QUESTION_SECONDS).output
+        return ""
+
+    def _output_with_no_checkout(self, arguments: Sequence[str]) -> str:
+        env = self._inherited_variables()
+        if self.space.is_sandboxed:
+            access = Access(self.space.interpreters_view(self.own_python, self.working_clone))
+            arguments, env = self.space.confined(arguments, Path("/"), env, access), {}
+        with suppress(OSError):
+            process = Process(arguments, Path("/"), env, self.memory_bytes, self.cancelled)
+            return process.finish(_QUESTION_SECONDS).output
+        return ""
+
+    def _inherited_variables(self) -> dict[str, str]:
+        env = {"PATH": os.defpath} | self.space.variables
+        if self.space.is_sandboxed and (
+            found := self.space.interpreter(self.own_python, self.working_clone)
+        ):
+            env["PYTHONUSERBASE"] = found.user_base  # which would follow HOME
+        return env
+
+    def _shared(self, mode: str) -> Path:
+        return self.space.folder(self.job.revision[:16], mode)
+
+    @property
+    def _temporary(self) -> Path:
+        return self.space.folder(self.job.revision[:16], self.flavour)
 
     @cached_property
     def _recipe_digest(self) -> str:
         subject, outside = self.config.subject, self.own_python
-        tools = describe_machine(self.device)
+        tools, variables = describe_machine(self.device), self.space.variables
         recipe = (
-            _CHECKOUT_FORMAT,
-            skips_large_files(),
-            (subject.build, subject.install, subject.import_paths, subject.env),
+            (tools["copyhunt"], self.space.is_sandboxed, skips_large_files()),
+            (subject.build, subject.install, subject.import_paths, subject.python),
+            (build_settings(variables), project_variables(subject.env, Path("{root}"), variables)),
             # A virtual environment can be made anew in the same place, with another Python.
             (outside, os.path.realpath(outside) if os.path.isabs(outside) else None),
             (self.inherited_packages(), tools.get("compiler"), tools.get("nvcc")),
             (self.job.options.release, self.job.options.pins),
             self.device.target,
         )
-        return hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]
+        return hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
 
     def _pythons(self, root: Path | None) -> list[str]:
         """Where the interpreter may be. A path in the checkout may be made by the build."""
@@ -207,7 +337,10 @@ class Workspace:
         if not name:
             return [sys.executable]
         if "/" not in name:
-            return [shutil.which(name) or name]
+            python = shutil.which(name) or name
+            # A version manager's script would look for its versions in the hidden home.
+            found = self.space.is_sandboxed and self.space.interpreter(python, self.working_clone)
+            return [found.executable if found else python]
         # Not resolved: a virtual environment's interpreter is a link that must be kept.
         folders = filter(None, (root, self.working_clone))
         return list(dict.fromkeys(os.path.join(folder, name) for folder in folders)) or [name]

@@ -68,6 +68,7 @@ class _Judgement(Model):
     accepted: list[GapDocument] = read("result.accepted")
     added_cases: list[str] = read("result.added")
     dropped_cases: list[str] = read("result.dropped")
+    flaky: list[str] = read("result.flaky")
     config_changed: bool = read("result.has_config_changed")
     changed_settings: list[str] = read("result.changed_settings")
     target: str

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from copyhunt.git import redact
 from copyhunt.service.documents.base import Model, Time, read
+from copyhunt.support.masking import redact
 
 
 class ProjectDocument(Model):

@@ -7,7 +7,7 @@ from pydantic import Field, computed_field
 from sqlalchemy.orm import Session
 
 from copyhunt.analysis.timings import typical
-from copyhunt.model.job import Stage
+from copyhunt.model.job import Overlay, Stage
 from copyhunt.model.release import PackageRelease
 from copyhunt.model.report import Check, Finding, OperatorSummary, Outcome, Rounds
 from copyhunt.service.documents.base import Model, Time, read
@@ -33,6 +33,7 @@ class RunSummary(Model):
     priority: int
     base: str | None = read("base_name")
     release: PackageRelease | None
+    overlay: Overlay | None
 
 
 class ListedRun(RunSummary):

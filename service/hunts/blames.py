@@ -11,8 +11,10 @@ from copyhunt.analysis.timings import CaseComparison, compare_cases
 from copyhunt.model.explanation import Explanation
 from copyhunt.service.hunts.commands import comparing_command
 from copyhunt.service.hunts.positions import point_at
+from copyhunt.service.results.package_sets import packages_changed
 from copyhunt.service.results.reports import load_outline, load_summaries
 from copyhunt.service.store.models import Blame, Hunt, Run
+from copyhunt.wording import listed, version_changes
 
 _MAX_TIMES = 20
 
@@ -27,7 +29,8 @@ def outer_blame(hunt: Hunt, cause: Cause) -> Blame:
 
 def release_blame(hunt: Hunt, cause: Cause) -> Blame:
     command = _command(hunt, cause, cause.symptoms)
-    return replace(outer_blame(hunt, cause), times=_times(hunt, cause), command=command)
+    note = _other_packages(hunt, cause)
+    return replace(outer_blame(hunt, cause), times=_times(hunt, cause), command=command, note=note)
 
 
 def commit_blame(hunt: Hunt, nested: NestedCause) -> Blame:
@@ -55,6 +58,19 @@ def timed_cases(run: Run) -> list[CaseComparison]:
     sides = timed_sides(run, run, load_summaries, alternated=True)
     on_host = run.reported_target.is_host
     return compare_cases(*sides, run.thresholds, on_host=on_host, sequential=True)
+
+
+def _other_packages(hunt: Hunt, cause: Cause) -> str | None:
+    """A release may need other versions of its own dependencies."""
+    runs = {probe.question.head: probe.run for probe in hunt.probes if probe.run.packages}
+    older, newer = (cause.bad, cause.good) if hunt.seeks_fix else (cause.good, cause.bad)
+    if not {older, newer} <= runs.keys():
+        return None
+    changes = packages_changed(runs[older], runs[newer])
+    others = version_changes({name: each for name, each in changes.items() if name != hunt.package})
+    return (
+        f"it needs other packages too, which may be the cause: {listed(others)}" if others else None
+    )
 
 
 def _is_in_submodule(hunt: Hunt, cause: Cause) -> bool:

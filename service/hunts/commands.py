@@ -9,12 +9,13 @@ from packaging.version import Version
 from copyhunt.analysis.environments import Changes
 from copyhunt.analysis.symptoms import Symptom
 from copyhunt.config.suites import CHECKS
-from copyhunt.git import redact
 from copyhunt.model.report import VALUES
+from copyhunt.output.command_options import overlay_options
 from copyhunt.packages.releases import release_named
 from copyhunt.service.results.reports import load_outline
 from copyhunt.service.store.models import Hunt, Run
 from copyhunt.support.errors import InputError
+from copyhunt.support.masking import redact
 
 _MAX_COMMANDS, _MAX_CASES = 10, 3
 
@@ -41,6 +42,7 @@ def comparing_command(
         options += ["--python", hunt.options.python]
     if hunt.options.config:
         options += ["--config", hunt.options.config.path]
+    options += overlay_options(hunt.options.overlay)
     options += _narrowing(set(load_outline(probe).cases), symptoms)
     return shlex.join(["copyhunt", "compare", old, new, *options])
 

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from copyhunt.analysis.hunts import DEFAULT_BUDGET, MAX_BUDGET
 from copyhunt.config.suites import DEFAULT_SUITE
+from copyhunt.git.overlays import MAX_PATHS, overlay_of
 from copyhunt.model.job import Options
 from copyhunt.model.release import PackageRelease
 from copyhunt.packages.releases import release_named, versions_between
@@ -41,6 +42,8 @@ class HuntRequest(BaseModel):
     cases: list[str] = Field(default=[], max_length=100)
     budget: int = Field(default=DEFAULT_BUDGET, ge=1, le=MAX_BUDGET)
     fixed: bool = False
+    overlay: list[str] = Field(default=[], max_length=MAX_PATHS)
+    overlay_from: str | None = None  # by default, the newer end
     # With a package, `good` and `bad` are its versions, and `revision` is run with each.
     package: str | None = None
     revision: str | None = None
@@ -94,7 +97,15 @@ def request_hunt(database: Database, request: HuntRequest) -> int:
         name = request.revision or watched_branches(project, repository_of(project))[0]
         placement, options = place(project, name), replace(options, release=good)
         versions = releases_to_hunt(sys.executable, good, bad, either_order=fixed)
-    needs = queue.needs_of(placement.config, target)
+    if request.overlay:
+        source = place(project, request.overlay_from) if request.overlay_from else placement
+        sha = source.line[0].sha
+        overlay = overlay_of(repository_of(project), sha, request.overlay, sha[:10])
+        options = replace(options, overlay=overlay)
+        placement = replace(placement, is_watched=placement.is_watched and source.is_watched)
+    elif request.overlay_from:
+        raise InputError("applies only with an overlay", "overlay_from")
+    needs = queue.needs_of(placement, target)
 
     with database.writing() as session:
         if versions:

@@ -259,6 +259,8 @@ def _options_for(hunt: Hunt, question: Question) -> Options:
         options = replace(options, cases=globs, checks=detectors)
     if hunt.branch is None:  # or a commit could hide behind a skip or a threshold of its own
         options = replace(options, terms=hunt.good.name)
+    if question.base is None and question.purpose in ("ends", "confirm"):  # these end on a cause
+        options = replace(options, repeats_failures=True)
     if options.release:
         release = replace(options.release, version=hunt.versions[question.head])
         options = replace(options, release=release)

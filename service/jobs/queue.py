@@ -8,11 +8,11 @@ from dataclasses import replace
 from sqlalchemy import and_, func, or_, select
 from sqlalchemy.orm import Session
 
-from copyhunt.config.file import Config
 from copyhunt.config.suites import suite_named
 from copyhunt.model.job import Against, Equipment, Needs, Options
 from copyhunt.model.report import Target
 from copyhunt.service.errors import ConflictError, QueueFullError
+from copyhunt.service.projects.commit_order import Placement
 from copyhunt.service.store.models import Origin, Project, QueueEntry, Revision, Run, RunStatus, now
 from copyhunt.service.targets import selects
 from copyhunt.support.plain import from_plain, to_plain
@@ -65,9 +65,10 @@ def default_seed(suite: str) -> int:
     return secrets.randbelow(1 << 31) if suite_named(suite).fresh_seed else 0
 
 
-def needs_of(config: Config | None, target: str | None) -> str:
+def needs_of(placement: Placement, target: str | None) -> str:
     """A named target gets its run even if the arrays do not suit it, and the run then says so."""
-    needs = config.requires if config else Needs()
+    config = placement.config
+    needs = Needs(**vars(config.requires) if config else {}, sandbox=not placement.is_watched)
     if config and target is None and needs.device == "any":
         needs = replace(needs, device=config.device)
     return json.dumps(to_plain(needs, omit_defaults=True))

@@ -68,7 +68,7 @@ def submit(
                 target,
                 seed=seed,
                 against=against,
-                needs=queue.needs_of(placement.config, target),
+                needs=queue.needs_of(placement, target),
                 priority=request.priority,
                 accepted=request.accept,
             ).id

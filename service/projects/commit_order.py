@@ -1,7 +1,7 @@
 """Asks git where a revision stands. That may fetch, so it is done before a write transaction."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
@@ -21,6 +21,7 @@ class Placement:
     tips: dict[str, Line]  # of the watched branches that exist
     config: Config | None
     base: Line | None = None
+    is_watched: bool = False  # a watched branch has all that would be run
 
     def store(self, session: Session, project: Project, kind: RevisionKind = "commit") -> Revision:
         gone = Branch.name.not_in(self.tips)
@@ -67,17 +68,17 @@ def place(
         if fork is None:
             problem = "has no history in common with the revision"
             raise InputError(repository.with_history_hint(problem), "base")
-    elif tips and not any(commit.sha == sha for tip in tips.values() for commit in tip):
+    elif tips and not _is_on_a_line(sha, tips):
         fork = repository.merge_base(sha, next(iter(tips.values()))[0].sha)
         if fork is None and always_compare and repository.is_shallow:
             problem = f"has no history in common with {next(iter(tips))}"
             raise InputError(repository.with_history_hint(problem), "revision")
     if fork in (sha, None):
         fork = _parent(repository, line[0]) if always_compare or base is not None else None
-    config = None
+    config, is_watched = None, _is_on_watched_branch(repository, sha, tips)
     with suppress(InputError):  # the run will report it as a failed build
         config = parse_config(repository.read(sha, FILE_NAME) or project.config or "")
-    return Placement(line, tips, config, repository.line(fork) if fork else None)
+    return Placement(line, tips, config, repository.line(fork) if fork else None, is_watched)
 
 
 def commits_to_bisect(
@@ -109,7 +110,19 @@ def commits_to_bisect(
         raise InputError(repository.with_history_hint(problem), "good")
     is_aside = line[-1].sha != ends[0] and not either_order
     base = repository.line(ends[0]) if is_aside else None
-    return Placement(line, placement.tips, placement.config, base)
+    is_watched = placement.is_watched and _is_on_watched_branch(repository, ends[0], placement.tips)
+    return replace(placement, line=line, base=base, is_watched=is_watched)
+
+
+def _is_on_watched_branch(repository: Repository, sha: str, tips: dict[str, Line]) -> bool:
+    """A commit of a branch that was merged counts too."""
+    return _is_on_a_line(sha, tips) or any(
+        repository.merge_base(sha, tip[0].sha) == sha for tip in tips.values()
+    )
+
+
+def _is_on_a_line(sha: str, tips: dict[str, Line]) -> bool:
+    return any(commit.sha == sha for tip in tips.values() for commit in tip)
 
 
 def _watched(project: Project, repository: Repository) -> list[str]:

@@ -12,6 +12,7 @@ from copyhunt.analysis.timings import Summary, summarize
 from copyhunt.migrations.counted_reports import converted_file
 from copyhunt.model.case import Case
 from copyhunt.model.report import NOT_RECORDED, Report, Timing
+from copyhunt.reporting.masking import without_secrets
 from copyhunt.service.results.moved_cases import level_set
 from copyhunt.service.results.package_sets import stored_package_set
 from copyhunt.service.store.database import insert_rows
@@ -35,6 +36,7 @@ class PackedReport:
 
     @classmethod
     def of(cls, report: Report) -> "PackedReport":
+        report = without_secrets(report)
         baseline = report.baseline and replace(report.baseline, timings=())
         rows = _rows(report.timings, is_baseline=False)
         rows += _rows(report.baseline.timings if report.baseline else (), is_baseline=True)

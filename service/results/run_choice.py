@@ -30,7 +30,7 @@ class Side:
 
 def earlier_run(session: Session, run: Run) -> Run | None:
     """The parent's run, or else the nearest earlier one that built."""
-    if run.outcome in (None, "build_failed") or run.release or run.pins:
+    if run.outcome in (None, "build_failed") or run.is_altered:
         return None
     alike = (Run.target == run.target, Run.suite == run.suite, OF_ITS_REVISION)
     earlier = (
@@ -110,7 +110,7 @@ def latest_run(
 def finished_runs(session: Session, side: Side, field: str) -> list[Run]:
     revision = find_revision(session, side.project, side.revision, field)
     query = select(Run).where(Run.revision_id == revision.id, Run.status == "done")
-    as_committed = (run for run in session.scalars(query) if not (run.release or run.pins))
+    as_committed = (run for run in session.scalars(query) if not run.is_altered)
     if runs := sorted(as_committed, key=_rank):
         return [
             run for run in runs if side.target is None or selects(side.target, run.reported_target)

@@ -25,7 +25,6 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from copyhunt import migrations
-from copyhunt.git import redact
 from copyhunt.home import home
 from copyhunt.service.settings import read_settings
 from copyhunt.service.store.health import StoreError, StoreHealth
@@ -34,6 +33,7 @@ from copyhunt.service.store.models.base import Row
 from copyhunt.support.errors import InputError
 from copyhunt.support.file_systems import network_file_system
 from copyhunt.support.locks import locked
+from copyhunt.support.masking import redact
 
 if TYPE_CHECKING:
     from alembic.config import Config

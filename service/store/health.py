@@ -6,8 +6,8 @@ from math import inf
 
 from sqlalchemy.exc import DBAPIError, OperationalError
 
-from copyhunt.git import redact
 from copyhunt.support.errors import MachineError
+from copyhunt.support.masking import redact
 
 OUT_OF_SPACE = "as on a full disk or at a file-size limit"
 

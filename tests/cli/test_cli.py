@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from copyhunt.git import git, redact
+from copyhunt.git import git
+from copyhunt.support.masking import redact
 from tests.paths import ROOT
 from tests.subjects import CONFIG, CORRECT, GUARDED, OVER_READING, copyhunt, copyhunt_json
 

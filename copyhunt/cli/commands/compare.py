@@ -10,6 +10,7 @@ from copyhunt.cli.gate import JunitFile, MarkdownFile, check_files, write_files
 from copyhunt.cli.local.subjects import (
     base_for,
     find_subject,
+    given_overlay,
 )
 from copyhunt.cli.options import (
     Accept,
@@ -19,6 +20,8 @@ from copyhunt.cli.options import (
     ConfigFile,
     DeviceName,
     FindLinks,
+    OverlayFrom,
+    OverlayPaths,
     Package,
     PackageRev,
     Python,
@@ -63,6 +66,8 @@ def compare(
     markdown_file: MarkdownFile = None,
     junit_file: JunitFile = None,
     config_file: ConfigFile = None,
+    overlay: OverlayPaths = None,
+    overlay_from: OverlayFrom = None,
     accept: Accept = None,
     package: Package = None,
     find_links: FindLinks = None,
@@ -84,17 +89,19 @@ def compare(
         if merge_base:
             raise InputError("applies to revisions, and not with --package", "merge-base")
         own = find_subject(repo, rev, subject, python)
-        options = options_from(cases, checks, rounds, own.python, config)
+        files = given_overlay(own, overlay, overlay_from)
+        options = options_from(cases, checks, rounds, own.python, config, files)
         comparing = local.of_releases(own, releases, options)
     elif subject:
-        if repo or cases or checks or python or seed is not None or rounds is not None:
+        if repo or cases or checks or python or overlay or seed is not None or rounds is not None:
             problem = "stored runs are compared, so only --suite, --device and --arch apply"
             raise InputError(problem, "subject")
         comparing = local.of_stored_runs(subject, base, head)
     else:
         older, newer = (find_subject(repo, revision, None, python) for revision in (base, head))
         older = base_for(older, newer, use_merge_base=merge_base)
-        options = options_from(cases, checks, rounds, older.python, config)
+        files = given_overlay(newer, overlay, overlay_from)
+        options = options_from(cases, checks, rounds, older.python, config, files)
         comparing = local.of_subjects([older, newer], options)
     with comparing as comparison:
         _tell(comparison, markdown_file, junit_file, as_json=as_json)

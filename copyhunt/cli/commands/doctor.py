@@ -17,6 +17,7 @@ from copyhunt.runners.machine.devices import HOST_DEVICE, Device, GpuError, defa
 from copyhunt.runners.machine.sanitizers.trials import why_planted_fault_is_missed
 from copyhunt.runners.machine.sanitizers.versions import HOW_TO_INSTALL, choose_sanitizer
 from copyhunt.runners.machine.toolchain import compiler_version, nvrtc_versions
+from copyhunt.runners.sandbox.bubblewrap import why_no_sandbox
 from copyhunt.runners.tracing.tools import build_tracer, find_cupti, find_disassemblers
 from copyhunt.support.errors import InputError
 
@@ -62,6 +63,7 @@ def _items() -> Iterator[Item]:
     yield _item("CuPy", _cupy, bool(gpu), install)
     yield _item("NVRTC", lambda: _nvrtc(gpu), bool(gpu), install)
     yield _item("compute-sanitizer", lambda: _sanitizer(gpu), bool(gpu), HOW_TO_INSTALL)
+    yield _item("sandbox", _sandbox, False, "")
     # Without these two, only the explanation of a slowdown is lost.
     yield _item("CUPTI", lambda: _cupti(gpu), False, "")
     yield _item("nvdisasm", lambda: find_disassemblers()[0], False, "")
@@ -96,6 +98,12 @@ def _item(name: str, find: Callable[[], str | None], needed: bool, advice: str) 
     except (InputError, OSError):
         found = None
     return Item(name, found, needed, None if found else advice)
+
+
+def _sandbox() -> str:
+    if problem := why_no_sandbox():
+        raise UnavailableError(f"{problem}; until then, a runner takes only watched branches")
+    return "bubblewrap, which started"
 
 
 def _cupy() -> str:

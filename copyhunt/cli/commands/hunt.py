@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from copyhunt.analysis.hunts import DEFAULT_BUDGET, MAX_BUDGET
-from copyhunt.cli.local.subjects import find_subject
+from copyhunt.cli.local.subjects import find_subject, given_overlay
 from copyhunt.cli.options import (
     Arch,
     Cases,
@@ -13,6 +13,8 @@ from copyhunt.cli.options import (
     ConfigFile,
     DeviceName,
     FindLinks,
+    OverlayFrom,
+    OverlayPaths,
     Package,
     PackageRev,
     Python,
@@ -49,6 +51,8 @@ def hunt(
         int, typer.Option(min=1, max=MAX_BUDGET, help="The most probes to run.")
     ] = DEFAULT_BUDGET,
     config_file: ConfigFile = None,
+    overlay: OverlayPaths = None,
+    overlay_from: OverlayFrom = None,
     package: Package = None,
     find_links: FindLinks = None,
     rev: PackageRev = None,
@@ -74,7 +78,8 @@ def hunt(
     suite_named(suite)
     found, runs = find_subject(repo, rev if releases else bad, subject, python), LocalRuns()
     config = given_config(config_file, found.built_in)
-    options = options_from(cases, checks, rounds, found.python, config)
+    files = given_overlay(found, overlay, overlay_from)
+    options = options_from(cases, checks, rounds, found.python, config, files)
     local = LocalHunt(runs, suite, options, seed, budget, device, arch, seeks_fix=fixed)
     number = (
         local.through_releases(found, *releases) if releases else local.through_commits(found, good)

@@ -11,10 +11,10 @@ from typing import Annotated
 import typer
 
 from copyhunt.analysis.environments import OutsideCause
-from copyhunt.cli.commands.runner import make_workers
+from copyhunt.cli.commands.runner import choose_sandbox, make_workers
 from copyhunt.cli.commands.serve import own_service
 from copyhunt.cli.night_locks import StoreBusyError, night_lock, turn_at_the_store
-from copyhunt.cli.options import Arch, OnlyProject, Suite, Tools
+from copyhunt.cli.options import Arch, NoSandbox, OnlyProject, Suite, Tools
 from copyhunt.cli.output import AsJson, Exit, answer, err, print_json
 from copyhunt.cli.schedules import crontab_line, systemd_units
 from copyhunt.config.suites import suite_named
@@ -49,6 +49,7 @@ def nightly(
     device: Annotated[str, typer.Option(help="host, cuda:N or all.")] = "all",
     arch: Arch = None,
     tools: Tools = None,
+    no_sandbox: NoSandbox = False,
     hours: Annotated[float, typer.Option(min=0, max=1000, help="Stop after this long.")] = 6,
     every: Annotated[
         float, typer.Option(min=0.0001, max=8000, help="Hours until the next night is expected.")
@@ -78,6 +79,7 @@ def nightly(
     except (GpuError, MissingGpuError) as error:
         _tell_of_lost_gpu(server, deadline, host, error)
         raise
+    sandbox = choose_sandbox(no_sandbox=no_sandbox)
     targets = to_plain([each.target for each in devices])
     with night_lock(host) as is_free:
         if not is_free:
@@ -92,7 +94,7 @@ def nightly(
             queued = retry_while_away(start, min(PATIENCE_SECONDS, hours * 3600))["runs"]
             if HOST_DEVICE not in devices and any(r["requested_target"] == "host" for r in queued):
                 devices.append(HOST_DEVICE)  # for a subject that takes NumPy arrays alone
-            workers = make_workers(url, token, devices, project, no_progress, tools)
+            workers = make_workers(url, token, devices, project, no_progress, tools, sandbox)
             pool = WorkerPool(workers, "drained", patience=inf if server else None)
             is_done = hours > 0 and pool.work(deadline - time.monotonic())
             digest = retry_while_away(partial(api.post, "/nights/end", {"host": host}))

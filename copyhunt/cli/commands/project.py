@@ -7,8 +7,8 @@ import typer
 
 from copyhunt.cli.output import AsJson, answer
 from copyhunt.cli.show import show_rows
-from copyhunt.git import redact
 from copyhunt.runners.workspace.declared_modules import read_with_modules
+from copyhunt.support.masking import redact
 from copyhunt.wording import counted
 
 project = typer.Typer(no_args_is_help=True, help="Register repositories.")

@@ -12,17 +12,22 @@ from copyhunt.cli.local.subjects import (
     config_of,
     device_for,
     find_subject,
+    given_overlay,
+    given_terms,
 )
 from copyhunt.cli.options import (
     Arch,
     ConfigFile,
     DeviceName,
     FindLinks,
+    OverlayFrom,
+    OverlayPaths,
     Python,
     Repo,
     Requirement,
     Rev,
     Subject,
+    TermsRev,
     given_config,
     given_release,
     options_from,
@@ -55,6 +60,9 @@ def repro(
         Path | None, typer.Option(help="Write a stand-alone script here instead.")
     ] = None,
     config_file: ConfigFile = None,
+    overlay: OverlayPaths = None,
+    overlay_from: OverlayFrom = None,
+    terms: TermsRev = None,
     requirement: Requirement = None,
     find_links: FindLinks = None,
     as_json: AsJson = False,
@@ -63,7 +71,13 @@ def repro(
     decoded, release = decode_case(case), given_release(requirement, find_links)
     found = replace(find_subject(repo, rev, subject, python), release=release)
     options = options_from(
-        [escape(decoded.name)], None, 0, found.python, given_config(config_file, subject)
+        [escape(decoded.name)],
+        None,
+        0,
+        found.python,
+        given_config(config_file, subject),
+        given_overlay(found, overlay, overlay_from),
+        given_terms(found, terms),
     )
     job = replace(found.job(DEFAULT_SUITE, options), found_cases=(decoded,))
     config = config_of(job)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from copyhunt.cli.local.subjects import find_subject
+from copyhunt.cli.local.subjects import find_subject, given_overlay, given_terms
 from copyhunt.cli.options import (
     Arch,
     Cases,
@@ -14,6 +14,8 @@ from copyhunt.cli.options import (
     ConfigFile,
     DeviceName,
     FindLinks,
+    OverlayFrom,
+    OverlayPaths,
     Python,
     Repo,
     Requirement,
@@ -22,6 +24,7 @@ from copyhunt.cli.options import (
     Seed,
     Subject,
     Suite,
+    TermsRev,
     given_config,
     given_release,
     options_from,
@@ -48,6 +51,9 @@ def run(
         Path | None, typer.Option("--report", help="Also write the report here, for `upload`.")
     ] = None,
     config_file: ConfigFile = None,
+    overlay: OverlayPaths = None,
+    overlay_from: OverlayFrom = None,
+    terms: TermsRev = None,
     requirement: Requirement = None,
     find_links: FindLinks = None,
     as_json: AsJson = False,
@@ -64,7 +70,8 @@ def run(
     release = given_release(requirement, find_links)
     found, runs = replace(find_subject(repo, rev, subject, python), release=release), LocalRuns()
     config = given_config(config_file, found.built_in)
-    options = options_from(cases, checks, rounds, found.python, config)
+    files, base = given_overlay(found, overlay, overlay_from), given_terms(found, terms)
+    options = options_from(cases, checks, rounds, found.python, config, files, base)
     try:
         [number] = runs.run([found], suite, options, seed, device, arch)
     except UnstoredError as error:

@@ -3,7 +3,6 @@
 import ast
 import json
 import shlex
-import tempfile
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,8 +80,8 @@ class ExampleCall:
             raise InputError(f"the project cannot be built: {error}".strip()) from error
 
     def _trace_in(self, workspace: Workspace, reference: str | None) -> TracedCall:
-        with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder, "answer.json")
+        with workspace.shared_folder() as folder:
+            file = folder / "answer.json"
             command = [workspace.python, trace_call.__file__, file, self.text, reference or ""]
             command += workspace.import_paths
             ending = workspace.run_shell(f"exec {shlex.join(map(str, command))}", _SECONDS)

@@ -8,7 +8,8 @@ from pathlib import Path
 from copyhunt.cli.output import err
 from copyhunt.config.file import FILE_NAME, Config
 from copyhunt.git import Commit, GitError, Repository, address_of, root_of
-from copyhunt.model.job import Job, Options
+from copyhunt.git.overlays import overlay_of
+from copyhunt.model.job import Job, Options, Overlay
 from copyhunt.model.release import PackageRelease
 from copyhunt.runners.errors import BuildError
 from copyhunt.runners.machine.devices import HOST_DEVICE, Device, choose_device
@@ -103,6 +104,43 @@ def base_for(base: LocalSubject, head: LocalSubject, *, use_merge_base: bool) ->
         problem = repository.with_history_hint("the two have no history in common")
         raise InputError(problem, "merge-base")
     return find_subject(base.repository, fork, None, base.python)
+
+
+def given_overlay(
+    subject: LocalSubject, paths: list[Path] | None, source: str | None
+) -> Overlay | None:
+    """A path is from the current folder if that is in the repository, and else from its root."""
+    if not paths:
+        if source:
+            raise InputError("applies only with --overlay", "overlay-from")
+        return None
+    repository = _repository_of(subject, "overlay")
+    root, relative = repository.path.resolve(), []
+    for path in paths:
+        start = Path.cwd() if Path.cwd().is_relative_to(root) and not source else root
+        whole = (start / path).parent.resolve() / path.name
+        relative.append(os.path.relpath(whole, root))
+    if source:
+        return overlay_of(repository, _sha_of(repository, source, "overlay-from"), relative, source)
+    sha = repository.snapshot() or repository.resolve("HEAD")
+    return overlay_of(repository, sha, relative, "the working tree, or git ignores it")
+
+
+def given_terms(subject: LocalSubject, revision: str | None) -> str | None:
+    return revision and _sha_of(_repository_of(subject, "terms"), revision, "terms")
+
+
+def _repository_of(subject: LocalSubject, field: str) -> Repository:
+    if subject.repository is None:
+        raise InputError("needs a git repository", field)
+    return Repository(subject.repository)
+
+
+def _sha_of(repository: Repository, revision: str, field: str) -> str:
+    try:
+        return repository.resolve(revision)
+    except GitError as error:
+        raise InputError(error.message, field) from error
 
 
 def config_of(job: Job) -> Config:

@@ -81,6 +81,7 @@ class AddressSanitizer(Sanitizer):
 def built_with_asan(workspace: Workspace) -> tuple[Workspace, Path]:
     """The second build, and the library with the planted over-read."""
     env, planted = asan_environment()
+    workspace.space.show(planted.parent)
     workspace = workspace.flavoured(AddressSanitizer.name, env)
     try:
         build(workspace)
@@ -117,9 +118,6 @@ def asan_environment() -> tuple[dict[str, str], Path]:
         "LD_PRELOAD": ":".join(runtimes),
         "ASAN_OPTIONS": ":".join(_OPTIONS),
         "UBSAN_OPTIONS": "halt_on_error=1:abort_on_error=1:symbolize=0",
-        # A subject that compiles on first use must not find its plain build in a cache.
-        "XDG_CACHE_HOME": str(cache_folder("asan", digest, "cache")),
-        "TMPDIR": str(cache_folder("asan", digest, "tmp")),
     }
     return env, planted
 

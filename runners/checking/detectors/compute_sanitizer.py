@@ -4,9 +4,8 @@ Its log can lag behind the program. A planted fault marks a place in it: once th
 is everything before it. Planting takes 20 ms, so it follows only a case that has begun a report.
 """
 
-import tempfile
+from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 
 from copyhunt.model.case import Case
 from copyhunt.runners.checking.detectors.base import Sanitizer
@@ -14,6 +13,7 @@ from copyhunt.runners.checking.detectors.live_log import LiveLog
 from copyhunt.runners.child.protocol import Placement, Request
 from copyhunt.runners.machine.sanitizers.options import POOL_OFF
 from copyhunt.runners.machine.sanitizers.versions import choose_sanitizer, tool_command
+from copyhunt.runners.sandbox.view import program_with_its_kit
 from copyhunt.runners.workspace.subject_process import Answer, SubjectProcess
 from copyhunt.runners.workspace.workspace import Workspace
 
@@ -25,11 +25,12 @@ class ComputeSanitizer(Sanitizer):
 
     def __init__(self, workspace: Workspace, tool: str) -> None:
         self.name, self.version = tool, choose_sanitizer(workspace.device).name
-        self._folder = tempfile.TemporaryDirectory(prefix="copyhunt-")
-        self._log = LiveLog(Path(self._folder.name) / "log")
+        self._folders = ExitStack()
+        self._log = LiveLog(self._folders.enter_context(workspace.shared_folder()) / "log")
         self._marks_every_case = False
         wrapper = tool_command(workspace.device, tool, self._log.path)
         wrapper += ["--target-processes=application-only", "--print-limit=0"]
+        workspace.space.show(*program_with_its_kit(wrapper[0]))
         pool_off = workspace.flavoured(workspace.flavour, POOL_OFF)
         process = SubjectProcess(
             pool_off,
@@ -68,7 +69,7 @@ class ComputeSanitizer(Sanitizer):
 
     def close(self) -> None:
         super().close()
-        self._folder.cleanup()
+        self._folders.close()
 
     def _mark(self) -> bool:
         answer = self.process.ask(Request("plant", placement="exact"))

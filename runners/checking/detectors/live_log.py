@@ -2,12 +2,14 @@
 
 import re
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from copyhunt.importers.sanitizer_log import fold_records
 from copyhunt.importers.sanitizer_text import MARK, read_records
 from copyhunt.model.report import Fault
 from copyhunt.runners.child.protocol import PLANTED_PREFIX
+from copyhunt.support.untrusted_folders import open_within
 
 MAX_UNREAD_BYTES = 4 << 20
 
@@ -51,11 +53,10 @@ class LiveLog:
         self._position = 0
 
     def _unread(self) -> bytes:
-        if not self.path.exists():
-            return b""
-        with self.path.open("rb") as log:
+        with suppress(OSError), open_within(self.path.parent, self.path) as log:
             log.seek(self._position)
             return log.read(MAX_UNREAD_BYTES)
+        return b""
 
 
 def _read(data: bytes) -> tuple[list[Fault], str | None]:

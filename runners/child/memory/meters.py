@@ -21,7 +21,9 @@ def own_meters(on_gpu: bool) -> dict[str, Meter]:
     """Those that no other process can move, the most telling first."""
     meters: dict[str, Meter] = {}
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
-    if on_gpu and torch and torch.cuda.is_initialized():
+    is_started = on_gpu and torch and torch.cuda.is_initialized()
+    # A pluggable allocator keeps no count.
+    if torch and is_started and torch.cuda.get_allocator_backend() != "pluggable":
         meters["device memory from PyTorch's pool"] = torch.cuda.memory_allocated
     if on_gpu and cupy:
         meters["device memory from CuPy's pool"] = cupy.get_default_memory_pool().used_bytes

@@ -12,31 +12,31 @@ from types import ModuleType
 from copyhunt.runners.operators.base import Function
 
 
-def load_entry(name: str, adapters: str | None, resolve: Callable[[str], Function]) -> Function:
+def load_entry(name: str, adapters: Path | None, resolve: Callable[[str], Function]) -> Function:
     """`adapters` is a folder. The revision's own function comes first: it may be the kernel."""
     if adapters is None:
         return resolve(name)
-    sys.path.append(adapters)
+    sys.path.append(str(adapters))
     module, _, function = name.partition(":")
     try:
         return resolve(name)
     except ImportError as error:
-        file = Path(adapters, f"{module}.py")
+        file = adapters / f"{module}.py"
         if error.name != module or not file.is_file():
             raise
-        newer: Function | None = getattr(_executed(module, file.read_text("utf-8")), function, None)
+        newer: Function | None = getattr(_executed(module, file), function, None)
         if newer is None:
             raise
         return newer
 
 
-def load_reference(name: str, text: str | None) -> Function:
-    """`text` is its module's, unless that is an installed one."""
+def load_reference(name: str, file: Path | None) -> Function:
+    """`file` holds its module's text, unless that is an installed one."""
     module, _, function = name.partition(":")
-    if text is None or _is_importable_as(module, text):
+    if file is None or _is_importable_as(module, file.read_text("utf-8")):
         loaded = importlib.import_module(module)
     else:
-        loaded = _executed(module, text)
+        loaded = _executed(module, file)
     reference: Function = attrgetter(function)(loaded)
     return reference
 
@@ -49,10 +49,11 @@ def _is_importable_as(module: str, text: str) -> bool:
     return False
 
 
-def _executed(name: str, text: str) -> ModuleType:
+def _executed(name: str, file: Path) -> ModuleType:
+    """From a real file, since Triton and its like read a function's source."""
     module = ModuleType(f"declared_{name.replace('.', '_')}")
     module.__package__ = name.rpartition(".")[0]
     module.__file__ = str(Path.cwd() / f"{name.replace('.', '/')}.py")
     sys.modules[module.__name__] = module
-    exec(compile(text, f"<{name}>", "exec"), vars(module))
+    exec(compile(file.read_text("utf-8"), file, "exec"), vars(module))
     return module

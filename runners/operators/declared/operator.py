@@ -1,7 +1,6 @@
 """A declared operator behind the Operator protocol."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -11,6 +10,7 @@ from copyhunt.model.case import Case, OperatorCase
 from copyhunt.model.layout import MAX_IMAGE_BYTES, Bytes, Layout, is_huge
 from copyhunt.model.report import Fault
 from copyhunt.runners.operators.base import Function, Trial
+from copyhunt.runners.operators.declared.bases_reference import BaseProcess, BasesReference
 from copyhunt.runners.operators.declared.cases import generate_cases
 from copyhunt.runners.operators.declared.gradients import (
     BothPasses,
@@ -19,12 +19,12 @@ from copyhunt.runners.operators.declared.gradients import (
 )
 from copyhunt.runners.operators.declared.huge import HugeCase, can_repeat
 from copyhunt.runners.operators.declared.modules import load_entry
-from copyhunt.runners.operators.declared.reference import Reference, results_of
+from copyhunt.runners.operators.declared.reference import ModuleFiles, Reference, results_of
 from copyhunt.runners.operators.declared.repro_script import repro_script, script_data
 from copyhunt.runners.operators.declared.simpler_cases import simpler_variants
 from copyhunt.runners.operators.declared.trial import make_trial, values_of, with_advice
 from copyhunt.runners.operators.declared.variant import build, is_valid, variant_of
-from copyhunt.runners.operators.errors import DeclarationError, is_machine_failure
+from copyhunt.runners.operators.errors import is_machine_failure
 from copyhunt.runners.operators.judging.images import changed_input, image_of
 from copyhunt.runners.operators.parts import HugeTrial, WithHugeCases, WithReference, WithScripts
 from copyhunt.runners.operators.repro_script import ScriptSubject
@@ -34,11 +34,16 @@ _VECTOR_BYTES = 16
 
 class DeclaredOperator(WithReference, WithHugeCases[OperatorCase], WithScripts[OperatorCase]):
     def __init__(
-        self, declaration: Declaration, library: str, *, on_gpu: bool, adapters: str | None = None
+        self,
+        declaration: Declaration,
+        library: str,
+        *,
+        on_gpu: bool,
+        files: ModuleFiles = ModuleFiles(),
     ) -> None:
-        """`adapters` is a folder with the declaration's."""
         self.declaration, self.name, self.entry = declaration, declaration.name, declaration.entry
-        self._library, self._on_gpu, self._adapters = library, on_gpu, adapters
+        self._library, self._on_gpu, self.files = library, on_gpu, files
+        self.base: BaseProcess | None = None  # if the reference has to run there
         if any("unaligned" not in spec.layouts for spec in declaration.arrays):
             self.alignment = _VECTOR_BYTES
 
@@ -55,10 +60,8 @@ class DeclaredOperator(WithReference, WithHugeCases[OperatorCase], WithScripts[O
         return build(self.declaration, variant).arguments == case.arguments
 
     def load(self, resolve: Callable[[str], Function]) -> Function:
-        function = load_entry(self.entry, self._adapters, resolve)
-        # Its module may set the library up, so it is loaded even where no value is judged.
-        with suppress(DeclarationError):
-            _ = self._reference.function
+        function = load_entry(self.entry, self.files.adapters, resolve)
+        self._reference.load()
         refusals = self.declaration.refuses
         return partial(_call_or_refuse, function, refusals) if refusals else function
 
@@ -125,7 +128,9 @@ class DeclaredOperator(WithReference, WithHugeCases[OperatorCase], WithScripts[O
 
     @cached_property
     def _reference(self) -> Reference:
-        return Reference(self.declaration, self._library, self._on_gpu)
+        if self.base:
+            return BasesReference(self.declaration, self._library, self.files.reference, self.base)
+        return Reference(self.declaration, self._library, self._on_gpu, self.files.reference)
 
 
 def _call_or_refuse(function: Function, refusals: tuple[str, ...], *arguments: Any) -> Any:

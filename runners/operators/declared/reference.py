@@ -1,10 +1,11 @@
 """Runs a declaration's reference on copies of a case's values."""
 
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import cached_property
+from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,11 +24,20 @@ from copyhunt.runners.operators.judging.inputs import Inputs
 from copyhunt.runners.operators.judging.results import RESULT, Label, Results
 
 
+class ModuleFiles(NamedTuple):
+    """Where the text of a declaration's modules lies."""
+
+    reference: Path | None = None
+    adapters: Path | None = None  # a folder
+
+
 class Reference:
     """It belongs to the subject's process, where the array libraries are."""
 
-    def __init__(self, declaration: Declaration, library: str, on_gpu: bool) -> None:
-        self.declaration = declaration
+    def __init__(
+        self, declaration: Declaration, library: str, on_gpu: bool, file: Path | None = None
+    ) -> None:
+        self.declaration, self._file = declaration, file
         self.took_numpy = False  # in its latest run
         self._library, self._device = library, "cuda" if on_gpu and library == "torch" else "cpu"
 
@@ -45,6 +55,11 @@ class Reference:
             raise UndefinedCaseError("the reference has no result for an empty array")
         raise self.mistake("raised", errors[0]) from errors[0]
 
+    def load(self) -> None:
+        """Its module may set the library up, so it is loaded even where no value is judged."""
+        with suppress(DeclarationError):
+            _ = self.function
+
     def mistake(self, problem: str, error: BaseException | None = None) -> DeclarationError:
         if error:
             summary = next(iter(str(error).strip().splitlines()), "")
@@ -55,7 +70,7 @@ class Reference:
     @cached_property
     def function(self) -> Function:
         try:
-            return load_reference(self.declaration.reference, self.declaration.reference_text)
+            return load_reference(self.declaration.reference, self._file)
         except (Exception, SystemExit) as error:
             raise self.mistake("cannot be imported:", error) from error
 

@@ -10,6 +10,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+RELEASE_FAILED = 97  # as an exit status
+
 # The first setuptools that needs no separate `wheel`.
 _SETUPTOOLS: dict[str, Any] = {
     "requires": ["setuptools>=70.1"],
@@ -28,10 +30,14 @@ _EXTRA_MARKER = re.compile(r"""extra\s*==\s*["']([^"']+)["']""")
 
 
 class Installer:
-    """`kept` is NAME==VERSION of an installed release, which overrides the project's own pins."""
+    """`release` is NAME==VERSION, which overrides the pins of the project and of its packages.
 
-    def __init__(self, kept: str, find_links: str) -> None:
-        self._kept, self._kept_name = kept, _name_in(kept)
+    Pip chooses the other packages without knowing of it. Otherwise it would look for a PyTorch
+    that goes with each release of Triton, and the two would change together.
+    """
+
+    def __init__(self, release: str, find_links: str) -> None:
+        self._release, self._release_name = release, _name_in(release)
         self._links = [f"--find-links={find_links}"] if find_links else []
 
     def install(self, item: str) -> None:
@@ -43,9 +49,17 @@ class Installer:
         elif path.name == "pyproject.toml":
             self._require(_table(path, "project").get("dependencies", []))
         else:
-            if self._kept:
+            if self._release:
                 self._drop_pins(path.resolve(), set())
             self._pip_install("--requirement", item)
+
+    def install_release(self) -> None:
+        """Over any other version that a requirement has brought in."""
+        if self._release:
+            try:
+                self._pip_install("--no-warn-conflicts", "--", self._release)
+            except SystemExit:
+                sys.exit(RELEASE_FAILED)
 
     def _install_project(self, folder: Path, item: str) -> None:
         """Editable, so that a fault's file is one of the checkout's and not a copy of it.
@@ -59,8 +73,9 @@ class Installer:
         else:
             self._require(system["requires"])
             self._require(_asked_for_by_backend(folder, system))
+        self.install_release()  # so that the project is built against it
         editable = ("--use-pep517", "--no-build-isolation", "--editable", f"./{item}")
-        if not self._kept:
+        if not self._release:
             self._pip_install(*editable)
             return
         # Pip cannot override a pin, so it is given the dependencies apart from the project.
@@ -79,23 +94,22 @@ class Installer:
         lines = path.read_text(encoding="utf-8-sig").replace("\\\n", " ").splitlines()
         for included in filter(None, map(_INCLUDED_FILE.match, lines)):
             self._drop_pins((path.parent / included[1]).resolve(), done)
-        path.write_text("\n".join(self._without_kept(lines)), encoding="utf-8")
+        path.write_text("\n".join(self._without_release(lines)), encoding="utf-8")
 
-    def _without_kept(self, requirements: list[str]) -> list[str]:
+    def _without_release(self, requirements: list[str]) -> list[str]:
         return [
-            line for line in requirements if not self._kept or _name_in(line) != self._kept_name
+            line
+            for line in requirements
+            if not self._release or _name_in(line) != self._release_name
         ]
 
     def _require(self, requirements: list[str]) -> None:
-        if wanted := self._without_kept(requirements):
+        if wanted := self._without_release(requirements):
             self._pip_install("--", *wanted)
 
     def _pip_install(self, *arguments: str) -> None:
-        with tempfile.NamedTemporaryFile("w") as constraints:  # so that no dependency replaces it
-            print(self._kept, file=constraints, flush=True)
-            options = [*self._links, f"--constraint={constraints.name}"] if self._kept else []
-            quiet = ("--disable-pip-version-check", "--no-input")
-            _python("-P", "-m", "pip", "install", *quiet, *options, *arguments)
+        quiet = ("--disable-pip-version-check", "--no-input")
+        _python("-P", "-m", "pip", "install", *quiet, *self._links, *arguments)
 
 
 def _name_in(requirement: str) -> str:
@@ -136,9 +150,11 @@ def _python(*arguments: str, cwd: Path | None = None) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("--keep", default="")
+    parser.add_argument("--release", default="")
     parser.add_argument("--find-links", default="")
-    parser.add_argument("items", nargs="+")
+    parser.add_argument("items", nargs="*")
     given = parser.parse_args()
+    installer = Installer(given.release, given.find_links)
     for each in given.items:
-        Installer(given.keep, given.find_links).install(each)
+        installer.install(each)
+    installer.install_release()

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from copyhunt.model.job import Against, Options, Pin, Stage
+from copyhunt.model.job import Against, Options, Overlay, Pin, Stage
 from copyhunt.model.release import PackageRelease
 from copyhunt.model.report import Finding, Target, Thresholds
 from copyhunt.service.store.models.base import Base, DataclassJson, now
@@ -125,6 +125,15 @@ class Run(Base):
     @property
     def pins(self) -> tuple[Pin, ...]:
         return self.options.pins if self.origin == "hunt" else ()
+
+    @property
+    def overlay(self) -> Overlay | None:
+        return self.options.overlay if self.is_partial else None
+
+    @property
+    def is_altered(self) -> bool:
+        """Whether it ran other code than its revision has."""
+        return bool(self.release or self.pins or self.overlay)
 
     @property
     def short_name(self) -> str:

@@ -14,7 +14,9 @@ from copyhunt.model.job import Job
 from copyhunt.runners.checking.detectors.base import ValueDetector
 from copyhunt.runners.machine.devices import HOST_DEVICE
 from copyhunt.runners.operators.copy.cases import dense_cases
-from copyhunt.runners.workspace.building import build
+from copyhunt.runners.operators.copy.operator import Copy
+from copyhunt.runners.progress import no_progress
+from copyhunt.runners.workspace.building import built_alone
 from copyhunt.runners.workspace.job_config import read_config
 from copyhunt.runners.workspace.workspace import Workspace
 from tests.subjects import CONFIG, CORRECT
@@ -186,9 +188,9 @@ def test_a_huge_case_is_checked_to_its_last_element(repo):
         python = CORRECT.replace("dst[...] = src", copy)
         revision = repo.commit(python=python, config=CONFIG + "[limits]\nmemory_gib = 8")
         job = Job(revision, "nightly", repository=str(repo.path))
-        workspace = Workspace(job, read_config(job), HOST_DEVICE, threading.Event())
-        build(workspace)
-        with closing(ValueDetector(workspace)) as detector:
+        operator, config = Copy("mycopy:foreach_copy"), read_config(job)
+        workspace = Workspace(job, config, HOST_DEVICE, threading.Event(), operator=operator)
+        with built_alone(workspace, no_progress), closing(ValueDetector(workspace)) as detector:
             answers.append(detector.try_case(case))
     assert [answer.status for answer in answers] == ["done", "done"]
     assert [[f.element.index for f in answer.faults] for answer in answers] == [[], [(2**31,)]]

@@ -7,12 +7,16 @@ from pathlib import Path
 
 import pytest
 
+from copyhunt.model.job import Job
 from copyhunt.model.report import Target
 from copyhunt.runners.child.memory.host import available_bytes
 from copyhunt.runners.machine import cgroup as limits
 from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.machine.process import Process
+from copyhunt.runners.workspace.built_in import OURS
+from copyhunt.runners.workspace.job_config import read_config
 from copyhunt.runners.workspace.machine_trouble import has_code_for, why_torch_cannot_run
+from copyhunt.runners.workspace.workspace import Workspace
 
 MIB = 1 << 20
 
@@ -85,12 +89,18 @@ def test_which_builds_have_code_for_a_gpu(architectures, capability, runs):
     assert has_code_for(architectures.split(), capability) == runs
 
 
-def test_a_v100_is_told_which_pytorch_to_install(tmp_path):
+def test_a_v100_is_told_which_pytorch_to_install(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+
     def advice(source):
         (tmp_path / "torch.py").write_text(source)
-        env = {"PYTHONPATH": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"}
         v100 = Device(Target("Tesla V100", "sm_70", "sm_70"), 0)
-        return why_torch_cannot_run(sys.executable, env, v100)
+        job = Job("1", "smoke", subject=OURS)
+        workspace = Workspace(job, read_config(job), v100, threading.Event())
+        workspace.folder.mkdir(exist_ok=True)
+        with workspace.space:
+            return why_torch_cannot_run(workspace)
 
     build = "__version__ = '2.11.0'\nclass cuda:\n    get_arch_list = lambda: {}"
     assert advice(build.format(["sm_75", "sm_90"])) == (

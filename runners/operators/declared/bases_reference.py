@@ -1,0 +1,74 @@
+"""Runs the base's reference in the base's own checkout, in a process of its own.
+
+The head's process could not import it safely. The two revisions' modules have the same names, and
+registering the base's operators with PyTorch would replace the head's.
+"""
+
+import importlib
+import os
+import subprocess
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from copyhunt.config.declaration import Declaration
+from copyhunt.model.case import OperatorCase
+from copyhunt.runners.operators.declared.reference import Reference
+from copyhunt.runners.operators.judging.inputs import Inputs
+from copyhunt.runners.operators.judging.results import Results
+
+_Answer = tuple[Results, dict[int, Any], bool]
+_OF_THE_PARENT = ("COPYHUNT_CHILD", "COPYHUNT_IMPORT_NOTES")
+
+
+@dataclass(frozen=True)
+class BaseProcess:
+    """How to start child/serve_reference.py in the base."""
+
+    revision: str
+    command: tuple[str, ...]
+    folder: Path
+    env: dict[str, str]
+    import_paths: tuple[str, ...]
+    can_use_gpu: bool
+
+
+class BasesReference(Reference):
+    def __init__(
+        self, declaration: Declaration, library: str, file: Path | None, base: BaseProcess
+    ) -> None:
+        super().__init__(declaration, library, base.can_use_gpu, file)
+        self._base, self._local = base, Reference(declaration, library, base.can_use_gpu, file)
+
+    def load(self) -> None:
+        """The head's module of that name is still imported, for what it sets up."""
+        with suppress(Exception, SystemExit):
+            importlib.import_module(self.declaration.reference.partition(":")[0])
+
+    def run(self, case: OperatorCase, inputs: Inputs) -> Results:
+        try:
+            self._connection.send((case, inputs))
+            answer: _Answer | Exception = self._connection.recv()
+        except (EOFError, OSError):
+            self.__dict__.pop("_connection", None)
+            raise self.mistake(f"ended its process, in {self._base.revision[:10]}") from None
+        if isinstance(answer, Exception):
+            raise answer
+        results, upstream, self.took_numpy = answer
+        inputs.upstream.update(upstream)
+        return results
+
+    @cached_property
+    def _connection(self) -> Connection:
+        """The process ends when this is closed."""
+        base, (ours, theirs) = self._base, Pipe()
+        env = base.env | {name: os.environ[name] for name in _OF_THE_PARENT if name in os.environ}
+        with theirs:
+            command = [*base.command, "serve_reference", str(theirs.fileno())]
+            subprocess.Popen(command, cwd=base.folder, env=env, pass_fds=[theirs.fileno()])
+        ours.send((self._local, self._library, base.import_paths))
+        return ours

@@ -1,0 +1,1 @@
+"""Shuts a project's code in, with bubblewrap."""

@@ -1,0 +1,1 @@
+"""Put on PYTHONPATH, so it holds nothing but the guard."""

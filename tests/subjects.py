@@ -16,6 +16,8 @@ from tests.paths import ROOT
 
 CONFIG = '[subject]\nentry = "mycopy:foreach_copy"\narrays = "numpy"\n'
 FEW_CASES = CONFIG + 'skip = ["[cmot]*", "list/*", "*float16*"]\n'
+PYTEST = "python -m pytest -p no:cacheprovider"
+UNIT_TESTS = f'[[tests]]\nname = "unit"\ncommand = "{PYTEST}"\nsanitize = false\n'
 SMALL = ("length/[14]/float32>float32", "length/2049/float32>float32")
 
 CORRECT = """
@@ -58,6 +60,7 @@ class Repo:
         named = {"mycopy.py": python, "copy.cpp": cpp, "copyhunt.toml": config, **(files or {})}
         for name, text in named.items():
             if text is not None:
+                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
                 (self.path / name).write_text(dedent(text))
         git("add", "--all", cwd=self.path)
         author = identity("copyhunt tests", "@1767600000 +0000")
@@ -67,12 +70,27 @@ class Repo:
     def commit_native(self, cpp, title="A change"):
         return self.commit(title, python=NATIVE, cpp=cpp, config=NATIVE_CONFIG)
 
+    def ask(self, name, *arguments, status=0, **options):
+        """The JSON of a command on this repository, which must exit with that status."""
+        where = ("--repo", self.path, "--device", "host")
+        return copyhunt_json(name, *arguments, *where, status=status, **options)
+
     def run(self, cases=SMALL, *, suite="smoke", rounds=0, checks=(), device=HOST_DEVICE):
         revision = git("rev-parse", "HEAD", cwd=self.path)
         job = Job(
             revision, suite, repository=str(self.path), options=Options(cases, rounds, None, checks)
         )
         return run_jobs([job], device)[0]
+
+
+def script_as_test(command="sh check.sh"):
+    """A [[tests]] table whose command is one case."""
+    return f'[[tests]]\nname = "unit"\ncommand = """{command}"""\nsanitize = false\n'
+
+
+def values_in(run):
+    """The status of a run's check of values, in its JSON."""
+    return next(check["status"] for check in run["checks"] if check["name"] == "values")
 
 
 def command(*arguments):

@@ -117,8 +117,10 @@ def _uncontrolled(base: Evidence, head: Evidence) -> Cases:
     control = head.report.control
     if control is None or control.revision != base.report.revision:
         return NO_CASES
-    doubted = (names_at(each, head.report.cases) for each in (control.failing, control.unchecked))
-    return (union(doubted) & base.ran) - base.failing
+    failing, unchecked = (
+        names_at(each, head.report.cases) for each in (control.failing, control.unchecked)
+    )
+    return (failing | (unchecked & base.ran)) - base.failing
 
 
 def _newly_failing(finding: Finding, base: Evidence, head: Evidence) -> Cases:

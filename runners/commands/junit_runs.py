@@ -58,7 +58,7 @@ def run_test_command(
     if not (files or failure):
         if test.junit or OUTPUT in test.command:
             failure = Failure("error", "it wrote no JUnit XML")
-        elif re.search(r"\bpytest\b", test.command) and "junit" not in test.command:
+        elif re.search(r"\bpytest(?![\w./-])", test.command) and "junit" not in test.command:
             raise UnavailableError("pytest wrote no JUnit XML, so it may not have run to its end")
     # A module that pytest cannot import is listed as a test, but one that can never pass.
     if uncollected := [each for each in found if each.message == _PYTEST_COLLECTION_FAILURE]:

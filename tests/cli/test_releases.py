@@ -116,3 +116,26 @@ def test_a_built_in_subject_runs_a_release_in_a_folder_that_the_limit_covers(
 def test_bad_input(project, wheels, arguments, message):
     write_wheel(wheels, "1.0")
     assert message in copyhunt_json(*arguments, *project, status=2)["error"]
+
+
+def test_a_hunt_through_one_package_leaves_its_dependents_as_they_are(repo, wheels):
+    """Each PyTorch pins its Triton, so pip would move the two together."""
+    for number, engine in enumerate((RIGHT, WRONG, WRONG), start=1):
+        write_wheel(wheels, f"{number}.0")
+        write_wheel(wheels, f"{number}.0", engine, name="engine", requires=[f"gears=={number}.0"])
+    files = {"mine.py": "import gears\nfrom engine import double\n", "needs.txt": "engine"}
+    repo.commit(config=f'{SUBJECT}install = ["needs.txt"]\n{OPERATOR}', files=FILES | files)
+    where = ("--repo", repo.path, "--find-links", wheels, "--case", "double/size/n=4/*", *QUICKLY)
+    result = copyhunt_json("compare", "--package", "gears", "1.0", "3.0", *where, status=3)
+    assert result["changed_packages"] == {"gears": ["1.0", "3.0"]}
+    assert result["new_findings"] == []
+
+
+def test_a_hunt_between_two_builds_of_one_kind_keeps_to_that_kind(project, wheels):
+    for version in ("1.0", "1.1", "1.2", "1.3"):
+        write_wheel(wheels, f"{version}+cu126", WRONG if version > "1.1" else RIGHT)
+        write_wheel(wheels, f"{version}+cpu", WRONG), write_wheel(wheels, f"{version}+rocm6", WRONG)
+    ends = ("1.0+cu126", "1.3+cu126")
+    assert copyhunt_json("hunt", "--package", "gears", *ends, *project, status=1)["versions"] == [
+        "1.2+cu126"
+    ]

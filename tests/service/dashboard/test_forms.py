@@ -2,6 +2,7 @@
 
 import pytest
 
+from copyhunt.git import git
 from copyhunt.model.report import HOST
 from tests.world import H100
 
@@ -67,3 +68,17 @@ def test_the_words_any_and_all_mean_what_they_say(world, signed_in):
     signed_in.get_by_role("button", name="Start the hunt").click()
     signed_in.wait_for_url("**/hunts/1")
     assert world.service.claim(HOST)["job"]["options"]["cases"] == []
+
+
+def test_a_hunt_takes_a_new_test_from_a_branch(service, repo, signed_in):
+    repo.commit()
+    git("switch", "--create", "topic", cwd=repo.path)
+    topic = repo.commit(files={"tests/test_new.py": "", "my bench.py": ""})
+    git("switch", "main", cwd=repo.path)
+    signed_in.goto("/submit?good=main~&bad=main&target=host")
+    signed_in.get_by_label("Overlay").fill("tests/\nmy bench.py\n")
+    signed_in.get_by_label("Taken from").fill("topic")
+    signed_in.get_by_role("button", name="Start the hunt").click()
+    signed_in.wait_for_url("**/hunts/1")
+    overlay = service.claim()["job"]["options"]["overlay"]
+    assert overlay == {"revision": topic, "paths": ["my bench.py", "tests"]}

@@ -20,7 +20,7 @@ from copyhunt.runners.workspace.cache_limit import in_use, trim_caches
 from tests.paths import ROOT
 from tests.service.jobs.test_submitting import H100, V100
 from tests.serving import serving
-from tests.subjects import CORRECT, FEW_CASES, command, copyhunt, copyhunt_json
+from tests.subjects import CORRECT, FEW_CASES, command, copyhunt, copyhunt_json, script_as_test
 
 pytestmark = pytest.mark.needs("g++")
 
@@ -176,3 +176,17 @@ def test_a_host_has_a_runner_for_each_gpu(service, monkeypatch):
     runs = service.get("/runs", status="done").json()["runs"]
     assert [run["target"] for run in runs] == [H100.label, V100.label]
     assert "git" in service.get("/runners").json()["runners"][1]["equipment"]["tools"]
+
+
+@pytest.mark.slow
+def test_a_hunt_of_the_api_takes_a_new_test_to_old_commits(service, repo):
+    good = repo.commit(config=script_as_test(), files={"check.sh": "true"})
+    culprit = repo.commit(files={"bug": ""})
+    repo.commit("Add the test", files={"check.sh": "test ! -e bug"})
+    hunt = {"project": "mine", "good": good, "bad": "main", "suite": "smoke"}
+    refused = service.post("/hunts", hunt | {"overlay": ["absent.sh"]}, "submit")
+    assert refused.status_code == 422
+    assert service.post("/hunts", hunt | {"overlay": ["check.sh"]}, "submit").status_code == 202
+    options = ("--server", service.url, "--device", "host", "--drain")
+    copyhunt_json("runner", *options, env=runner_env(service))
+    assert service.get("/hunts/1").json()["commits"] == [culprit]

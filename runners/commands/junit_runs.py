@@ -40,9 +40,7 @@ def run_test_command(
 ) -> CommandResult:
     with workspace.shared_folder() as folder:
         ours = folder / "junit.xml"
-        for stale in _own_files(
-            workspace, test
-        ):  # an earlier command of the job may have left them
+        for stale in _own_files(workspace, test):  # from an earlier command of the job
             stale.unlink()
         command = _writing_to(ours, test)
         if ignores_status:

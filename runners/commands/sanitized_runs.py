@@ -27,6 +27,7 @@ from copyhunt.support.text_files import read_text
 
 _MAX_LOG_BYTES = 64 << 20
 _OPTIONS = ("--target-processes=all", "--print-limit=1000")
+_NO_QUARANTINE = ":quarantine_size_mb=0:thread_local_quarantine_size_kb=0"
 _READ_PAST_END = """
 import ctypes, sys
 block = ctypes.CDLL(None).malloc
@@ -78,15 +79,15 @@ def _under_asan(
     workspace: Workspace, test: TestCommand, plain: CommandResult, folder: Path
 ) -> tuple[SanitizerLog, Sources]:
     built, planted = built_with_asan(workspace)
-    # It goes on after a fault, or a known one would hide all that follow. Its reports go to files,
-    # one for each process, since a test runner swallows what its tests print.
-    options = {
-        name: f'{built.extra_env[name]}:halt_on_error=0:log_path="{folder}/report"'
-        for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS")
-    }
-    logging = built.flavoured(built.flavour, built.extra_env | options)
+    logging = _logging_to(folder, built)
     watched = run_test_command(logging, test, (), [_log_limit(folder)])
     log = _take_asan_reports(folder, built.root)
+    if log.outcome == "clean" and not watched.failure and (lost := _lost(plain, watched)):
+        # A test of memory use fails merely because freed blocks are held back.
+        lenient = _logging_to(folder, built, _NO_QUARANTINE)
+        again = run_test_command(lenient, test, (), [_log_limit(folder)])
+        watched = replace(watched, tests=watched.tests + [t for t in again.tests if t.name in lost])
+        log = _take_asan_reports(folder, built.root)
     if log.outcome != "clean":
         return _with_cut_noted(log, AddressSanitizer.name, plain, watched), built.sources
     problem = _shortfall(AddressSanitizer.name, plain, watched)
@@ -97,6 +98,19 @@ def _under_asan(
         if not _take_asan_reports(folder, None).faults:
             problem = "AddressSanitizer did not catch a planted over-read"
     return SanitizerLog((), problem), built.sources
+
+
+def _logging_to(folder: Path, built: Workspace, more_options: str = "") -> Workspace:
+    """It goes on after a fault, or a known one would hide all that follow.
+
+    Its reports go to files, one for each process, since a test runner swallows what tests print.
+    """
+    options = {
+        name: f'{built.extra_env[name]}:halt_on_error=0:log_path="{folder}/report"'
+        for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS")
+    }
+    options["ASAN_OPTIONS"] += more_options
+    return built.flavoured(built.flavour, built.extra_env | options)
 
 
 def _log_limit(folder: Path) -> FolderLimit:
@@ -143,6 +157,10 @@ def _shortfall(tool: str, plain: CommandResult, watched: CommandResult) -> str |
     """Only the sanitizer's own reports are faults: a test that fails under it was not checked."""
     if watched.failure:
         return f"under {tool}, {watched.failure.message}"
-    if lost := sorted(plain.named("passed") - watched.named("passed")):
-        return f"under {tool}, {lost[0]} did not pass"
+    if lost := _lost(plain, watched):
+        return f"under {tool}, {min(lost)} did not pass"
     return None
+
+
+def _lost(plain: CommandResult, watched: CommandResult) -> set[str]:
+    return plain.named("passed") - watched.named("passed")

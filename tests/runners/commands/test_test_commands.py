@@ -228,3 +228,23 @@ def test_a_missing_syncwarp_in_a_test_is_a_race_beside_a_known_failure(repo):
         ("race", "more_faults.cu", 6),
     ]
     assert [check.reason for check in report.checks] == [None] * 5
+
+
+@pytest.mark.needs("g++")
+@pytest.mark.slow
+def test_a_test_of_memory_use_is_checked_although_asan_holds_freed_blocks(repo):
+    test = """
+        import ctypes
+
+        def test_no_growth():
+            libc = ctypes.CDLL(None)
+            libc.malloc.restype = ctypes.c_void_p
+            addresses = set()
+            for _ in range(100):
+                addresses.add(address := libc.malloc(10_000))
+                libc.free(ctypes.c_void_p(address))
+            assert len(addresses) < 10
+    """
+    repo.commit(cpp=GUARDED, config=BUILD + config(PYTEST), files={"test_it.py": test})
+    report = repo.run(())
+    assert report.outcome == "clean", report.checks

@@ -18,6 +18,7 @@ from copyhunt.model.case import Array, CopyCase
 from copyhunt.model.job import Requirements
 from copyhunt.model.report import Thresholds
 from copyhunt.runners.checking.selection import suite_cases
+from copyhunt.runners.sandbox.variables import PASSED
 from copyhunt.runners.workspace.built_in import OUR_COPY
 from copyhunt.service.api.app import create_app
 from copyhunt.service.settings import Settings
@@ -152,3 +153,8 @@ def test_the_architecture_page_matches_the_folders():
 
 def subfolders(folder):
     return sorted(path for path in folder.iterdir() if path.is_dir() and path.name != "__pycache__")
+
+
+def test_the_variables_that_reach_the_sandbox():
+    [listed] = re.findall(r"```text\n(.*?)```", page("sandbox"), re.DOTALL)
+    assert tuple(listed.split()) == PASSED

@@ -34,6 +34,8 @@ def _folder_holding(package: str, root: Path) -> Path | None:
         return None
     for depth in ("", "*/", "*/*/"):
         for name in (f"{package}/__init__.py", f"{package}.py", f"{package}.*so"):
-            if found := sorted(root.glob(depth + name)):
-                return found[0].parents[name.count("/")]
+            folders = (path.parents[name.count("/")] for path in sorted(root.glob(depth + name)))
+            # What lies inside a package is that package's, and not the module that is missing.
+            if found := [f for f in folders if f == root or not (f / "__init__.py").exists()]:
+                return found[0]
     return None

@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from copyhunt.packages.installed import json_in
 from copyhunt.runners.machine.cgroup import machine_memory_bytes, usable_memory_bytes
-from copyhunt.runners.machine.process import Overrun, Process
+from copyhunt.runners.machine.process import Ending, Overrun, Process
 from copyhunt.runners.sandbox.bubblewrap import OWN_FAILURE
 from copyhunt.support.masking import redact
 from copyhunt.support.untrusted_folders import open_within
@@ -72,13 +72,18 @@ def machine_trouble(
     return None
 
 
-def index_trouble(pip_log: Path, output: str) -> str | None:
+def index_trouble(
+    output: str, repeat_with: Callable[[dict[str, str]], Ending], pip_log: Path
+) -> str | None:
     """After a build has failed: how the index failed pip, if that was why."""
     if failure := _FAILED_DOWNLOAD.search(output):
         return f"a download failed ({redact(failure[0])[:200]}): try again, or check pip's index"
     if "No matching distribution" not in output:
         return None
     # Pip tells only its log why it could not read a page, and then says that no release exists.
+    # With a log it would hide the compiler's errors, so the first try has none.
+    if repeat_with({"PIP_LOG": str(pip_log)}).trouble is None:
+        return "pip's index did not offer a package at first: try again"
     with suppress(OSError), open_within(pip_log.parent, pip_log) as log:
         log.seek(max(0, os.fstat(log.fileno()).st_size - _LOG_END_BYTES))
         if failure := _FAILED_PAGE.search(log.read().decode(errors="replace")):

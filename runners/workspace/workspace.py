@@ -255,19 +255,25 @@ class Workspace:
     ) -> Ending:
         """Raises UnavailableError if the machine failed it, or if it imported other code."""
         with self.shared_folder() as folder:
-            env, notes, pip_log = self.environment(stage), folder / "imports", folder / "pip"
-            env |= {NOTES_VARIABLE: str(notes)} if stage == "run" else {"PIP_LOG": str(pip_log)}
+            env, notes = self.environment(stage), folder / "imports"
+            env |= {NOTES_VARIABLE: str(notes)} if stage == "run" else {}
             process = self.start(arguments, env, folder_limits, has_network=stage != "run")
             ending = process.finish(seconds)
             self.log.add(title, ending.output)
             if stage == "run":
                 self.own_code.check_imports(notes)
                 self.own_code.check_was_guarded(arguments[-1], notes)
-            if ending.trouble and (
-                lack := machine_trouble(self, process, ending.overrun, ending.output)
-                or index_trouble(pip_log, ending.output)
-            ):
-                raise UnavailableError(lack)
+            if ending.trouble is None:
+                return ending
+
+            def repeat_with(variables: dict[str, str]) -> Ending:
+                return self.start(arguments, env | variables, has_network=True).finish(seconds)
+
+            lack = machine_trouble(self, process, ending.overrun, ending.output)
+            if lack is None and stage != "run":
+                lack = index_trouble(ending.output, repeat_with, folder / "pip")
+        if lack:
+            raise UnavailableError(lack)
         return ending
 
     def run_shell(

@@ -96,7 +96,7 @@ def test_a_built_in_subject_runs_a_release_in_a_folder_that_the_limit_covers(
     run = copyhunt_json("run", "--package", "torch==0.1", *where, *QUICKLY, status=1)
     assert (run["packages"]["torch"], run["findings"][0]["kind"]) == ("0.1", "wrong_value")
     left = (home / "cache/checkouts/built-in").iterdir()
-    assert {path.suffix for path in left} == {".lock", ".used"}
+    assert {path.suffix for path in left} == {".used"}
 
 
 @pytest.mark.parametrize(

@@ -159,7 +159,7 @@ def test_a_night_outlasts_a_restart_of_its_service(repo, home, tmp_path):
     token = copyhunt_json("token", "create", "--scope", "runner")["token"]
     env = os.environ | {"COPYHUNT_TOKEN": token}
     with Serve() as service, ThreadPoolExecutor(1) as thread:
-        options = ("--server", service.url, "--device", "host", "--suite", "smoke")
+        options = ("--server", service.url, "--device", "host", "--suite", "smoke", "--no-sandbox")
         night = thread.submit(copyhunt_json, "nightly", *options, env=env)
         wait_until(lambda: started.exists() or night.done())
         service.kill()

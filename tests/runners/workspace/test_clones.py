@@ -119,10 +119,10 @@ def test_a_damaged_repository_is_not_the_commits_fault(repo):
 def test_a_checkout_that_an_earlier_release_cached_is_not_used(repo, home, monkeypatch):
     repo.commit(python=WRONG, config=CONFIG)
     with monkeypatch.context() as earlier:
-        earlier.setattr("copyhunt.runners.workspace.workspace._CHECKOUT_FORMAT", 1)
+        earlier.setattr("copyhunt.runners.machine.toolchain.__version__", "0.1")
         repo.run(checks=("values",))
-    [cached] = home.glob("cache/checkouts/*/*/mycopy.py")
-    cached.unlink()
+    for cached in home.glob("cache/checkouts/*/*/mycopy.py"):  # and the copy that would restore it
+        cached.write_text(CORRECT)
     assert repo.run(checks=("values",)).outcome == "faults"
 
 

@@ -249,7 +249,7 @@ def test_a_relative_interpreter(repo, home, is_built):
         keys += 'build = "python3 -m venv --without-pip .venv"\n'
     repo.commit(python="import sys; print('in', sys.prefix)" + CORRECT, config=CONFIG + keys)
     report = repo.run(checks=("values",))
-    [expected] = home.glob("cache/checkouts/*/*/.venv") if is_built else [environment]
+    [expected] = home.glob("cache/checkouts/*/*-0/.venv") if is_built else [environment]
     assert (report.checks[0].status, f"in {expected}\n" in report.log) == ("clean", True)
 
 

@@ -67,19 +67,18 @@ def test_a_commit_that_the_runner_cannot_get_fails_the_run_and_not_the_runner(se
 
 @pytest.mark.parametrize("how", ["terminate", "kill"])
 @pytest.mark.slow
-def test_a_runner_that_is_stopped_leaves_no_process_behind(service, repo, tmp_path, how):
-    started = tmp_path / "started"
-    repo.commit(python=f"import time{CORRECT}    open({str(started)!r}, 'w')\n    time.sleep(600)")
+def test_a_runner_that_is_stopped_leaves_no_process_behind(service, repo, home, how):
+    repo.commit(python=f"import time{CORRECT}    open('started', 'w')\n    time.sleep(600)")
     service.submit(suite="smoke")
     arguments = command("runner", "--server", service.url, "--device", "host")
     with subprocess.Popen(arguments, cwd=ROOT, env=runner_env(service)) as runner:
-        while not started.exists():
+        while not list(home.glob("cache/checkouts/*/*/started")):
             assert runner.poll() is None
             time.sleep(0.1)
         children = psutil.Process(runner.pid).children(recursive=True)
         getattr(runner, how)()
     alive = psutil.wait_procs(children, timeout=10)[1]
-    assert len(children) == 4  # a fork server and its fork, for the supervisor and the subject
+    assert len(children) >= 5  # the supervisor and its server, and the subject and its two parents
     assert [process for process in alive if process.status() != "zombie"] == []
     assert service.get("/runs/1").json()["status"] == (
         "queued" if how == "terminate" else "running"
@@ -107,7 +106,7 @@ def test_a_report_waits_on_disk_while_the_service_is_away(service, repo, home, t
     waiting += f"while not os.path.exists({str(go)!r}): time.sleep(0.1)"
     repo.commit(python=waiting + CORRECT, config=FEW_CASES)
     service.submit(suite="smoke")
-    env, options = runner_env(service), ("--device", "host", "--once")
+    env, options = runner_env(service), ("--device", "host", "--once", "--no-sandbox")
     with subprocess.Popen(
         command("runner", "--server", service.url, *options), cwd=ROOT, env=env
     ) as runner:

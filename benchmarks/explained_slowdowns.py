@@ -116,6 +116,7 @@ def trace_project(
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--project", choices=_SUBJECTS, action="append")
+    parser.add_argument("--subject", action="append", help="only these plants")
     parser.add_argument("--rounds", type=int, default=4)
     parser.add_argument(
         "--save", type=Path, help="a folder for the recordings, as the tests read them"
@@ -125,6 +126,9 @@ def main() -> int:
     print(device.target.label)
     for project in arguments.project or _SUBJECTS:
         plants = [plant for plant in PLANTS if plant.project == project]
+        plants = [each for each in plants if each.subject in (arguments.subject or [each.subject])]
+        if not plants:
+            continue
         with tempfile.TemporaryDirectory() as folder:
             traced = trace_project(plants, device, arguments.rounds, Path(folder))
             for plant, case, recording, seconds in traced:

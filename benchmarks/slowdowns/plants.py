@@ -70,6 +70,40 @@ PLANTS = [
         (("kernels.cu", "0.9f + 0.1f", "0.9 + 0.1"),),
     ),
     Plant(
+        "a tile's padding lost",
+        "nvrtc",
+        "transpose",
+        "bank_conflicts",
+        (("kernels.cu", "square[32][33]", "square[32][32]"),),
+    ),
+    Plant(
+        "a warp walks a column",
+        "nvrtc",
+        "increment",
+        "uncoalesced",
+        (
+            (
+                "kernels.cu",
+                "row = thread_index() / 2048, column",
+                "column = thread_index() / 2048, row",
+            ),
+        ),
+    ),
+    Plant(
+        "a longer loop",
+        "nvrtc",
+        "settle",
+        "instructions",
+        (("kernels.cu", "step < 24", "step < 96"),),
+    ),
+    Plant(
+        "a warp's threads part ways",
+        "nvrtc",
+        "approach",
+        "divergence",
+        (("kernels.cu", "/ 32 % 32 == 0", "% 32 == 0"),),
+    ),
+    Plant(
         "moved lines",
         "nvrtc",
         "negate",
@@ -92,6 +126,13 @@ PLANTS = [
         "triple",
         "access_width",
         (("ops.py", "jit\ndef triple", 'jit(do_not_specialize=["count"])\ndef triple'),),
+    ),
+    Plant(
+        "tensor cores lost",
+        "triton",
+        "mix",
+        "tensor_cores",
+        (("ops.py", '"tf32"', '"ieee"'),),
     ),
     Plant(
         "more Python before the launch",

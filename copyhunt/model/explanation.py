@@ -5,6 +5,13 @@ from typing import Literal
 
 Reason = Literal[
     "launches",
+    "tensor_cores",
+    "async_copies",
+    "bank_conflicts",
+    "uncoalesced",
+    "divergence",
+    "special_functions",
+    "memory_traffic",
     "spills",
     "double_precision",
     "access_width",
@@ -14,7 +21,7 @@ Reason = Literal[
     "barriers",
     "grid",
     "instructions",
-    "kernel",  # it is new, or slower with no further difference that we see
+    "kernel",  # it is new, or slower for a cause that was not found
     "transfers",
     "waits",
     "allocations",

@@ -8,6 +8,7 @@ from copyhunt.model.report import Metric
 # A trace covers one call of a subject, or all of a benchmark command.
 Scope = Literal["call", "command"]
 ActivityKind = Literal["transfer", "wait", "allocation", "module_load", "timer"]
+Counters = dict[str, float]  # the hardware's, over one launch
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,10 @@ class Launches:
     shared_bytes: int
     local_bytes: int | None = None  # both come from its cubin, if that is known
     code: str | None = None  # a digest of its machine code
+
+    @property
+    def seconds_each(self) -> float:
+        return self.seconds / self.count
 
 
 @dataclass(frozen=True)
@@ -82,3 +87,7 @@ class Recording:
     limits: GpuLimits
     listings: dict[str, tuple[Instruction, ...]] = field(default_factory=dict)  # by code
     why_no_listings: str | None = None
+    # By a kernel's name, for the launches of it that took the most time.
+    counters_before: dict[str, Counters] = field(default_factory=dict)
+    counters_after: dict[str, Counters] = field(default_factory=dict)
+    why_no_counters: str | None = None

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from copyhunt.analysis.explaining.explanations import codes_to_read, explain
-from copyhunt.model.trace import Activity
+from copyhunt.model.trace import Activity, Instruction
 from copyhunt.support.plain import to_plain
 from tests.recordings import recorded
 
@@ -27,6 +27,7 @@ def with_slowdown(recording, **changes):
     ("name", "reason", "words"),
     [
         ("nvrtc-center", "spills", "spills 624 bytes a thread to local memory, in 374 loads and"),
+        ("nvrtc-scale", "access_width", "Its loads went from 16 bytes to 1 (kernels.cu:9)."),
         ("nvrtc-reverse", "occupancy", "from 100% to 25%: it has 48,000 bytes of shared memory"),
         ("nvrtc-damp", "double_precision", "instructions where it had none (kernels.cu:30)"),
         ("nvrtc-negate", "none", NOTHING),
@@ -35,6 +36,13 @@ def with_slowdown(recording, **changes):
         ("triton-shift", "host", "on the host. Each call spends 209 µs before its first launch"),
         ("triton-shift_twice", "waits", "waits for the GPU (cudaStreamSynchronize) once"),
         ("triton-absolute", "kernel", "`vectorized_elementwise_kernel<8, neg_kernel_cuda>` is new"),
+        ("nvrtc-transpose", "bank_conflicts", "in shared memory went from 11,769 to 4.1 million"),
+        ("nvrtc-increment", "uncoalesced", "a warp's load touches 32 sectors where it touched 4"),
+        ("nvrtc-approach", "divergence", "3.2 threads run each instruction where 32.0 did"),
+        ("nvrtc-settle", "instructions", "executes went from 18.0 million to 65.1 million"),
+        ("nvrtc-damp-counted", "double_precision", "where it had none (kernels.cu:30)"),
+        ("nvrtc-center-counted", "spills", "spills 624 bytes a thread to local memory"),
+        ("triton-mix", "tensor_cores", "no tensor-core instructions where it had 4 (ops.py:52)"),
         ("nvcc-halve", "launches", "about 33 times as often, with 1,024 blocks in place of 32,768"),
         ("nvcc-decay", "double_precision", "`decay<16>` takes 3.0 times as long, 70.0 µs a launch"),
         ("nvcc-chain", "waits", "waits for the GPU (cudaDeviceSynchronize) about 9 times as often"),
@@ -88,7 +96,7 @@ def test_a_kernel_that_is_slower_for_no_reason_that_shows_gets_no_guess():
     recording = recorded("nvrtc-negate")
     slower = replace(recording.after.launches[0], seconds=18.6e-6)
     explanation = explain(with_after(recording, launches=(slower,)))
-    assert explanation.summary.endswith("Its machine code and its launch are as before.")
+    assert "not found, and its machine code and its launch are as before." in explanation.summary
 
 
 def test_the_host_is_not_blamed_for_device_time_nor_a_slower_kernel_called_unchanged():
@@ -144,3 +152,62 @@ def test_without_a_disassembler_the_rest_stands_and_it_says_how_to_get_one():
     explanation = explain(recording)
     assert (explanation.reason, explanation.kernels[0].diff) == ("spills", ())
     assert explanation.details[-1] == "The machine code was not compared: pip install it."
+
+
+def without_counters(recording):
+    return replace(recording, counters_before={}, counters_after={}, why_no_counters="it is denied")
+
+
+@pytest.mark.parametrize("name", ["transpose", "increment", "approach", "settle"])
+def test_without_counters_a_cause_that_the_code_hides_is_not_guessed(name):
+    explanation = explain(without_counters(recorded(f"nvrtc-{name}")))
+    assert explanation.reason == "kernel"
+    assert explanation.summary.endswith(
+        "The cause was not found. The hardware's counters would show more, but it is denied."
+    )
+    assert explanation.details[0].startswith("These changes were not shown to matter: Its machine")
+
+
+@pytest.mark.parametrize("name", ["nvrtc-scale", "nvrtc-damp-counted", "nvrtc-center-counted"])
+def test_a_cause_that_the_code_shows_needs_no_counters(name):
+    assert explain(without_counters(recorded(name))).reason == explain(recorded(name)).reason
+
+
+def test_lost_tensor_cores_show_in_the_code_alone_and_in_the_counters_alone():
+    recording = recorded("triton-mix")
+    assert explain(without_counters(recording)).reason == "tensor_cores"
+    assert explain(replace(recording, listings={})).reason == "tensor_cores"
+
+
+def with_instructions_added(recording, *texts):
+    code = recording.after.launches[0].code
+    listing = (*recording.listings[code], *map(Instruction, texts))
+    return replace(recording, listings=recording.listings | {code: listing})
+
+
+def test_a_change_in_the_code_that_costs_nothing_does_not_lead():
+    recording = recorded("nvrtc-transpose")
+    barriers = with_instructions_added(recording, *["BAR.SYNC 0x0"] * 4)
+    assert explain(without_counters(barriers)).reason == "kernel"
+    unused_doubles = with_instructions_added(recording, *["DADD R, R, R"] * 4)
+    explanation = explain(unused_doubles)
+    assert explanation.reason == "bank_conflicts"
+    assert "not shown to matter: It has 4 double-precision" in explanation.details[0]
+
+
+def test_lost_asynchronous_copies_are_named():
+    recording = without_counters(recorded("triton-mix"))
+    old, new = (side.launches[0].code for side in (recording.before, recording.after))
+    plain = tuple(
+        replace(each, text=each.text.replace("LDGSTS", "LDG")) for each in recording.listings[old]
+    )
+    assert explain(
+        replace(recording, listings={old: recording.listings[old], new: plain})
+    ).reason == ("async_copies")
+
+
+def test_counters_of_a_run_that_was_not_slower_explain_nothing():
+    recording = recorded("nvrtc-transpose")
+    [(name, before)] = recording.counters_before.items()
+    after = recording.counters_after[name] | {"cycles": before["cycles"] + 1}
+    assert explain(replace(recording, counters_after={name: after})).reason == "kernel"

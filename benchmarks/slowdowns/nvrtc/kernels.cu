@@ -36,3 +36,36 @@ KERNEL negate(float* out, const float* x, int count) { out[thread_index()] = -x[
 KERNEL square(float* out, const float* x, int count) {
   out[thread_index()] = x[thread_index()] * x[thread_index()];
 }
+
+// These two take x for a square of 2048 by 2048.
+KERNEL transpose(float* out, const float* x, int count) {
+  __shared__ float square[32][33];
+  const int lane = threadIdx.x % 32, top = blockIdx.x / 64 * 32, left = blockIdx.x % 64 * 32;
+  for (int row = threadIdx.x / 32; row < 32; row += 8)
+    square[row][lane] = x[(top + row) * 2048 + left + lane];
+  __syncthreads();
+  for (int row = threadIdx.x / 32; row < 32; row += 8)
+    out[(left + row) * 2048 + top + lane] = square[lane][row];
+}
+
+KERNEL increment(float* out, const float* x, int count) {
+  const int row = thread_index() / 2048, column = thread_index() % 2048;
+  out[row * 2048 + column] = x[row * 2048 + column] + 1;
+}
+
+KERNEL settle(float* out, const float* x, int count) {
+  const float target = x[thread_index()];
+  float value = 0;
+#pragma unroll 1
+  for (int step = 0; step < 24; ++step) value = (value + target) / 2;
+  out[thread_index()] = value;
+}
+
+KERNEL approach(float* out, const float* x, int count) {
+  const float goal = x[thread_index()];
+  const int steps = thread_index() / 32 % 32 == 0 ? 400 : 24;
+  float value = 0;
+#pragma unroll 1
+  for (int k = 0; k < steps; ++k) value = (value + goal) / 2;
+  out[thread_index()] = value;
+}

@@ -21,3 +21,18 @@ def negate(out, x):
 
 def square(out, x):
     out[...] = x * x
+
+
+def transpose(out, x):
+    out[...] = x.reshape(2048, 2048).T.reshape(-1)
+
+
+def increment(out, x):
+    out[...] = x + 1
+
+
+def settle(out, x):
+    out[...] = x
+
+
+approach = settle

@@ -38,3 +38,20 @@ def shift_twice(out, x):
 
 def absolute(out, x):
     torch.abs(x, out=out)
+
+
+@triton.jit
+def mix_kernel(out, x, SIDE: tl.constexpr, TILE: tl.constexpr):
+    rows = tl.program_id(0) * TILE + tl.arange(0, TILE)[:, None]
+    columns = tl.program_id(1) * TILE + tl.arange(0, TILE)[None, :]
+    total = tl.zeros((TILE, TILE), tl.float32)
+    for start in range(0, SIDE, 32):
+        inner = start + tl.arange(0, 32)
+        left = tl.load(x + rows * SIDE + inner[None, :]).to(tl.float32)
+        right = tl.load(x + inner[:, None] * SIDE + columns).to(tl.float32)
+        total = tl.dot(left, right, total, input_precision="tf32")
+    tl.store(out + rows * SIDE + columns, total)
+
+
+def mix(out, x):
+    mix_kernel[(32, 32)](out, x, 2048, 64)

@@ -12,3 +12,8 @@ def shift_twice(out, x):
 
 def absolute(out, x):
     out[...] = abs(x)
+
+
+def mix(out, x):
+    square = x.reshape(2048, 2048)
+    out[...] = (square @ square).reshape(-1)

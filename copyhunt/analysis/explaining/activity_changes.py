@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from copyhunt.analysis.explaining.kernel_changes import Change
+from copyhunt.analysis.explaining.change import Change
 from copyhunt.analysis.explaining.repeats import OFTEN
 from copyhunt.model.explanation import Reason
 from copyhunt.model.trace import Activity, ActivityKind, Recording, Scope, Trace

@@ -11,15 +11,18 @@ from copyhunt.analysis.explaining.activity_changes import (
     slower_transfer,
 )
 from copyhunt.analysis.explaining.attribution import LARGE_SHARE, Attribution
-from copyhunt.analysis.explaining.kernel_changes import Change, changes_in
+from copyhunt.analysis.explaining.causes import causes_in
+from copyhunt.analysis.explaining.change import Change
+from copyhunt.analysis.explaining.kernel_changes import changes_in
 from copyhunt.analysis.explaining.matching import Kernel, Match
 from copyhunt.analysis.explaining.tables import activity_rows, kernel_rows
 from copyhunt.model.explanation import Explanation
-from copyhunt.model.trace import Recording, Scope
+from copyhunt.model.trace import Launches, Recording, Scope
 from copyhunt.wording import counted, duration, listed
 
 _MOST = 0.5  # of the slowdown
 _MOST_DETAILS = 8
+_ALSO = "These changes were not shown to matter:"
 
 
 def not_traced(cases: Sequence[str], why: str) -> Explanation:
@@ -37,11 +40,21 @@ def codes_to_read(recording: Recording) -> list[str]:
     return list(dict.fromkeys(codes))
 
 
+def launches_to_count(recording: Recording) -> list[tuple[Launches, Launches]]:
+    """Both sides of each slower kernel."""
+    attribution = Attribution(recording)
+    matches = attribution.blamed_kernels()
+    paired = [m for m in matches if m.before and m.after and not attribution.has_more_launches(m)]
+    return [(match.before[0].main, match.after[0].main) for match in paired]
+
+
 def explain(recording: Recording) -> Explanation:
     attribution = Attribution(recording)
     changes = _changes(attribution)
-    sentences = [change.sentence for change in changes]
+    sentences = [change.sentence for change in changes if change.can_account]
     details = sentences[2:][:_MOST_DETAILS]
+    if others := [change.sentence for change in changes if not change.can_account]:
+        details.append(f"{_ALSO} {' '.join(others[:_MOST_DETAILS])}")
     if recording.why_no_listings:
         details.append(f"The machine code was not compared: {recording.why_no_listings}.")
     return Explanation(
@@ -133,17 +146,14 @@ def _slower_kernel(match: Match, attribution: Attribution) -> list[Change]:
             )
         ]
     mains = match.before[0].main, match.after[0].main
-    changes = changes_in(*mains, attribution.recording)
     longer = _longer(match.seconds[1] / match.seconds[0])
     if attribution.has_more_launches(match):
         return [
             _more_launches(match, attribution.recording.slowdown.scope),
             Change("launches", f"Together the launches take {longer}."),
-            *(change for change in changes if change.reason != "grid"),
+            *(each for each in changes_in(*mains, attribution.recording) if each.reason != "grid"),
         ]
-    if not changes:
-        what = "machine code and its launch are" if all(m.code for m in mains) else "launch is"
-        changes = [Change("kernel", f"Its {what} as before.")]
+    changes = causes_in(*mains, attribution.recording)
     takes = "takes" if len(match.after) == 1 else "take"
     times = f"{duration(new)}{each} against {duration(old)}"
     return [

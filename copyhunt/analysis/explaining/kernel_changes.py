@@ -1,12 +1,16 @@
-"""Says what differs in a kernel that takes longer, with the costliest kind of change first."""
+"""Says what differs in a slower kernel's code and launch, with the costliest kind of change first.
+
+The code does not show how often an instruction runs. So only a change that is costly wherever it
+lies can account for a slowdown, and a few more barriers or instructions cannot.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 from math import prod
-from typing import NamedTuple
 
 from copyhunt.analysis.explaining import machine_code as code
+from copyhunt.analysis.explaining.change import Change
 from copyhunt.analysis.explaining.machine_code import Listing
 from copyhunt.analysis.explaining.occupancy import occupancy
 from copyhunt.model.explanation import Reason
@@ -22,11 +26,10 @@ _COSTLY: dict[Reason, tuple[re.Pattern[str], str]] = {
     "atomics": (code.ATOMIC, "atomic instruction"),
     "barriers": (code.BARRIER, "barrier"),
 }
-
-
-class Change(NamedTuple):
-    reason: Reason
-    sentence: str
+_PRECIOUS: dict[Reason, tuple[re.Pattern[str], str]] = {
+    "tensor_cores": (code.TENSOR_CORE, "tensor-core instructions"),
+    "async_copies": (code.ASYNC_COPY, "asynchronous copies"),
+}
 
 
 def listings_of(old: Launches, new: Launches, recording: Recording) -> tuple[Listing, Listing]:
@@ -43,16 +46,19 @@ def changes_in(old: Launches, new: Launches, recording: Recording) -> list[Chang
     was, now = (occupancy(each, recording.limits) for each in (old, new))
     # More registers mostly follow from another change in the code. More shared memory does not.
     leads = now.limited_by == "shared memory" and now.share <= _HALVED * was.share
+    ratio = new.seconds_each / old.seconds_each
     return [
+        *_lost("tensor_cores", before, after),
         *([] if has_few_spills else spills),
         *_more("double_precision", before, after),
         *(lost if leads else []),
-        *_narrower("load", code.LOAD, before, after),
-        *_narrower("store", code.STORE, before, after),
+        *_narrower("load", code.LOAD, before, after, ratio),
+        *_narrower("store", code.STORE, before, after, ratio),
         *_more("atomics", before, after),
         *([] if leads else lost),
+        *_lost("async_copies", before, after),
         *_more("division", before, after),
-        *(spills if has_few_spills else []),
+        *(each._replace(can_account=False) for each in spills if has_few_spills),
         *_more("barriers", before, after),
         *_other_grid(old, new, recording.limits),
         *_other_code(old, new, before, after),
@@ -84,11 +90,18 @@ def _more(reason: Reason, before: Listing, after: Listing) -> Iterator[Change]:
     loads = [len(code.of_kind(code.LOAD, listing)) or 1 for listing in (before, after)]
     if len(has) / max(loads) > _MARKED_RISE * len(had) / loads[0]:
         text = f"It has {counted(len(has), noun)} where it had {len(had) or 'none'}"
-        yield Change(reason, f"{text}{_at(had, has)}.")
+        is_costly = reason in ("double_precision", "atomics") and len(has) >= 2 * len(had)
+        yield Change(reason, f"{text}{_at(had, has)}.", is_costly)
+
+
+def _lost(reason: Reason, before: Listing, after: Listing) -> Iterator[Change]:
+    kind, noun = _PRECIOUS[reason]
+    if (had := code.of_kind(kind, before)) and not code.of_kind(kind, after):
+        yield Change(reason, f"It has no {noun} where it had {len(had):,}{_at((), had)}.")
 
 
 def _narrower(
-    noun: str, kind: re.Pattern[str], before: Listing, after: Listing
+    noun: str, kind: re.Pattern[str], before: Listing, after: Listing, ratio: float
 ) -> Iterator[Change]:
     had, has = code.of_kind(kind, before), code.of_kind(kind, after)
     was, now = Counter(map(code.width, had)), Counter(map(code.width, has))
@@ -101,7 +114,9 @@ def _narrower(
     narrow = max(gained, key=lambda width: width * gained[width])
     place = _at(*([each for each in side if code.width(each) == narrow] for side in (had, has)))
     which = f"Some of its {noun}s" if now[wide] else f"Its {noun}s"
-    yield Change("access_width", f"{which} went from {wide} bytes to {narrow}{place}.")
+    is_most = narrow * now[narrow] >= wide * now[wide]
+    text = f"{which} went from {wide} bytes to {narrow}{place}."
+    yield Change("access_width", text, is_most and ratio <= 2 * wide / narrow)
 
 
 def _lost_occupancy(old: Launches, new: Launches, limits: GpuLimits) -> Iterator[Change]:
@@ -119,27 +134,32 @@ def _lost_occupancy(old: Launches, new: Launches, limits: GpuLimits) -> Iterator
     if had == has:
         had, has, unit = amounts["block size"]
     text = f"Its occupancy fell from {was.share:.0%} to {now.share:.0%}"
-    yield Change("occupancy", f"{text}: it has {has:,} {unit} where it had {had:,}.")
+    # Half of the warps can at most double its time.
+    fall, ratio = was.share / now.share, new.seconds_each / old.seconds_each
+    is_enough = fall >= max(1 / _HALVED, ratio / _MARKED_RISE)
+    yield Change("occupancy", f"{text}: it has {has:,} {unit} where it had {had:,}.", is_enough)
 
 
 def _other_grid(old: Launches, new: Launches, limits: GpuLimits) -> Iterator[Change]:
     if (old.grid, old.block) == (new.grid, new.block):
         return
     text = f"Its grid went from {_grid(old)} to {_grid(new)}"
-    if prod(new.grid) < limits.multiprocessors <= prod(old.grid):
+    leaves_some_idle = prod(new.grid) < min(limits.multiprocessors, prod(old.grid))
+    if leaves_some_idle:
         text += f", on a GPU with {limits.multiprocessors} multiprocessors"
-    yield Change("grid", f"{text}.")
+    yield Change("grid", f"{text}.", leaves_some_idle)
 
 
 def _other_code(old: Launches, new: Launches, before: Listing, after: Listing) -> Iterator[Change]:
     if not after:
         if old.code and new.code and old.code != new.code:
-            yield Change("instructions", "Its machine code has changed.")
+            yield Change("instructions", "Its machine code has changed.", can_account=False)
     elif len(before) != len(after):
         text = f"Its machine code went from {len(before):,} instructions to {len(after):,}."
-        yield Change("instructions", text)
+        yield Change("instructions", text, can_account=False)
     elif [each.text for each in before] != [each.text for each in after]:
-        yield Change("instructions", "Its machine code has changed, but is as long as before.")
+        text = "Its machine code has changed, but is as long as before."
+        yield Change("instructions", text, can_account=False)
 
 
 def _grid(launches: Launches) -> str:

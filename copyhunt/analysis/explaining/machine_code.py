@@ -17,6 +17,8 @@ DOUBLE_PRECISION = re.compile(r"D(ADD|MUL|FMA|SETP|MNMX)|(F2F|I2F|F2I|FRND)\S*\.
 DIVISION = re.compile(r"MUFU\.RCP")  # every division, of integers too, starts from a reciprocal
 ATOMIC = re.compile(r"(ATOM[GS]?|REDG?)\b")
 BARRIER = re.compile(r"(BAR|MEMBAR)\b")
+TENSOR_CORE = re.compile(r"[A-Z]+MMA\b")  # but not HFMA2.MMA, which is often a plain move
+ASYNC_COPY = re.compile(r"LDGSTS|UTMA(LDG|STG)|UBLKCP")
 LOAD = re.compile(r"(LDG|LD|LDGSTS)\b")
 STORE = re.compile(r"(STG|ST)\b")
 

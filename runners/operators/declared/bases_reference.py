@@ -49,6 +49,9 @@ class BasesReference(Reference):
         with suppress(Exception, SystemExit):
             importlib.import_module(self.declaration.reference.partition(":")[0])
 
+    def run_on_device(self, case: OperatorCase, inputs: Inputs, *, is_wide: bool) -> None:
+        """Tensors cannot come from another process."""
+
     def run(self, case: OperatorCase, inputs: Inputs) -> Results:
         try:
             self._connection.send((case, inputs))

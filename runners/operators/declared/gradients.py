@@ -1,7 +1,9 @@
 """Takes a PyTorch function through its backward pass, the subject and the reference alike."""
 
+import importlib
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -33,6 +35,12 @@ def seeded_upstream(seed: int) -> Upstream:
         return to_torch(values, result.device)
 
     return upstream
+
+
+def import_for_backward() -> None:
+    """PyTorch would import SymPy in the first backward pass of each fork."""
+    with suppress(ImportError):
+        importlib.import_module("torch.fx.experimental.symbolic_shapes")
 
 
 def differentiated_names(declaration: Declaration, case: OperatorCase) -> dict[str, int]:

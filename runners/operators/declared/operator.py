@@ -15,6 +15,7 @@ from copyhunt.runners.operators.declared.cases import generate_cases
 from copyhunt.runners.operators.declared.gradients import (
     BothPasses,
     differentiated_names,
+    import_for_backward,
     seeded_upstream,
 )
 from copyhunt.runners.operators.declared.huge import HugeCase, can_repeat
@@ -62,6 +63,8 @@ class DeclaredOperator(WithReference, WithHugeCases[OperatorCase], WithScripts[O
     def load(self, resolve: Callable[[str], Function]) -> Function:
         function = load_entry(self.entry, self.files.adapters, resolve)
         self._reference.load()
+        if self.declaration.gradients:
+            import_for_backward()
         refusals = self.declaration.refuses
         return partial(_call_or_refuse, function, refusals) if refusals else function
 

@@ -23,6 +23,8 @@ from copyhunt.runners.operators.errors import DeclarationError, UndefinedCaseErr
 from copyhunt.runners.operators.judging.inputs import Inputs
 from copyhunt.runners.operators.judging.results import RESULT, Label, Results
 
+_SCREENING_DEVICE = "cuda"  # on the host, NumPy is as quick
+
 
 class ModuleFiles(NamedTuple):
     """Where the text of a declaration's modules lies."""
@@ -54,6 +56,18 @@ class Reference:
         if not all(array.elements for array in case.arrays):
             raise UndefinedCaseError("the reference has no result for an empty array")
         raise self.mistake("raised", errors[0]) from errors[0]
+
+    def run_on_device(self, case: OperatorCase, inputs: Inputs, *, is_wide: bool) -> Results | None:
+        """Its results stay tensors. None if it cannot be run so, and `run` then says why."""
+        with suppress(Exception, SystemExit):
+            if self._device == _SCREENING_DEVICE and self._libraries(case)[0] == "torch":
+                tensors = [to_torch(array, self._device) for array in inputs.arrays]
+                if is_wide:
+                    tensors = [t.double() if t.is_floating_point() else t for t in tensors]
+                if not any(tensor.is_complex() for tensor in tensors):
+                    results = self._call("torch", case, inputs, case.bind(tensors))
+                    return {label: value.detach() for label, value in results.items()}
+        return None
 
     def load(self) -> None:
         """Its module may set the library up, so it is loaded even where no value is judged."""
@@ -90,7 +104,12 @@ class Reference:
             arguments = case.bind([array.copy() for array in inputs.arrays])
         else:
             arguments = case.bind([to_torch(array, self._device) for array in inputs.arrays])
+        results = self._call(library, case, inputs, arguments)
+        return {label: _as_array(value) for label, value in results.items()}
 
+    def _call(
+        self, library: str, case: OperatorCase, inputs: Inputs, arguments: list[Any]
+    ) -> Results:
         def upstream(position: int, result: Any) -> Any:
             if position not in inputs.upstream:
                 values = upstream_values(case.seed, position, tuple(result.shape), result.dtype)
@@ -112,7 +131,7 @@ class Reference:
         written = {id(value) for label, value in results.items() if label.name != "result"}
         return {
             # An argument that is also returned is judged once, as the argument.
-            label: None if label.name == "result" and id(value) in written else _as_array(value)
+            label: None if label.name == "result" and id(value) in written else value
             for label, value in results.items()
         }
 

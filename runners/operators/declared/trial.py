@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from math import prod
 from typing import Any
 
@@ -15,6 +15,7 @@ from copyhunt.model.layout import Bytes, Layout
 from copyhunt.model.report import Fault
 from copyhunt.runners.operators.base import Trial
 from copyhunt.runners.operators.canaries import UNWRITTEN_BYTE
+from copyhunt.runners.operators.declared.device_screen import DeviceScreen
 from copyhunt.runners.operators.declared.reference import Reference, results_of
 from copyhunt.runners.operators.declared.variant import Variant, build, is_valid, variant_of
 from copyhunt.runners.operators.errors import DeclarationError, UndefinedCaseError
@@ -36,15 +37,22 @@ def values_of(declaration: Declaration, case: OperatorCase) -> list[Values]:
 def make_trial(reference: Reference, case: OperatorCase, layout: Layout) -> Trial:
     declaration = reference.declaration
     arrays = values_of(declaration, case)
-    expected = Expectation(reference, case, arrays, partial(neighbours, reference, case))
-    _check_has_results(reference, expected)
-    before, judge = image_of(layout, arrays), Judge(expected, declaration.tolerance)
+
+    @cache
+    def judge() -> Judge:
+        expected = Expectation(reference, case, arrays, partial(neighbours, reference, case))
+        _check_has_results(reference, expected)
+        return Judge(expected, declaration.tolerance)
+
+    screen, before = DeviceScreen.of(reference, case, arrays), image_of(layout, arrays)
+    if screen is None:
+        judge()  # now, so that a failure of the reference is not taken for the subject's
 
     def faults(after: Bytes, returned: Any) -> list[Fault]:
         results = results_of(declaration, case, arguments_in(layout, after), returned)
         write = unexpected_write(layout, before, after)
-        found = (write and with_advice(write), judge.first_fault(results))
-        return [fault for fault in found if fault]
+        wrong = None if screen and screen.passes(results) else judge().first_fault(results)
+        return [fault for fault in (write and with_advice(write), wrong) if fault]
 
     return Trial(before, faults)
 

@@ -53,8 +53,6 @@ class Expectation:
         self._spread: dict[Label, Values] = {}  # in the case's dtype
         self._sensitivity: dict[Label, Values] = {}  # for each relative change of the inputs
         self._borrowed: dict[Label, tuple[float, float]] = {}
-        self._most_elements = max(array.size for array in arrays)
-        self._longest_axis = max(max(array.shape, default=1) for array in arrays)
         self._largest_input = 0.0
         self._steps = self._refinements()
 
@@ -68,11 +66,12 @@ class Expectation:
         """Infinite where the reference itself has no result in the case's dtype."""
         wide, limits = self.wide[label], ml_dtypes.finfo(dtype)
         ulp, working_ulp = float(limits.eps), _working_ulp(dtype)
-        working_error = (_WORKING_ULPS + self._growth(wide)) * working_ulp
+        working_error = _working_error(self.case, wide.size, dtype)
         # An exponent that is rounded at the inputs' size passes that on as a relative error.
         exponent_error = self._largest_input * working_ulp
-        bound: Values = (_RESULT_ULPS * ulp + working_error + exponent_error) * magnitude(wide)
-        bound += _RESULT_ULPS * float(limits.smallest_subnormal) + _flushed_below(dtype)
+        share = rounding_share(self.case, wide.size, dtype) + exponent_error
+        bound: Values = share * magnitude(wide)
+        bound += rounding_floor(dtype)
         if label in self._spread:
             conditioning = _SENSITIVITY_FACTOR * working_error * self._sensitivity[label]
             bound += self._pooled(self._spread[label] + conditioning)
@@ -151,19 +150,6 @@ class Expectation:
         arrays = (*self.inputs.arrays, *self.inputs.upstream.values())
         return list({array.dtype for array in arrays if is_float(array)})
 
-    def _growth(self, result: Values) -> float:
-        """The ulps that adding the longest possible sum from left to right may lose.
-
-        They grow with the root of its length, but in step with it where equal terms round alike.
-        """
-        terms = max(self._longest_axis, self._most_elements / max(result.size, 1))
-        return float(terms**0.5 + terms / (4 if self._has_repeats else 256))
-
-    @cached_property
-    def _has_repeats(self) -> bool:
-        has_pattern = any(argument.values != ORDINARY for argument in self.case.arguments)
-        return has_pattern or any(0 in (array.strides or ()) for array in self.case.arrays)
-
     def _has_pattern(self, name: str) -> bool:
         return any(argument.values == name for argument in self.case.arguments)
 
@@ -172,6 +158,28 @@ class Expectation:
         if self.case.backward and self._has_pattern("constant"):  # a maximum may pick any element
             return np.full_like(errors, errors.max(initial=0))
         return np.maximum(errors, _quantile(errors))
+
+
+def rounding_share(case: OperatorCase, elements: int, dtype: np.dtype[Any]) -> float:
+    """The share of an element's magnitude that rounding explains, in a result of that many."""
+    return _RESULT_ULPS * float(ml_dtypes.finfo(dtype).eps) + _working_error(case, elements, dtype)
+
+
+def rounding_floor(dtype: np.dtype[Any]) -> float:
+    return _RESULT_ULPS * float(ml_dtypes.finfo(dtype).smallest_subnormal) + _flushed_below(dtype)
+
+
+def _working_error(case: OperatorCase, elements: int, dtype: np.dtype[Any]) -> float:
+    """With the ulps that adding the longest possible sum from left to right may lose.
+
+    They grow with the root of its length, but in step with it where equal terms round alike.
+    """
+    longest_axis = max(max(array.shape, default=1) for array in case.arrays)
+    terms = max(longest_axis, max(array.elements for array in case.arrays) / max(elements, 1))
+    has_pattern = any(argument.values != ORDINARY for argument in case.arguments)
+    has_repeats = has_pattern or any(0 in (array.strides or ()) for array in case.arrays)
+    growth = terms**0.5 + terms / (4 if has_repeats else 256)
+    return float((_WORKING_ULPS + growth) * _working_ulp(dtype))
 
 
 def is_float(values: Values) -> bool:

@@ -165,3 +165,15 @@ def test_the_backward_pass_is_checked_for_memory_and_timed_apart(repo):
     assert all(name.endswith("/backward") for name in report.findings[0].cases)
     assert [t.case.rpartition("/")[2] for t in report.timings] == ["float32", "backward", "new"]
     assert all(t.device for t in report.timings)
+
+
+@needs_triton
+@pytest.mark.parametrize(
+    ("rows", "spoil", "kinds"), [(8192, "", []), (300, "result[-1, -1] += 1; ", ["wrong_value"])]
+)
+def test_a_large_case_is_judged_to_its_last_element(repo, rows, spoil, kinds):
+    kernel = TRITON.replace("return result", f"{spoil}return result")
+    commit_operator(repo, kernel, f"timed = [{{ rows = {rows}, cols = 8192 }}]", arrays="torch")
+    report = repo.run(("double/time/*",), checks=("values",), device=choose_device("cuda:0", None))
+    assert report.checks[0].cases_run == 1
+    assert [finding.kind for finding in report.findings] == kinds

@@ -1,12 +1,14 @@
 """Checks all that a checkout offers, its operators, tests and benchmarks, and says what to time."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 from copyhunt.analysis.evidence import evidence_of, with_coverage
 from copyhunt.analysis.fingerprints import fingerprint
 from copyhunt.git import GitError
 from copyhunt.model.case import COPY_NAME, Case
+from copyhunt.model.layout import is_huge
 from copyhunt.model.report import (
     MAX_LISTED_CASES,
     NO_CASES,
@@ -26,6 +28,7 @@ from copyhunt.runners.checking.selection import for_warming_up, select_cases, se
 from copyhunt.runners.commands.benchmarks import BenchmarkUnderTest
 from copyhunt.runners.commands.tests import CommandUnderTest
 from copyhunt.runners.errors import BuildError, UnavailableError
+from copyhunt.runners.machine.gpu_sharing import loads_at_once
 from copyhunt.runners.operators.parts import (
     Family,
 )
@@ -34,6 +37,7 @@ from copyhunt.runners.testable import Checked, Sampler, Testable
 from copyhunt.runners.timing.subject_sampler import SubjectSampler
 from copyhunt.runners.workspace.operator_workspaces import for_operator, reference_from
 from copyhunt.runners.workspace.operators import operators_of
+from copyhunt.runners.workspace.process_pool import ProcessPool
 from copyhunt.runners.workspace.workspace import Workspace
 
 
@@ -44,13 +48,24 @@ class OperatorUnderTest:
     has_peers: bool  # other operators, which can be checked even if this one cannot be imported
     is_repeat: bool = False  # it only asks which cases fail
 
+    @cached_property
+    def pool(self) -> ProcessPool:
+        return ProcessPool(self.workspace)
+
+    def start_ahead(self) -> None:
+        """On a GPU, starts the processes that its values and its first rounds will need."""
+        workspace = self.workspace
+        is_timed = workspace.job.options.rounds != 0 and may_be_timed(self)
+        if (at_once := loads_at_once(workspace.device)) > 1 and not any(map(is_huge, self.cases)):
+            self.pool.start_ahead(at_once // 2 if is_timed else 1)
+
     def check(self, blank: Report, progress: Progress) -> Checked:
         """Raises BuildError if the function cannot be imported."""
         name = self.workspace.operator.name
         if name != COPY_NAME:
             progress = partial(_named_progress, progress, name)
         try:
-            report = SubjectChecks(self.workspace, progress).run(
+            report = SubjectChecks(self.workspace, self.pool, progress).run(
                 blank, self.cases, shrinks=not self.is_repeat
             )
         except BuildError as error:
@@ -69,7 +84,9 @@ class OperatorUnderTest:
         right = evidence_of(report).passed_by(VALUES)
         passed = [case for case in self.cases if case.name in right]
         if timed := [case for case in passed if case.timed]:
-            return Checked(report, SubjectSampler(self.workspace, timed, for_warming_up(passed)))
+            warm_up = for_warming_up(passed)
+            return Checked(report, SubjectSampler(self.workspace, self.pool, timed, warm_up))
+        self.pool.stop()
         return Checked(report)
 
     def _by_operator(self, report: Report) -> Report:
@@ -98,18 +115,18 @@ def _named_progress(progress: Progress, operator: str, stage: str, done: int, to
 
 
 def check_revision(
-    workspace: Workspace,
-    blank: Report,
-    progress: Progress,
-    *,
-    timed_only: bool = False,
-    is_repeat: bool = False,
+    workspace: Workspace, testables: list[Testable], blank: Report, progress: Progress
 ) -> tuple[Report, list[Sampler]]:
-    testables = testables_of(workspace, timed_only=timed_only, is_repeat=is_repeat)
     if not testables:
         nothing = Check(VALUES, "not_checked", NO_CASES)
         return replace(blank, checks=(nothing,)), []
-    results = [testable.check(blank, progress) for testable in testables]
+    results = []
+    for position, testable in enumerate(testables):
+        start_ahead(testables[position:])
+        results.append(testable.check(blank, progress))
+        if isinstance(testable, OperatorUnderTest):
+            # Only one operator's processes are kept at a time, and none disturbs what follows.
+            (testable.pool.wait_until_idle if len(testables) == 1 else testable.pool.stop)()
     report = merged([result.report for result in results])
     if any(each.reference_from for each in report.operators):
         report = replace(report, has_own_terms=False)
@@ -122,8 +139,29 @@ def check_revision(
     return replace(report, findings=findings, timing_only=timing_only), samplers
 
 
+def may_be_timed(testable: Testable) -> bool:
+    if isinstance(testable, OperatorUnderTest):
+        return any(case.timed for case in testable.cases)
+    return isinstance(testable, BenchmarkUnderTest)
+
+
+def can_share_gpu(testable: Testable) -> bool:
+    """Whether another revision may be checked beside it."""
+    if not isinstance(testable, OperatorUnderTest):
+        return False
+    is_only_values = set(testable.workspace.job.options.checks) == {VALUES}
+    return is_only_values and not any(map(is_huge, testable.cases))
+
+
+def start_ahead(testables: list[Testable]) -> None:
+    """For the first of them, which is then quicker to check."""
+    if testables and isinstance(first := testables[0], OperatorUnderTest):
+        with suppress(UnavailableError):  # its check meets that again, and reports it
+            first.start_ahead()
+
+
 def testables_of(
-    workspace: Workspace, *, timed_only: bool, is_repeat: bool = False
+    workspace: Workspace, *, timed_only: bool = False, is_repeat: bool = False
 ) -> list[Testable]:
     job, config = workspace.job, workspace.config
     on_gpu = workspace.device.is_gpu

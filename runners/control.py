@@ -24,7 +24,7 @@ from copyhunt.model.report import (
     Finding,
     Report,
 )
-from copyhunt.runners.check_revision import check_revision
+from copyhunt.runners.check_revision import check_revision, testables_of
 from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.progress import Progress, no_progress
 from copyhunt.runners.workspace.building import build
@@ -155,7 +155,9 @@ class _Trials:
         fresh = replace(workspace, job=replace(job, options=options), builds={}, log=RunLog())
         try:
             build(fresh)
-            report, _ = check_revision(fresh, self._blank, no_progress, is_repeat=True)
+            report, _ = check_revision(
+                fresh, testables_of(fresh, is_repeat=True), self._blank, no_progress
+            )
         except BuildError as error:
             report = replace(self._blank, build_error=str(error))
         except UnavailableError as error:

@@ -2,7 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -12,15 +14,22 @@ from copyhunt.home import cache_folder
 from copyhunt.model.job import Against, Job
 from copyhunt.model.report import HARNESS_VERSION, TIMING, VALUES, Baseline, Check, Coverage, Report
 from copyhunt.reporting.masking import without_secrets
-from copyhunt.runners.check_revision import check_revision
+from copyhunt.runners.check_revision import (
+    can_share_gpu,
+    check_revision,
+    may_be_timed,
+    start_ahead,
+    testables_of,
+)
 from copyhunt.runners.control import with_control
 from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.machine.device_lock import holding, timing_lock
 from copyhunt.runners.machine.devices import Device
+from copyhunt.runners.machine.gpu_sharing import loads_at_once
 from copyhunt.runners.machine.gpu_watch import GpuWatch
 from copyhunt.runners.machine.toolchain import describe_machine
 from copyhunt.runners.progress import Progress, no_progress
-from copyhunt.runners.testable import Sampler
+from copyhunt.runners.testable import Sampler, Testable
 from copyhunt.runners.timing.alternation import alternate, take_rounds
 from copyhunt.runners.timing.rounds import Rounds
 from copyhunt.runners.tracing.recording import explain_slowdowns
@@ -39,6 +48,17 @@ class _Run:
     samplers: list[Sampler] = field(default_factory=list)
     timing: TimingConfig = field(default_factory=TimingConfig)
     workspace: Workspace | None = None
+    testables: list[Testable] = field(default_factory=list)
+
+    @contextmanager
+    def ending_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except BuildError as error:
+            self.report, self.workspace = replace(self.report, build_error=str(error)), None
+        except UnavailableError as error:
+            checks = (Check(VALUES, "not_checked", str(error)),)
+            self.report, self.workspace = replace(self.report, checks=checks), None
 
 
 def run_jobs(
@@ -56,11 +76,16 @@ def run_jobs(
     with holding(device, progress, cancelled), JobSpace(is_sandboxed=is_sandboxed) as space:
         space.enter_context(in_use(cache_folder()))
         workspace_for = partial(Workspace, device=device, cancelled=cancelled, space=space)
-        check = partial(_check, device=device, workspace_for=workspace_for, progress=progress)
-        runs = list(map(check, jobs))
-        _control(runs, head, progress)
-        if head.against and len(runs) == 1 and runs[0].samplers:
-            runs.insert(0, check(_baseline_job(head), timed_only=True))
+        runs = [_build(job, device, workspace_for, progress) for job in jobs]
+        has_own_base = len(runs) == 2
+        if head.against and not has_own_base and _may_be_timed(runs[0], head):
+            runs.insert(
+                0, _build(_baseline_job(head), device, workspace_for, progress, timed_only=True)
+            )
+        _check_all(runs, device, progress)
+        _control(runs[-1], runs[0].report if has_own_base else None, head, progress)
+        if not (has_own_base or runs[-1].samplers):
+            del runs[:-1]
         if head.options.rounds != 0:
             with timing_lock(device, progress, cancelled):
                 _time(runs, head, device, progress)
@@ -75,15 +100,18 @@ def _baseline_job(job: Job) -> Job:
     return replace(base, options=replace(base.options, checks=(VALUES,)))
 
 
-def _control(runs: list[_Run], job: Job, progress: Progress) -> None:
+def _may_be_timed(run: _Run, job: Job) -> bool:
+    return job.options.rounds != 0 and any(map(may_be_timed, run.testables))
+
+
+def _control(head: _Run, base_report: Report | None, job: Job, progress: Progress) -> None:
     """A probe that only times its two sides blames neither for a failure."""
-    head, base_report = runs[-1], runs[0].report if len(runs) == 2 else None
     is_judged = job.options.repeats_failures or (job.against and not job.against.metrics)
     if head.workspace and is_judged:
         head.report = with_control(head.workspace, head.report, base_report, progress)
 
 
-def _check(
+def _build(
     job: Job,
     device: Device,
     workspace_for: Callable[..., Workspace],
@@ -91,24 +119,47 @@ def _check(
     *,
     timed_only: bool = False,
 ) -> _Run:
-    facts, log = describe_machine(device), RunLog()
-    report = Report(job.revision, job.suite, job.seed, device.target, facts)
-    report = replace(report, harness=HARNESS_VERSION, coverage=Coverage())
-    try:
-        workspace = workspace_for(job, read_config(job), log=log)
-        report = with_settings(report, job, workspace.config)
+    report = Report(job.revision, job.suite, job.seed, device.target, describe_machine(device))
+    run = _Run(replace(report, harness=HARNESS_VERSION, coverage=Coverage()), RunLog())
+    with run.ending_on_failure():
+        workspace = workspace_for(job, read_config(job), log=run.log)
+        run.report = with_settings(run.report, job, workspace.config)
         progress("building", 0, 1)
         try:
             build(workspace)
         finally:  # an upgrade may be why it does not build
-            report = replace(report, packages=workspace.packages())
+            run.report = replace(run.report, packages=workspace.packages())
+        run.testables = testables_of(workspace, timed_only=timed_only)
+        run.workspace, run.timing = workspace, workspace.config.timing
+        start_ahead(run.testables)
         progress("building", 1, 1)
-        report, samplers = check_revision(workspace, report, progress, timed_only=timed_only)
-    except BuildError as error:
-        return _Run(replace(report, build_error=str(error)), log)
-    except UnavailableError as error:
-        return _Run(replace(report, checks=(Check(VALUES, "not_checked", str(error)),)), log)
-    return _Run(report, log, samplers, workspace.config.timing, workspace)
+    return run
+
+
+def _check_all(runs: list[_Run], device: Device, progress: Progress) -> None:
+    """Two sides are checked at once if no check of theirs needs the GPU to itself."""
+
+    def check(run: _Run) -> None:
+        if workspace := run.workspace:
+            with run.ending_on_failure():
+                checked = check_revision(workspace, run.testables, run.report, progress)
+                run.report, run.samplers = checked
+
+    if loads_at_once(device) == 1 or not all(map(can_share_gpu, _testables_in(runs))):
+        for run in runs:
+            check(run)
+        return
+    with ThreadPoolExecutor() as pool:
+        try:
+            list(pool.map(check, runs))
+        except BaseException:
+            for workspace in filter(None, (run.workspace for run in runs)):
+                workspace.cancelled.set()  # or leaving the pool would wait for the other side
+            raise
+
+
+def _testables_in(runs: list[_Run]) -> list[Testable]:
+    return [testable for run in runs for testable in run.testables]
 
 
 def _time(runs: list[_Run], job: Job, device: Device, progress: Progress) -> None:

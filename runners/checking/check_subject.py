@@ -28,8 +28,12 @@ from copyhunt.runners.checking.shrink import Budget
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.machine.gpu_sharing import checks_at_once, loads_at_once
 from copyhunt.runners.progress import Progress
+from copyhunt.runners.workspace.process_pool import ProcessPool
+from copyhunt.runners.workspace.subject_process import SubjectProcess
 from copyhunt.runners.workspace.workspace import Workspace
 from copyhunt.wording import counted
+
+_IMPORTING = "importing"
 
 
 class _Plan(NamedTuple):
@@ -40,8 +44,8 @@ class _Plan(NamedTuple):
 
 
 class SubjectChecks:
-    def __init__(self, workspace: Workspace, progress: Progress) -> None:
-        self._workspace = workspace
+    def __init__(self, workspace: Workspace, pool: ProcessPool, progress: Progress) -> None:
+        self._workspace, self._pool = workspace, pool
         self._progress = progress
         self._suite = suite_named(workspace.job.suite)
         self._detectors: dict[str, Detector] = {}
@@ -59,8 +63,10 @@ class SubjectChecks:
         with self._cleanup:
             # Values come first and alone: they warm the subject's caches, and tell the other
             # checks which cases are unsupported or would only hang again.
-            detector = self._open(partial(ValueDetector, workspace))
+            detector = self._open(lambda: ValueDetector(workspace, self._borrow()))
+            self._progress(_IMPORTING, 0, 1)
             detector.process.load()
+            self._progress(_IMPORTING, 1, 1)
             if not any(map(is_huge, cases)):  # those need all of the GPU's memory
                 self._load_memory_checks_ahead()
             values = self._check(detector, cases)
@@ -106,7 +112,7 @@ class SubjectChecks:
         tools = {
             tool: partial(open_sanitizer, workspace, tool) for tool in sanitizers_for(workspace)
         }
-        return {GuardPages.name: partial(GuardPages, workspace), **tools}
+        return {GuardPages.name: lambda: GuardPages(workspace, self._borrow()), **tools}
 
     def _check_calls(
         self, by_values: Detector, values: CheckResult, cases: list[Case]
@@ -160,6 +166,9 @@ class SubjectChecks:
         if len(runnable) < len(cases):
             result.stop(lacking, blocked=True)
         return result
+
+    def _borrow(self) -> SubjectProcess:
+        return self._cleanup.enter_context(self._pool.borrowed())
 
     def _open(self, make: Callable[[], Detector]) -> Detector:
         detector = make()

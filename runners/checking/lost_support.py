@@ -1,6 +1,5 @@
 """Asks the parent revision about the cases that a revision does not support."""
 
-from contextlib import closing
 from dataclasses import replace
 
 from copyhunt.analysis.finding_changes import lost_support
@@ -16,6 +15,7 @@ from copyhunt.runners.workspace.building import build
 from copyhunt.runners.workspace.job_config import read_config
 from copyhunt.runners.workspace.operator_workspaces import for_operator
 from copyhunt.runners.workspace.operators import operators_of
+from copyhunt.runners.workspace.subject_process import SubjectProcess
 from copyhunt.runners.workspace.workspace import Workspace
 
 
@@ -45,9 +45,9 @@ def find_lost_support(
         if operator is None or not (asked := list(filter(operator.accepts, by_name.values()))):
             return None
         build(parent := for_operator(parent, operator))
-        with closing(ValueDetector(parent)) as detector:
+        with SubjectProcess(parent) as process:
             result = run_check(
-                detector,
+                ValueDetector(parent, process),
                 asked,
                 lambda _, done, total: progress("parent's support", done, total),
                 seconds=workspace.config.limits.check_seconds,

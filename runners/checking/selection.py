@@ -23,6 +23,7 @@ from copyhunt.runners.workspace.operators import operators_of
 # Past this, racecheck and its like take minutes for what a smaller case shows as well.
 _MAX_BYTES_FOR_SLOW_TOOLS = 16 << 20
 _MAX_BYTES_FOR_MANY_CALLS = 1 << 20
+_MAX_BYTES_FOR_WARMING_UP = 64 << 20
 _MAX_ARRAYS_FOR_MANY_CALLS = 512
 _RARER_FOR_MANY_CALLS = 5
 _ALWAYS_SAMPLED = ("found", "plain", "project", "time")
@@ -92,13 +93,13 @@ def for_many_calls(cases: list[Case], suite: Suite, operator: Operator[Any]) -> 
 
 
 def for_warming_up(cases: list[Case]) -> Case | None:
-    """A process's first Triton launch takes seconds, and so does its first backward pass.
+    """A process's first Triton launch is slow, and so is its first backward pass.
 
     The case is small, since a waiting process keeps what its library's pool has taken.
     """
     declared = [case for case in cases if isinstance(case, OperatorCase)]
-    small = [case for case in declared if 0 < case.bytes_moved <= _MAX_BYTES_FOR_MANY_CALLS]
-    return max(small, key=lambda case: (case.backward, case.bytes_moved), default=None)
+    small = [case for case in declared if 0 < case.bytes_moved <= _MAX_BYTES_FOR_WARMING_UP]
+    return min(small, key=lambda case: (not case.backward, case.bytes_moved), default=None)
 
 
 def _sample(cases: list[Case], one_in: int, always: tuple[str, ...]) -> list[Case]:

@@ -1,4 +1,4 @@
-"""Calls a subject as timing does, and tells the tracer where each call starts and ends."""
+"""Calls a subject as timing does, and tells a tracer or a profiler where its calls are."""
 
 import ctypes
 import gc
@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 
 from copyhunt.runners.child.timer import Stopwatch, Work
+from copyhunt.runners.machine import cuda_driver as cuda
 
 _WARM_UPS, _FEWEST_CALLS, _MOST_CALLS = 2, 3, 25
 _SECONDS = 0.2
@@ -36,3 +37,16 @@ def make_marked_calls(watch: Stopwatch, work: Work, restores: Sequence[Work], ca
     finally:
         gc.enable()
     tracer.copyhunt_flush()
+
+
+def make_counted_call(watch: Stopwatch, work: Work, restores: Sequence[Work]) -> None:
+    for is_counted in (False, True):  # the first may compile
+        for restore in restores:
+            restore()
+        watch.synchronize()
+        if is_counted:
+            cuda.call("cuProfilerStart")
+        work()
+    watch.hold(0)
+    watch.synchronize()
+    cuda.call("cuProfilerStop")

@@ -13,6 +13,8 @@ Library = Literal["numpy", "cupy", "torch"]
 Placement = Literal["image", "exact", "end", "start"]
 CallCheck = Literal["stream_order", "leak"]  # asked with no case, each plants its own faults
 
+READY = 0  # the number of the reply that a child sends unasked, once it has its array library
+SEPARATING_KERNEL = "hold"  # it ends a case's launches in the profiler's log
 PLANTED_PREFIX = "copyhunt_planted"
 LEAK_SECONDS = 30  # the longest that a subject which may leak is called for
 
@@ -27,11 +29,17 @@ class Setup:
     memory_bytes: int
     sanitizer: str | None = None  # asan, or a compute-sanitizer tool
     import_paths: tuple[str, ...] = ()
+    is_watched: bool = False  # by a tool that follows only the process that it started
+
+    @property
+    def can_fork(self) -> bool:
+        return not (self.on_gpu and self.is_watched)
 
 
 @dataclass(frozen=True)
 class Request:
     action: Literal[
+        "import",
         "start",
         "load",
         "expect",
@@ -40,9 +48,11 @@ class Request:
         "plant",
         "time",
         "trace",
+        "count",
         "list_members",
         "list_unsanitized",
         "script_data",
+        "end",
         CallCheck,
     ]
     case: Case | None = None
@@ -57,6 +67,7 @@ class Reply:
     faults: tuple[Fault, ...] = ()
     # Whether the process can no longer be trusted, as after an error that ruins a CUDA context.
     restart: bool = False
+    becomes_parent: bool = False  # forks of this process answer from now on
     details: dict[str, str] = field(default_factory=dict)
     call_times: tuple[float, ...] = ()
     device_times: tuple[float, ...] = ()

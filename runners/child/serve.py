@@ -1,4 +1,8 @@
-"""Answers the runner's requests, and starts afresh each time a subject kills the process."""
+"""Answers the runner's requests in a fork, and makes a fresh one each time that ends.
+
+The first parent has imported the array library. A fork that imports the subject, and can still be
+forked itself, becomes the parent of all later ones. No parent touches CUDA.
+"""
 
 import faulthandler
 import gc
@@ -14,7 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
-from copyhunt.runners.child.protocol import Setup
+from copyhunt.runners.child.protocol import READY
 from copyhunt.runners.child.session import Session
 from copyhunt.support.plain import to_plain
 
@@ -30,25 +34,32 @@ def main(folder: str) -> NoReturn:
         importlib.import_module(setup.library)
     except ImportError as error:
         sys.exit(f"{sys.executable} cannot import {setup.library}: {error}")
-    gc.freeze()  # or a fork's collector would touch, and so copy, every page
-    gc.enable()
-    if setup.on_gpu and setup.sanitizer:  # compute-sanitizer watches the process that it started
-        _serve(channel, setup)
-
-    # Forking from here spares each restart the imports. CUDA is not yet initialised.
+    session = Session(setup)
+    _send(channel, {"number": READY, "reply": {}})
+    if not setup.can_fork:
+        gc.enable()
+        _serve(channel, session)
     if runner_id:  # a sandbox cannot see the runner, and ends with its supervisor
         signal.signal(signal.SIGALRM, lambda *_: _exit_if_orphaned(runner_id))
         signal.setitimer(signal.ITIMER_REAL, 1, 1)
+    _fork_for_ever(channel, session, signal.SIG_DFL)
+
+
+def _fork_for_ever(
+    channel: Path, session: Session, on_alarm: Any, answered: int = READY
+) -> NoReturn:
+    gc.freeze()  # or a fork's collector would touch, and so copy, every page
+    gc.enable()
     while True:
         if (worker := os.fork()) == 0:
-            signal.signal(signal.SIGALRM, signal.SIG_DFL)
-            _serve(channel, setup)
+            signal.signal(signal.SIGALRM, on_alarm)
+            _serve(channel, session, answered)
         _send(channel, {"exit": os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])})
 
 
-def _serve(channel: Path, setup: Setup) -> NoReturn:
+def _serve(channel: Path, session: Session, answered: int = READY) -> NoReturn:
     faulthandler.enable(all_threads=False)
-    session, answered, worker = Session(setup), None, os.getpid()
+    worker = os.getpid()
     with open(channel / "wake", "rb", buffering=0) as wake:
         while wake.read(1):
             number, request = pickle.loads((channel / "request").read_bytes())
@@ -60,6 +71,8 @@ def _serve(channel: Path, setup: Setup) -> NoReturn:
             _send(channel, {"number": number, "reply": to_plain(reply, omit_defaults=True)})
             if reply.restart:
                 break
+            if reply.becomes_parent:
+                _fork_for_ever(channel, session, signal.getsignal(signal.SIGALRM), answered)
     os._exit(0)
 
 

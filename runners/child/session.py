@@ -14,8 +14,9 @@ from copyhunt.runners.child.arrays import Arguments, arrays_for
 from copyhunt.runners.child.checks.leaks import LeakCheck
 from copyhunt.runners.child.checks.streams import StreamCheck
 from copyhunt.runners.child.checks.values import CannotCaptureError, ValueCheck
+from copyhunt.runners.child.forking import why_no_forks_after
 from copyhunt.runners.child.instrumentation import prepare_cupy, unsanitized_libraries
-from copyhunt.runners.child.marked_calls import make_marked_calls
+from copyhunt.runners.child.marked_calls import make_counted_call, make_marked_calls
 from copyhunt.runners.child.memory.base import Memory
 from copyhunt.runners.child.memory.gpu import GpuMemory
 from copyhunt.runners.child.memory.host import HostMemory, available_bytes
@@ -36,6 +37,7 @@ from copyhunt.runners.operators.parts import (
     may_refuse,
 )
 
+_MEASUREMENTS = ("time", "trace", "count")
 _PLANTED_BUFFER_BYTES = 100
 _HUGE_TEMPORARIES = 6  # times its arguments: what a call that allocates may need in all
 
@@ -50,6 +52,10 @@ class Session:
 
     def answer(self, request: Request) -> Reply:
         try:
+            if request.action == "import":
+                return self._import()
+            if request.action == "end":
+                return Reply(restart=True)
             if request.action == "start":
                 return self._started
             if request.action == "load":
@@ -89,9 +95,23 @@ class Session:
             else HostMemory(harness_code)
         )
 
+    def _import(self) -> Reply:
+        """If it fails here, with no CUDA context yet, `load` tries again and says why."""
+        try:
+            problem = why_no_forks_after(lambda: self._imported, on_gpu=self._setup.on_gpu)
+        except SubjectError:
+            return Reply(restart=True)
+        if problem and not self._setup.sanitizer:
+            print(f"copyhunt: its import {problem}, so each process has to import it anew")
+        return Reply(becomes_parent=not problem)
+
+    @cached_property
+    def _imported(self) -> Subject:
+        return Subject(self._setup, lambda: self._memory.synchronize())
+
     @cached_property
     def _subject(self) -> Subject:
-        subject = Subject(self._setup, self._memory)
+        subject = self._imported
         if self._has_torch_on_gpu:  # only now, since a subject may install its own allocator
             _start_torch_on_gpu()
         return subject
@@ -134,8 +154,8 @@ class Session:
     def _run_case(self, request: Request, case: Case) -> Reply:
         layout = Layout(case)
         try:
-            if request.action in ("time", "trace"):
-                return self._time(case, layout, is_traced=request.action == "trace")
+            if request.action in _MEASUREMENTS:
+                return self._time(case, layout, request.action)
             if request.action == "call":
                 return self._call(case, layout, request.placement)
             if request.action == LEAK:
@@ -155,7 +175,7 @@ class Session:
             return Reply(faults=tuple(check.check(case, layout, trial)))
         except (SubjectError, NotImplementedError) as error:
             refused = isinstance(error, NotImplementedError) or error.fault.kind == "error"
-            is_timed = request.action in ("time", "trace")
+            is_timed = request.action in _MEASUREMENTS
             if refused and not is_timed and may_refuse(self._operator, case):
                 return Reply()
             raise
@@ -195,7 +215,7 @@ class Session:
                 subject.run(subject.prepared(case, self._arrays.arguments(layout, addresses)))
         return Reply()
 
-    def _time(self, case: Case, layout: Layout, *, is_traced: bool) -> Reply:
+    def _time(self, case: Case, layout: Layout, action: str) -> Reply:
         rewritten = (layout.arrays[index] for index in layout.with_role("inout"))
         bytes_moved = case.bytes_moved + sum(each.elements * each.itemsize for each in rewritten)
         inputs = list(self._operator.timing_inputs(case, layout))
@@ -230,10 +250,15 @@ class Session:
                     bytes_moved += sum(int(getattr(each, "nbytes", 0)) for each in leaves(work()))
                 if isinstance(work, Staged):
                     restores, work = [*restores, work.set_up], work.finish
-                if watch and is_traced:
+                if watch and action == "trace":
                     make_marked_calls(watch, work, restores, case.name)
                     return Reply()
-                calls, devices = take_samples(watch, work, restores=restores)
+                if watch and action == "count":
+                    make_counted_call(watch, work, restores)
+                    return Reply()
+                calls, devices = take_samples(
+                    watch, work, restores=restores, can_repeat_freely=bool(watch) and not is_new
+                )
         return Reply(
             call_times=calls,
             device_times=devices,

@@ -12,7 +12,6 @@ from copyhunt.model.case import Case
 from copyhunt.model.report import Fault, Frame
 from copyhunt.runners.child.arrays import Arguments
 from copyhunt.runners.child.import_hints import hint_for
-from copyhunt.runners.child.memory.base import Memory
 from copyhunt.runners.child.protocol import Setup
 from copyhunt.runners.child.timer import Work
 from copyhunt.runners.machine import cuda_driver as cuda
@@ -29,8 +28,8 @@ class SubjectError(Exception):
 
 
 class Subject:
-    def __init__(self, setup: Setup, memory: Memory) -> None:
-        self._memory, self.operator = memory, setup.operator
+    def __init__(self, setup: Setup, synchronize: Callable[[], None]) -> None:
+        self._synchronize, self.operator = synchronize, setup.operator
         prepare = self.operator.prepare if isinstance(self.operator, WithReplay) else None
         sys.path[:0] = setup.import_paths
         try:
@@ -65,7 +64,7 @@ class Subject:
     @contextmanager
     def running(self) -> Iterator[None]:
         """Whatever goes wrong in here, or on the device as a result, is the subject's doing."""
-        self._memory.synchronize()
+        self._synchronize()
         try:
             try:
                 yield
@@ -78,7 +77,7 @@ class Subject:
 
     def _finish(self) -> None:
         try:
-            self._memory.synchronize()
+            self._synchronize()
         except cuda.CudaError as error:
             raise SubjectError(device_fault(error), ruined_context=True) from error
 

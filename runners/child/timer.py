@@ -15,6 +15,7 @@ Work = Callable[[], object]
 _L2_CACHE_SIZE, _HOST_MEMORY_MAPPED = 38, 2
 _MIN_SAMPLES, _MAX_SAMPLES, _WARM_UPS = 3, 30, 2
 MOST_CALLS = _WARM_UPS + 2 * _MAX_SAMPLES
+_MAX_STEP = 15
 _MAX_HOLD_SECONDS = 1.0
 
 
@@ -95,10 +96,14 @@ def take_samples(
     samples: int = _MAX_SAMPLES,
     seconds: float = 0.04,
     restores: Sequence[Work] = (),
+    *,
+    can_repeat_freely: bool = False,
 ) -> tuple[tuple[float, ...], tuple[float, ...]]:
     """Call times and device times: `samples` of each, or as many as fit in `seconds`.
 
-    `restores` put back what the work has changed of its own inputs, and are not timed.
+    `restores` put back what the work has changed of its own inputs, and are not timed. A core
+    takes milliseconds to settle, and its speed wanders. So if the work may be called more than
+    MOST_CALLS times, the call times are spread over all of `seconds`.
     """
 
     def repeat(measure: Callable[[], float], count: int) -> tuple[float, ...]:
@@ -113,9 +118,10 @@ def take_samples(
     *_, warm = repeat(time_call, _WARM_UPS)  # the first may compile
     count = max(_MIN_SAMPLES, min(samples, int(seconds / warm)))
     hold_seconds = min(_MAX_HOLD_SECONDS, 3 * warm + 0.002)
+    step = max(1, min(_MAX_STEP, int(seconds / warm / count))) if can_repeat_freely else 1
     gc.disable()
     try:
-        calls = repeat(time_call, count)
+        calls = repeat(time_call, count * step)[step - 1 :: step]
         devices = repeat(partial(device_time, watch, work, hold_seconds), count) if watch else ()
     finally:
         gc.enable()

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from copyhunt.runners.machine.cgroup import usable_cpus
 from copyhunt.runners.machine.devices import Device
 
-_MOST_WAITING = 6  # each holds a context, which takes about half a GiB of the GPU's memory
+_MOST_WAITING = 8  # each holds a context, which takes about half a GiB of the GPU's memory
 
 _stop_holder_of: dict[str, Callable[[], None]] = {}
 

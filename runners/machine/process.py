@@ -156,7 +156,7 @@ class Process:
                 return "output"
             if (now := time.monotonic()) - checked >= _TICK_SECONDS:
                 checked = now
-                if self._resident_bytes() > self._memory_bytes:
+                if self._is_over_memory():
                     return "memory"
             if now - start > seconds:
                 return "time"
@@ -179,12 +179,26 @@ class Process:
             self._written += len(chunk)
             self._output = (self._output + chunk)[-_KEPT_BYTES:]
 
-    def _resident_bytes(self) -> int:
-        total = 0
-        for process in self._supervisor.descendants():
-            with suppress(psutil.Error):
-                total += process.memory_info().rss
-        return total
+    def _is_over_memory(self) -> bool:
+        """The resident size is quick to read, but counts a page again for each fork that has it."""
+        processes = self._supervisor.descendants()
+
+        def total(size_of: Callable[[psutil.Process], int]) -> int:
+            sizes = []
+            for process in processes:
+                with suppress(psutil.Error):
+                    sizes.append(size_of(process))
+            return sum(sizes)
+
+        if total(lambda process: process.memory_info().rss) <= self._memory_bytes:
+            return False
+        return total(_share_of_memory) > self._memory_bytes
+
+
+def _share_of_memory(process: psutil.Process) -> int:
+    with suppress(psutil.AccessDenied):
+        return int(process.memory_full_info().pss)
+    return process.memory_info().rss
 
 
 def _is_alive(process: psutil.Process) -> bool:

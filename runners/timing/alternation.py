@@ -1,4 +1,4 @@
-"""Takes two revisions' rounds in turn until the verdicts are clear, or the budget ends."""
+"""Takes two revisions' rounds in turn until more would not help, or the budget ends."""
 
 import random
 import time
@@ -6,38 +6,55 @@ from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
-from copyhunt.analysis.timing_verdicts import compare_stats
+from copyhunt.analysis.stopping import cases_worth_more_rounds
 from copyhunt.analysis.timings import (
     LOOKS,
-    CaseComparison,
-    compare_cases,
-    is_slower,
     summarize,
-    threshold_for,
 )
 from copyhunt.config.file import TimingConfig
 from copyhunt.model.job import Against
-from copyhunt.model.report import TIMING, Metric, Thresholds
+from copyhunt.model.report import TIMING
 from copyhunt.runners.machine.gpu_watch import GpuWatch
 from copyhunt.runners.progress import Progress
 from copyhunt.runners.testable import Sampler
 from copyhunt.runners.timing.rounds import Rounds
 from copyhunt.runners.timing.subject_sampler import SubjectSampler
 
-# A wrong turn in a bisection is caught later, so it needs less certainty than a verdict.
-_SPLIT_CONFIDENCE, _MAX_SPLIT_ROUNDS = 0.95, 14
+_Group = list[tuple[Rounds, Sampler]]
+
+_MAX_SPLIT_ROUNDS = 14
 
 
 def take_rounds(
     sides: Sequence[Rounds], count: int, progress: Progress, only: Collection[str] | None = None
 ) -> None:
     """In random order each time, so that neither drift nor a rhythm favours one side."""
-    turns = [
-        (done, side, sampler)
-        for done in range(sides[0].taken, count)
-        for side in random.sample(sides, len(sides))
-        for sampler in side.samplers
-    ]
+    groups = _by_operator(sides, only)
+    for group in groups:
+        _take_turns(group, range(sides[0].taken, count), progress, only)
+        for _, sampler in group if len(groups) > 1 else ():
+            if isinstance(sampler, SubjectSampler):
+                sampler.pool.stop()  # or every operator's processes would be kept at once
+    for side in sides:
+        side.taken = max(side.taken, count)
+
+
+def _by_operator(sides: Sequence[Rounds], only: Collection[str] | None) -> list[_Group]:
+    """Each operator's sides, and then those of all the benchmark commands."""
+    groups: dict[str | None, _Group] = {}
+    for side in sides:
+        for sampler in side.samplers:
+            if not isinstance(sampler, SubjectSampler):
+                groups.setdefault(None, []).append((side, sampler))
+            elif sampler.has_any(only):
+                groups.setdefault(sampler.name, []).append((side, sampler))
+    return list(groups.values())
+
+
+def _take_turns(
+    group: _Group, rounds: range, progress: Progress, only: Collection[str] | None
+) -> None:
+    turns = [(done, *each) for done in rounds for each in random.sample(group, len(group))]
     samplers = [sampler for _, _, sampler in turns]
     # A benchmark command may need the whole GPU, so no process waits beside one.
     at_once = min(
@@ -46,12 +63,10 @@ def take_rounds(
     )
     for first in range(0, len(turns), at_once):
         batch = slice(first, first + at_once)
-        progress(TIMING, turns[first][0], count)
-        with _loaded_side_by_side(samplers[batch] if at_once > 1 else [], sides[0].watch):
+        progress(TIMING, turns[first][0], rounds.stop)
+        with _loaded_side_by_side(samplers[batch] if at_once > 1 else [], group[0][0].watch):
             for _, side, sampler in turns[batch]:
                 side.take_one(sampler, only)
-    for side in sides:
-        side.taken = max(side.taken, count)
 
 
 @contextmanager
@@ -82,31 +97,7 @@ def alternate(
     first = max(at_least, LOOKS[0])
     for count in (first, *(look for look in LOOKS if first < look <= most)):
         take_rounds((base, head), count, progress, unclear)
-        cases = compare_cases(
-            summarize(base.timings()),
-            summarize(head.timings()),
-            config.thresholds,
-            on_host=on_host,
-            sequential=True,
-        )
-        unclear = {
-            case.case for case in cases if not _is_clear(case, against, config.thresholds, on_host)
-        }
+        sides = summarize(base.timings()), summarize(head.timings())
+        unclear = cases_worth_more_rounds(*sides, against, config.thresholds, on_host=on_host)
         if not unclear or time.monotonic() - start > config.seconds:
             return
-
-
-def _is_clear(
-    case: CaseComparison, against: Against, thresholds: Thresholds, on_host: bool
-) -> bool:
-    def is_clear_in(metric: Metric) -> bool:
-        result = case.results[metric]
-        if against.split:
-            base, head = case.base.stats[metric], case.head.stats[metric]
-            low, high = compare_stats(base, head, 1, _SPLIT_CONFIDENCE).interval
-            return not low <= against.split <= high
-        if against.metrics:
-            return is_slower(result, threshold_for(thresholds, metric, on_host=on_host)) is not None
-        return result.verdict != "inconclusive"
-
-    return all(is_clear_in(m) for m in case.results if m in (against.metrics or case.results))

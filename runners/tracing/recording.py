@@ -14,6 +14,7 @@ from copyhunt.model.trace import Recording, Scope, Slowdown
 from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.machine.process import CancelledError
 from copyhunt.runners.progress import Progress
+from copyhunt.runners.tracing.counting import with_counters
 from copyhunt.runners.tracing.cubins import disassemble
 from copyhunt.runners.tracing.replays import Replay, replays_of
 from copyhunt.runners.tracing.tools import find_disassemblers, limits_of
@@ -95,10 +96,8 @@ def record(
         side.wait_until_idle()
     before, after = (side.trace(cases) for side in sides)
     limits = limits_of(sides[0].workspace.device)
-    return [
-        _with_listings(Recording(*each, limits), sides)
-        for each in zip(slowdowns, before, after, strict=True)
-    ]
+    recordings = [Recording(*each, limits) for each in zip(slowdowns, before, after, strict=True)]
+    return [_with_listings(each, sides) for each in with_counters(recordings, sides)]
 
 
 def _slower_cases(report: Report) -> list[CaseComparison]:

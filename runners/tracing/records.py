@@ -53,6 +53,7 @@ class Records:
     launches: list[Launch] = field(default_factory=list)
     transfers: list[Transfer] = field(default_factory=list)
     marks: list[Call] = field(default_factory=list)
+    names: dict[str, str] = field(default_factory=dict)  # of the kernels, by their symbols
 
     @property
     def codes(self) -> set[KernelCode]:
@@ -84,7 +85,8 @@ def read_records(path: Path) -> Records:
         for n, start, end, _, way, size in rows.get("transfer", ())
     )
     marks = [Call(int(n), int(time), int(time), name) for n, time, name in rows.get("mark", ())]
-    return Records(calls, _launches(path, rows, calls), transfers, marks)
+    names = {symbol: name for _, symbol, name in rows.get("name", ())}
+    return Records(calls, _launches(path, rows, calls), transfers, marks, names)
 
 
 def _launches(path: Path, rows: dict[str, list[list[str]]], calls: list[Call]) -> list[Launch]:

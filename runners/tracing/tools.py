@@ -50,6 +50,13 @@ def find_disassemblers(pythons: Sequence[str] = ()) -> list[str]:
     raise UnavailableError(f"nvdisasm was not found; {HOW_TO_GET_NVDISASM}")
 
 
+def find_profiler() -> str:
+    paths = ["ncu", *(str(root / "bin/ncu") for root in _roots(()))]
+    if found := next(filter(None, map(shutil.which, paths)), None):
+        return found
+    raise UnavailableError("ncu was not found; install Nsight Compute, which the CUDA toolkit has")
+
+
 def limits_of(device: Device) -> GpuLimits:
     handle = cuda.get("cuDeviceGet", device.index)
     return GpuLimits(*(cuda.get("cuDeviceGetAttribute", n, handle) for n in _LIMIT_ATTRIBUTES))

@@ -17,7 +17,7 @@ import copyhunt
 from copyhunt.kernels import CompileError
 from copyhunt.model.case import Case
 from copyhunt.model.report import Fault, Frame, Kind
-from copyhunt.runners.child.protocol import Reply, Request, Setup
+from copyhunt.runners.child.protocol import READY, Reply, Request, Setup
 from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.machine.gpu_sharing import make_room
 from copyhunt.runners.machine.process import Overrun, Process, describe_exit
@@ -47,7 +47,10 @@ class Answer(Reply):
 
 
 class SubjectProcess:
-    """Starts its process when it is first needed, and again after each death."""
+    """Starts its process when it is first needed, and again after each death.
+
+    Requests are answered by a fork, so that a death or a `rest` seldom costs another import.
+    """
 
     def __init__(
         self,
@@ -64,7 +67,7 @@ class SubjectProcess:
         self._wrapper = wrapper
         self._give_up = give_up
         self._before_start = before_start
-        self._setup = _setup(workspace, sanitizer, harness_code)
+        self._setup = _setup(workspace, sanitizer, harness_code, is_watched=bool(wrapper))
         self._seconds = workspace.config.limits.case_seconds
         if sanitizer:
             self._seconds *= _SANITIZER_FACTOR
@@ -76,7 +79,9 @@ class SubjectProcess:
         self._notes = self._folders.enter_context(workspace.shared_folder()) / "imports"
         self._process: Process | None = None
         self._is_loaded = False
-        self._number = 0
+        self._is_starting = False  # its first request has been sent, and is yet to be answered
+        self._is_resting = False  # its fork has done nothing yet, and holds no context
+        self._number = READY
 
     def __enter__(self) -> Self:
         return self
@@ -93,27 +98,37 @@ class SubjectProcess:
             self._process.kill()
             os.close(self._wake)
             os.close(self._replies)
-        self._process, self._is_loaded = None, False
+        self._process = None
+        self._is_loaded = self._is_starting = self._is_resting = False
+
+    def rest(self) -> None:
+        """Ends the fork that has been answering. The next request gets a fresh one."""
+        with suppress(BuildError, UnavailableError):  # `load` meets that again, and reports it
+            self._finish_starting()
+        if self._process and not self._is_resting:
+            self._send_and_receive(self._process, Request("end"), self._seconds)
 
     def load_ahead(self) -> None:
         """Returns at once. If the loading fails, `load` meets the same failure and reports it."""
-        with suppress(UnavailableError):
-            self._start()
-            self._send(Request("load"))
+        if self._process is None:
+            with suppress(UnavailableError):
+                self._start()
 
     def load(self) -> None:
         """Raises BuildError if the subject cannot be imported, UnavailableError if we cannot."""
         if self._is_loaded:
             return
         self._reach_device()
-        answer = self._exchange(Request("load"), self._seconds * _LOAD_FACTOR)
+        self._check_import(self._exchange(Request("load"), self._seconds * _LOAD_FACTOR))
+        self._is_loaded = True
+
+    def _check_import(self, answer: Answer) -> None:
         if answer.faults:
             fault = answer.faults[0]
             problem = f"importing {self._setup.operator.entry} failed: {fault.message}\n{fault.log}"
             raise BuildError(problem.rstrip())
         if answer.status != "done":
             raise UnavailableError(answer.reason)
-        self._is_loaded = True
 
     def ask(
         self, request: Request, extra_seconds: float = 0, *, needs_subject: bool = True
@@ -130,15 +145,40 @@ class SubjectProcess:
     def _reach_device(self) -> None:
         if self._process is None:
             self._start()
-        answer = self._exchange(Request("start"), max(self._seconds, _MIN_START_SECONDS))
-        if answer.faults or answer.status != "done":
-            reason = answer.reason or last_line(answer.output) or answer.faults[0].message
-            raise UnavailableError(reason)
+        self._finish_starting()
+        if self._is_resting:
+            make_room(self._workspace.device, self._leave_device)
+            self._is_resting = False
+        answer = self._exchange(Request("start"), self._start_seconds)
+        _check_start(answer)
         self.versions = answer.details
+
+    def _leave_device(self) -> None:
+        if not self._is_resting:
+            self.stop()
+
+    def _finish_starting(self) -> None:
+        """A failed import is tried again once there is a CUDA context, unless it broke a limit."""
+        process, request = self._process, Request("import")
+        if not (self._is_starting and process):
+            return
+        self._is_starting = False
+        ready = self._answer(process, request, self._start_seconds, READY)
+        _check_start(self._explained(process, ready) if ready.died else ready)
+        if not self._setup.can_fork:
+            return
+        answer = self._answer(process, request, self._seconds * _LOAD_FACTOR)
+        self._is_resting = self._is_resting or answer.becomes_parent
+        if self._process is None:
+            self._check_import(self._explained(process, answer))
+
+    @property
+    def _start_seconds(self) -> float:
+        return max(self._seconds, _MIN_START_SECONDS)
 
     def _start(self) -> None:
         workspace = self._workspace
-        make_room(workspace.device, self.stop)
+        make_room(workspace.device, self._leave_device)
         self._before_start()
         runner_id = None if workspace.space.is_sandboxed else os.getpid()
         (self._channel / "setup").write_bytes(pickle.dumps((self._setup, runner_id), 4))
@@ -154,12 +194,16 @@ class SubjectProcess:
         # Opened both ways, so that neither blocks nor ends while the child's side is closed.
         self._wake = os.open(self._channel / "wake", os.O_RDWR)
         self._replies = os.open(self._channel / "replies", os.O_RDWR | os.O_NONBLOCK)
-        self._unread = b""
+        self._unread, self._is_starting = b"", True
+        self._send(Request("import" if self._setup.can_fork else "load"))
 
     def _exchange(self, request: Request, seconds: float) -> Answer:
         process = self._process
         assert process is not None
-        answer = self._send_and_receive(process, request, seconds)
+        return self._explained(process, self._send_and_receive(process, request, seconds))
+
+    def _explained(self, process: Process, answer: Answer) -> Answer:
+        """Not held against the subject, if other code ran or if the machine failed it."""
         try:
             self._workspace.own_code.check_imports(self._notes)
         except UnavailableError as error:
@@ -181,7 +225,12 @@ class SubjectProcess:
 
     def _send_and_receive(self, process: Process, request: Request, seconds: float) -> Answer:
         self._send(request)
-        message, overrun = self._receive(process, seconds)
+        return self._answer(process, request, seconds)
+
+    def _answer(
+        self, process: Process, request: Request, seconds: float, number: int | None = None
+    ) -> Answer:
+        message, overrun = self._receive(process, seconds, number)
         if "reply" in message:
             reply = from_plain(Reply, message["reply"])
             if reply.restart:
@@ -208,12 +257,16 @@ class SubjectProcess:
         return output
 
     def _after_exit(self, message: dict[str, Any]) -> None:
-        self._is_loaded = False
+        self._is_loaded, self._is_resting = False, True
         if "exit" not in message:  # else a fresh fork is already waiting
             self.stop()
 
-    def _receive(self, process: Process, seconds: float) -> tuple[dict[str, Any], Overrun | None]:
+    def _receive(
+        self, process: Process, seconds: float, number: int | None = None
+    ) -> tuple[dict[str, Any], Overrun | None]:
+        """The reply with that number, by default the latest request's, or the news of an exit."""
         message: dict[str, Any] = {}
+        number = self._number if number is None else number
 
         def has_message() -> bool:
             with suppress(BlockingIOError):
@@ -221,13 +274,19 @@ class SubjectProcess:
             while not message and b"\n" in self._unread:
                 line, self._unread = self._unread.split(b"\n", 1)
                 with suppress(ValueError):  # cut short by a death
-                    if (found := json.loads(line)).get("number", self._number) == self._number:
+                    if (found := json.loads(line)).get("number", number) == number:
                         message.update(found)
             return bool(message)
 
         overrun = process.wait(seconds, lambda: has_message() or self._give_up(), self._replies)
         has_message()
         return message, overrun
+
+
+def _check_start(answer: Answer) -> None:
+    if answer.faults or answer.status != "done":
+        reason = answer.reason or last_line(answer.output) or answer.faults[0].message
+        raise UnavailableError(reason)
 
 
 def child_command(workspace: Workspace, bytecode: Path) -> list[str]:
@@ -239,7 +298,9 @@ def last_line(text: str) -> str:
     return text.strip().rpartition("\n")[2][:500]
 
 
-def _setup(workspace: Workspace, sanitizer: str | None, harness_code: Path | None) -> Setup:
+def _setup(
+    workspace: Workspace, sanitizer: str | None, harness_code: Path | None, *, is_watched: bool
+) -> Setup:
     device = workspace.device
     try:
         harness_code = device.build_harness_kernels() if device.is_gpu else harness_code
@@ -256,6 +317,7 @@ def _setup(workspace: Workspace, sanitizer: str | None, harness_code: Path | Non
         workspace.memory_bytes,
         sanitizer,
         import_paths=tuple(map(str, workspace.import_paths)),
+        is_watched=is_watched,
     )
 
 

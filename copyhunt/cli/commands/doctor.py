@@ -18,7 +18,12 @@ from copyhunt.runners.machine.sanitizers.trials import why_planted_fault_is_miss
 from copyhunt.runners.machine.sanitizers.versions import HOW_TO_INSTALL, choose_sanitizer
 from copyhunt.runners.machine.toolchain import compiler_version, nvrtc_versions
 from copyhunt.runners.sandbox.bubblewrap import why_no_sandbox
-from copyhunt.runners.tracing.tools import build_tracer, find_cupti, find_disassemblers
+from copyhunt.runners.tracing.tools import (
+    build_tracer,
+    find_cupti,
+    find_disassemblers,
+    find_profiler,
+)
 from copyhunt.support.errors import InputError
 
 
@@ -64,9 +69,10 @@ def _items() -> Iterator[Item]:
     yield _item("NVRTC", lambda: _nvrtc(gpu), bool(gpu), install)
     yield _item("compute-sanitizer", lambda: _sanitizer(gpu), bool(gpu), HOW_TO_INSTALL)
     yield _item("sandbox", _sandbox, False, "")
-    # Without these two, only the explanation of a slowdown is lost.
+    # Without these three, only the explanation of a slowdown is lost.
     yield _item("CUPTI", lambda: _cupti(gpu), False, "")
     yield _item("nvdisasm", lambda: find_disassemblers()[0], False, "")
+    yield _item("ncu", find_profiler, False, "")
 
 
 def _gpu_item(gpus: list[Device]) -> Item:

@@ -39,8 +39,8 @@ class Detector(ABC):
         """From now on each answer is about its own case, at any cost. True if that is new."""
         return False
 
-    def close(self) -> None:
-        self.process.close()
+    def close(self) -> None:  # noqa: B027
+        """Most borrow their process, and have nothing to close."""
 
     def _with_faults(self, answer: Answer, *faults: Fault) -> Answer:
         return replace(answer, faults=tuple(map(self.sources.locate, faults)))
@@ -48,9 +48,6 @@ class Detector(ABC):
 
 class ValueDetector(Detector):
     name = VALUES
-
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace, SubjectProcess(workspace))
 
     def try_case(self, case: Case) -> Answer:
         extra_seconds = 0.0
@@ -78,6 +75,9 @@ class Sanitizer(Detector):
     """A detector that names the line of a memory fault."""
 
     version: str
+
+    def close(self) -> None:
+        self.process.close()
 
     def try_case(self, case: Case) -> Answer:
         return self.try_placed(case, "exact")

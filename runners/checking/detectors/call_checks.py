@@ -31,9 +31,6 @@ class _CallDetector(Detector):
             return None
         return answer.reason or f"{self.name} did not catch a planted fault"
 
-    def close(self) -> None:
-        """The values check closes the process."""
-
 
 class StreamOrder(_CallDetector):
     name = STREAM_ORDER

@@ -17,8 +17,8 @@ class GuardPages(Detector):
 
     name = GUARD_PAGES
 
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace, SubjectProcess(workspace))
+    def __init__(self, workspace: Workspace, process: SubjectProcess) -> None:
+        super().__init__(workspace, process)
         # Its faults all look alike, and on a GPU each costs a new context.
         self.max_deaths = 4 if workspace.device.is_gpu else 30
 

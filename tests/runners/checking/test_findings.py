@@ -1,7 +1,6 @@
 """Wrong values: folded, shrunk and named."""
 
 import threading
-from contextlib import closing
 from dataclasses import replace
 
 import psutil
@@ -18,6 +17,7 @@ from copyhunt.runners.operators.copy.operator import Copy
 from copyhunt.runners.progress import no_progress
 from copyhunt.runners.workspace.building import built_alone
 from copyhunt.runners.workspace.job_config import read_config
+from copyhunt.runners.workspace.subject_process import SubjectProcess
 from copyhunt.runners.workspace.workspace import Workspace
 from tests.subjects import CONFIG, CORRECT
 
@@ -162,13 +162,14 @@ timed = true
 pairs = [{ src = { dtype = "int16", shape = [50, 8] }, dst = { dtype = "int64", shape = [50, 8] } }]
 """
     log = f"open({str(tmp_path / 'log')!r}, 'a')"
-    notes = f"import os\nprint(os.getpid(), 'LD_PRELOAD' in os.environ, file={log}, flush=True)"
-    repo.commit(python=notes + CORRECT, config=CONFIG + config)
+    note = f"    print(os.getpid(), 'LD_PRELOAD' in os.environ, file={log}, flush=True)\n"
+    repo.commit(python=f"import os{CORRECT}{note}", config=CONFIG + config)
     report = repo.run(("project/*", "length/*"), rounds=3)
     [timing] = report.timings
     assert (report.cases, report.outcome) == (("project/embedding",), "clean")
     assert (len(timing.call), timing.device, timing.bytes_moved) == (3, (), 4000)
-    rounds = [line.split() for line in (tmp_path / "log").read_text().splitlines()[-3:]]
+    processes = dict.fromkeys((tmp_path / "log").read_text().splitlines())
+    rounds = [line.split() for line in processes][-3:]
     assert (len({process for process, _ in rounds}), {asan for _, asan in rounds}) == (3, {"False"})
 
 
@@ -190,8 +191,8 @@ def test_a_huge_case_is_checked_to_its_last_element(repo):
         job = Job(revision, "nightly", repository=str(repo.path))
         operator, config = Copy("mycopy:foreach_copy"), read_config(job)
         workspace = Workspace(job, config, HOST_DEVICE, threading.Event(), operator=operator)
-        with built_alone(workspace, no_progress), closing(ValueDetector(workspace)) as detector:
-            answers.append(detector.try_case(case))
+        with built_alone(workspace, no_progress), SubjectProcess(workspace) as process:
+            answers.append(ValueDetector(workspace, process).try_case(case))
     assert [answer.status for answer in answers] == ["done", "done"]
     assert [[f.element.index for f in answer.faults] for answer in answers] == [[], [(2**31,)]]
 

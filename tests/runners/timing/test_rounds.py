@@ -120,8 +120,8 @@ def test_rounds_that_load_side_by_side_each_have_a_process_and_start_once_all_ar
     repo.commit(python=subject, config=CONFIG)
     [timing] = repo.run(("time/small/float32>float32",), checks=("values",), rounds=4).timings
     events = [line.split() for line in log.read_text().splitlines()][2:]  # after the values check
-    assert [event for event, _ in events] == [*["load"] * 3, *["call"] * 3, "load", "call"]
-    assert len({pid for _, pid in events}) == len(timing.call) == 4
+    assert [event for event, _ in events] == [*["load"] * 2, *["call"] * 4]
+    assert len({pid for event, pid in events if event == "call"}) == len(timing.call) == 4
 
 
 def test_a_mig_slice_is_throttled_with_its_whole_gpu(nvml):
@@ -154,7 +154,7 @@ def test_only_our_children_that_use_this_gpu_are_ours(tmp_path):
         child.stdout.readline()
         return child
 
-    children = [start("0", "nvidiactl"), start("1", "nvidiactl"), start("0", "libcuda.so.1")]
+    children = [start("0", "nvidiactl"), start("1", "nvidia-uvm"), start("0", "libcuda.so.1")]
     found = own_gpu_processes(GPU)
     for child in children:
         child.communicate(b"\n")

@@ -5,7 +5,7 @@ from math import inf
 import pytest
 
 from benchmarks.made_up_reports import as_a_runner_sends
-from benchmarks.verdicts import CHANGES, NOISE, count_verdicts
+from benchmarks.verdicts import CHANGES, FORKED, FRESH, count_verdicts
 from copyhunt.analysis import compare
 from copyhunt.analysis.reports import compare_reports
 from copyhunt.model.report import HOST, Check, Report, Target, Timing
@@ -14,15 +14,17 @@ H100 = Target("NVIDIA H100", "sm_90", "sm_90")
 PASSED = (Check("values", "clean"), Check("memcheck", "clean"))
 
 
-def test_identical_code_on_a_real_gpu_is_almost_never_called_different():
-    counts = sum((count_verdicts(series, 1, 500) for series in NOISE), Counter())
+@pytest.mark.parametrize("recorded", [FORKED, FRESH], ids=["forked", "fresh"])
+def test_identical_code_on_a_real_gpu_is_almost_never_called_different(recorded):
+    counts = sum((count_verdicts(parents, 1, 500) for parents in recorded.values()), Counter())
     assert (counts["slower"] + counts["faster"]) / counts.total() <= 0.002
 
 
 @pytest.mark.parametrize(("series", "factor"), CHANGES.items())
-def test_a_real_change_is_found(series, factor):
-    assert count_verdicts(series, factor, 400)["slower"] >= 380
-    assert count_verdicts(series, 1 / factor, 400)["faster"] >= 380
+@pytest.mark.parametrize("recorded", [FORKED, FRESH], ids=["forked", "fresh"])
+def test_a_real_change_is_found(recorded, series, factor):
+    assert count_verdicts(recorded[series], factor, 400)["slower"] >= 380
+    assert count_verdicts(recorded[series], 1 / factor, 400)["faster"] >= 380
 
 
 def test_same_means_that_a_change_is_ruled_out():

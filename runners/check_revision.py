@@ -29,9 +29,7 @@ from copyhunt.runners.commands.benchmarks import BenchmarkUnderTest
 from copyhunt.runners.commands.tests import CommandUnderTest
 from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.machine.gpu_sharing import loads_at_once
-from copyhunt.runners.operators.parts import (
-    Family,
-)
+from copyhunt.runners.operators.parts import Family
 from copyhunt.runners.progress import Progress
 from copyhunt.runners.testable import Checked, Sampler, Testable
 from copyhunt.runners.timing.subject_sampler import SubjectSampler

@@ -6,9 +6,7 @@ from copyhunt.model.case import Argument, Array, OperatorCase
 from copyhunt.model.report import Fault, WrongElement
 from copyhunt.runners.operators.base import Trial
 from copyhunt.runners.operators.canaries import canaries, stray_write
-from copyhunt.runners.operators.parts import (
-    WithReference,
-)
+from copyhunt.runners.operators.parts import WithReference
 
 
 def scale_case(name, length, **options):

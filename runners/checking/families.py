@@ -19,9 +19,7 @@ from copyhunt.model.report import (
 from copyhunt.runners.child.protocol import Request
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.operators.base import Operator
-from copyhunt.runners.operators.parts import (
-    Family,
-)
+from copyhunt.runners.operators.parts import Family
 from copyhunt.runners.workspace.subject_process import SubjectProcess
 from copyhunt.runners.workspace.workspace import Workspace
 from copyhunt.wording import listed

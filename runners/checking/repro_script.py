@@ -5,10 +5,7 @@ from dataclasses import replace
 from copyhunt.model.case import Case
 from copyhunt.runners.child.protocol import Request
 from copyhunt.runners.errors import BuildError, UnavailableError
-from copyhunt.runners.operators.parts import (
-    WithReference,
-    WithScripts,
-)
+from copyhunt.runners.operators.parts import WithReference, WithScripts
 from copyhunt.runners.progress import Progress
 from copyhunt.runners.workspace.building import built_alone
 from copyhunt.runners.workspace.operator_workspaces import for_operator

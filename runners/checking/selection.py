@@ -14,10 +14,7 @@ from copyhunt.model.job import Job
 from copyhunt.model.layout import is_huge
 from copyhunt.runners.child.protocol import Library
 from copyhunt.runners.operators.base import Operator
-from copyhunt.runners.operators.parts import (
-    Family,
-    may_refuse,
-)
+from copyhunt.runners.operators.parts import Family, may_refuse
 from copyhunt.runners.workspace.operators import operators_of
 
 # Past this, racecheck and its like take minutes for what a smaller case shows as well.

@@ -15,10 +15,7 @@ from copyhunt.model.layout import is_huge
 from copyhunt.model.report import Fault
 from copyhunt.runners.checking.detectors.base import Detector
 from copyhunt.runners.checking.run_check import Observation
-from copyhunt.runners.operators.parts import (
-    WithValueShrinking,
-    check_fits,
-)
+from copyhunt.runners.operators.parts import WithValueShrinking, check_fits
 from copyhunt.support.errors import InputError
 
 IsSameFault = Callable[[Fault], bool]

@@ -15,9 +15,7 @@ from copyhunt.runners.child.import_hints import hint_for
 from copyhunt.runners.child.protocol import Setup
 from copyhunt.runners.child.timer import Work
 from copyhunt.runners.machine import cuda_driver as cuda
-from copyhunt.runners.operators.parts import (
-    WithReplay,
-)
+from copyhunt.runners.operators.parts import WithReplay
 
 
 class SubjectError(Exception):

@@ -7,10 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 from copyhunt.analysis.stopping import cases_worth_more_rounds
-from copyhunt.analysis.timings import (
-    LOOKS,
-    summarize,
-)
+from copyhunt.analysis.timings import LOOKS, summarize
 from copyhunt.config.file import TimingConfig
 from copyhunt.model.job import Against
 from copyhunt.model.report import TIMING

@@ -21,9 +21,7 @@ from copyhunt.runners.child.protocol import READY, Reply, Request, Setup
 from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.machine.gpu_sharing import make_room
 from copyhunt.runners.machine.process import Overrun, Process, describe_exit
-from copyhunt.runners.operators.parts import (
-    WithReference,
-)
+from copyhunt.runners.operators.parts import WithReference
 from copyhunt.runners.workspace.machine_trouble import machine_trouble
 from copyhunt.runners.workspace.own_code import NOTES_VARIABLE
 from copyhunt.runners.workspace.workspace import Workspace, cannot_start

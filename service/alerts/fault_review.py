@@ -29,10 +29,7 @@ from copyhunt.model.report import Finding
 from copyhunt.service.alerts.alerts import STANDING, add_note, mark_fixed
 from copyhunt.service.hunts.hunts import hunt_after
 from copyhunt.service.projects.ancestry import WHOLE, commits_between, runs_along
-from copyhunt.service.results.footprints import (
-    OF_A_FAULT,
-    suppressions,
-)
+from copyhunt.service.results.footprints import OF_A_FAULT, suppressions
 from copyhunt.service.results.package_sets import has_environment_changed
 from copyhunt.service.results.reports import load_outline
 from copyhunt.service.store.models import Alert, Branch, Note, Run

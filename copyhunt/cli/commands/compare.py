@@ -7,11 +7,7 @@ import typer
 
 from copyhunt.cli.commands.serve import DEFAULT_PORT, LOOPBACK
 from copyhunt.cli.gate import JunitFile, MarkdownFile, check_files, write_files
-from copyhunt.cli.local.subjects import (
-    base_for,
-    find_subject,
-    given_overlay,
-)
+from copyhunt.cli.local.subjects import base_for, find_subject, given_overlay
 from copyhunt.cli.options import (
     Accept,
     Arch,
@@ -34,11 +30,7 @@ from copyhunt.cli.options import (
     given_releases,
     options_from,
 )
-from copyhunt.cli.output import (
-    AsJson,
-    exit_for,
-    print_json,
-)
+from copyhunt.cli.output import AsJson, exit_for, print_json
 from copyhunt.cli.show import show_comparison
 from copyhunt.config.suites import DEFAULT_SUITE, suite_named
 from copyhunt.support.errors import InputError

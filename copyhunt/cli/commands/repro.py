@@ -38,9 +38,7 @@ from copyhunt.config.suites import DEFAULT_SUITE
 from copyhunt.model.case import Case
 from copyhunt.runners.checking.repro import decode_case
 from copyhunt.runners.checking.repro_script import script_for
-from copyhunt.runners.operators.parts import (
-    check_fits,
-)
+from copyhunt.runners.operators.parts import check_fits
 from copyhunt.runners.run_jobs import run_jobs
 from copyhunt.runners.workspace.operators import operators_of
 from copyhunt.runners.workspace.workspace import Workspace

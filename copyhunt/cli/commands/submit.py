@@ -9,15 +9,7 @@ import typer
 from copyhunt.analysis.reports import worst_verdict
 from copyhunt.cli.gate import JunitFile, MarkdownFile, check_files, write_files
 from copyhunt.cli.options import Accept, Server, Suite
-from copyhunt.cli.output import (
-    AsJson,
-    answer,
-    err,
-    exit_for,
-    out,
-    print_json,
-    printable,
-)
+from copyhunt.cli.output import AsJson, answer, err, exit_for, out, print_json, printable
 from copyhunt.config.suites import DEFAULT_SUITE
 from copyhunt.output.gate_files import markdown
 from copyhunt.output.report_document import Document, no_comparison

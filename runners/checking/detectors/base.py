@@ -7,9 +7,7 @@ from dataclasses import replace
 from copyhunt.model.case import Case
 from copyhunt.model.report import VALUES, Fault
 from copyhunt.runners.child.protocol import Placement, Request
-from copyhunt.runners.operators.parts import (
-    WithReference,
-)
+from copyhunt.runners.operators.parts import WithReference
 from copyhunt.runners.workspace.subject_process import Answer, SubjectProcess
 from copyhunt.runners.workspace.workspace import Workspace
 

@@ -24,9 +24,7 @@ from copyhunt.runners.child.timer import Work
 from copyhunt.runners.machine import cuda_driver as cuda
 from copyhunt.runners.operators.canaries import canaries
 from copyhunt.runners.operators.conversion import leaves, on_host
-from copyhunt.runners.operators.parts import (
-    WithReference,
-)
+from copyhunt.runners.operators.parts import WithReference
 
 STARTS_EARLY = Fault(
     "stream_order",

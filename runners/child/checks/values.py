@@ -17,10 +17,7 @@ from copyhunt.runners.child.timer import Work
 from copyhunt.runners.operators.base import Trial
 from copyhunt.runners.operators.canaries import canaries, stray_write
 from copyhunt.runners.operators.conversion import on_host
-from copyhunt.runners.operators.parts import (
-    HugeTrial,
-    WithReference,
-)
+from copyhunt.runners.operators.parts import HugeTrial, WithReference
 
 
 class CannotCaptureError(NotImplementedError):

@@ -9,12 +9,7 @@ from benchmarks.declared_operators import ZOO, specimens
 from copyhunt.model.layout import Layout
 from copyhunt.runners.child.arrays import arrays_for
 from copyhunt.runners.operators.errors import UndefinedCaseError
-from tests.runners.operators.declared.projects import (
-    REFERENCE,
-    cases_of,
-    declaration,
-    operator_of,
-)
+from tests.runners.operators.declared.projects import REFERENCE, cases_of, declaration, operator_of
 
 _ARRAYS = arrays_for("numpy", on_gpu=False)
 _IN_NUMPY = [each for each in specimens() if not each.needs_torch]

@@ -50,13 +50,6 @@ class OperatorUnderTest:
     def pool(self) -> ProcessPool:
         return ProcessPool(self.workspace)
 
-    def start_ahead(self) -> None:
-        """On a GPU, starts the processes that its values and its first rounds will need."""
-        workspace = self.workspace
-        is_timed = workspace.job.options.rounds != 0 and may_be_timed(self)
-        if (at_once := loads_at_once(workspace.device)) > 1 and not any(map(is_huge, self.cases)):
-            self.pool.start_ahead(at_once // 2 if is_timed else 1)
-
     def check(self, blank: Report, progress: Progress) -> Checked:
         """Raises BuildError if the function cannot be imported."""
         name = self.workspace.operator.name
@@ -119,12 +112,15 @@ def check_revision(
         nothing = Check(VALUES, "not_checked", NO_CASES)
         return replace(blank, checks=(nothing,)), []
     results = []
-    for position, testable in enumerate(testables):
-        start_ahead(testables[position:])
+    for testable in testables:
+        start_ahead(testable)
         results.append(testable.check(blank, progress))
-        if isinstance(testable, OperatorUnderTest):
-            # Only one operator's processes are kept at a time, and none disturbs what follows.
-            (testable.pool.wait_until_idle if len(testables) == 1 else testable.pool.stop)()
+        if not isinstance(testable, OperatorUnderTest):
+            continue
+        if len(testables) == 1:
+            testable.pool.wait_until_idle()  # so that none of its processes disturbs a round
+        else:
+            testable.pool.stop()  # or every operator's processes would be kept at once
     report = merged([result.report for result in results])
     if any(each.reference_from for each in report.operators):
         report = replace(report, has_own_terms=False)
@@ -151,11 +147,15 @@ def can_share_gpu(testable: Testable) -> bool:
     return is_only_values and not any(map(is_huge, testable.cases))
 
 
-def start_ahead(testables: list[Testable]) -> None:
-    """For the first of them, which is then quicker to check."""
-    if testables and isinstance(first := testables[0], OperatorUnderTest):
+def start_ahead(testable: Testable) -> None:
+    """On a GPU, starts the processes that an operator's values and first rounds will need."""
+    if not isinstance(testable, OperatorUnderTest):
+        return
+    workspace = testable.workspace
+    is_timed = workspace.job.options.rounds != 0 and may_be_timed(testable)
+    if (at_once := loads_at_once(workspace.device)) > 1 and not any(map(is_huge, testable.cases)):
         with suppress(UnavailableError):  # its check meets that again, and reports it
-            first.start_ahead()
+            testable.pool.start_ahead(at_once // 2 if is_timed else 1)
 
 
 def testables_of(

@@ -3,12 +3,10 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from copyhunt.config.file import TimingConfig
 from copyhunt.config.suites import suite_named
 from copyhunt.home import cache_folder
 from copyhunt.model.job import Against, Job
@@ -39,6 +37,7 @@ from copyhunt.runners.workspace.job_config import read_config, with_settings
 from copyhunt.runners.workspace.job_space import JobSpace
 from copyhunt.runners.workspace.run_log import RunLog
 from copyhunt.runners.workspace.workspace import Workspace
+from copyhunt.support.threads import side_by_side
 
 
 @dataclass
@@ -46,7 +45,6 @@ class _Run:
     report: Report
     log: RunLog
     samplers: list[Sampler] = field(default_factory=list)
-    timing: TimingConfig = field(default_factory=TimingConfig)
     workspace: Workspace | None = None
     testables: list[Testable] = field(default_factory=list)
 
@@ -82,7 +80,7 @@ def run_jobs(
             runs.insert(
                 0, _build(_baseline_job(head), device, workspace_for, progress, timed_only=True)
             )
-        _check_all(runs, device, progress)
+        _check_all(runs, device, progress, cancelled)
         _control(runs[-1], runs[0].report if has_own_base else None, head, progress)
         if not (has_own_base or runs[-1].samplers):
             del runs[:-1]
@@ -130,13 +128,16 @@ def _build(
         finally:  # an upgrade may be why it does not build
             run.report = replace(run.report, packages=workspace.packages())
         run.testables = testables_of(workspace, timed_only=timed_only)
-        run.workspace, run.timing = workspace, workspace.config.timing
-        start_ahead(run.testables)
+        run.workspace = workspace
+        if run.testables:
+            start_ahead(run.testables[0])
         progress("building", 1, 1)
     return run
 
 
-def _check_all(runs: list[_Run], device: Device, progress: Progress) -> None:
+def _check_all(
+    runs: list[_Run], device: Device, progress: Progress, cancelled: threading.Event
+) -> None:
     """Two sides are checked at once if no check of theirs needs the GPU to itself."""
 
     def check(run: _Run) -> None:
@@ -145,21 +146,12 @@ def _check_all(runs: list[_Run], device: Device, progress: Progress) -> None:
                 checked = check_revision(workspace, run.testables, run.report, progress)
                 run.report, run.samplers = checked
 
-    if loads_at_once(device) == 1 or not all(map(can_share_gpu, _testables_in(runs))):
+    testables = (testable for run in runs for testable in run.testables)
+    if loads_at_once(device) > 1 and all(map(can_share_gpu, testables)):
+        side_by_side(check, runs, len(runs), cancelled)
+    else:
         for run in runs:
             check(run)
-        return
-    with ThreadPoolExecutor() as pool:
-        try:
-            list(pool.map(check, runs))
-        except BaseException:
-            for workspace in filter(None, (run.workspace for run in runs)):
-                workspace.cancelled.set()  # or leaving the pool would wait for the other side
-            raise
-
-
-def _testables_in(runs: list[_Run]) -> list[Testable]:
-    return [testable for run in runs for testable in run.testables]
 
 
 def _time(runs: list[_Run], job: Job, device: Device, progress: Progress) -> None:
@@ -169,12 +161,12 @@ def _time(runs: list[_Run], job: Job, device: Device, progress: Progress) -> Non
     count = job.options.rounds or suite_named(job.suite).rounds_on(device.is_gpu)
     is_probe = bool(job.against and job.against.metrics)
     if len(sides) == 2 and job.options.rounds is None:
-        assert job.against is not None
+        assert job.against is not None and runs[1].workspace is not None
         alternate(
             sides[0],
             sides[1],
             job.against,
-            runs[1].timing,
+            runs[1].workspace.config.timing,
             progress,
             at_least=0 if is_probe else count,
             on_host=not device.is_gpu,

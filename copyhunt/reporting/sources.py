@@ -84,11 +84,10 @@ class Sources:
         if self._root is None or frame.file is None:
             return []
         try:
-            return read_text(self._root / frame.file, _MAX_FILE_BYTES, within=self._root).split(
-                "\n"
-            )
+            text = read_text(self._root / frame.file, _MAX_FILE_BYTES, within=self._root)
         except InputError:
             return []
+        return text.split("\n")
 
     def _from_any_copy(self, frame: Frame) -> Frame:
         """Triton's cache holds the path at which a kernel was first compiled, in any checkout."""

@@ -1,8 +1,13 @@
-"""Work that is repeated in the background."""
+"""Work in other threads: repeated in the background, or done side by side."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 Task = tuple[Callable[[], object], float]  # with the seconds to wait before each call
 
@@ -25,3 +30,15 @@ def repeating(*tasks: Task, last_call_seconds: float | None = None) -> Iterator[
         ended.set()
         for thread in threads:
             thread.join(last_call_seconds)
+
+
+def side_by_side(
+    work: Callable[[T], R], items: Iterable[T], at_once: int, cancelled: threading.Event
+) -> list[R]:
+    """If one fails, `cancelled` is set, or its error would have to wait for all the others."""
+    with ThreadPoolExecutor(at_once) as pool:
+        try:
+            return list(pool.map(work, items))
+        except BaseException:
+            cancelled.set()
+            raise

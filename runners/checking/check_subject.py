@@ -1,7 +1,6 @@
 """Runs every check on one subject, and gathers the findings."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
@@ -31,6 +30,7 @@ from copyhunt.runners.progress import Progress
 from copyhunt.runners.workspace.process_pool import ProcessPool
 from copyhunt.runners.workspace.subject_process import SubjectProcess
 from copyhunt.runners.workspace.workspace import Workspace
+from copyhunt.support.threads import side_by_side
 from copyhunt.wording import counted
 
 _IMPORTING = "importing"
@@ -141,12 +141,8 @@ class SubjectChecks:
             share = cases if tool in BOUNDS_CHECKS else for_slow_tools(cases, self._suite)
             plans.append(_Plan(tool, make, share, usable - values.failing_with("error")))
 
-        with ThreadPoolExecutor(min(len(plans), checks_at_once(workspace.device))) as pool:
-            try:
-                return list(pool.map(self._try_check, plans))
-            except BaseException:
-                workspace.cancelled.set()  # or leaving the pool would wait for the other checks
-                raise
+        at_once = min(len(plans), checks_at_once(workspace.device))
+        return side_by_side(self._try_check, plans, at_once, workspace.cancelled)
 
     def _try_check(self, plan: _Plan) -> CheckResult:
         name, make, cases, usable = plan

@@ -29,8 +29,8 @@ def take_rounds(
     groups = _by_operator(sides, only)
     for group in groups:
         _take_turns(group, range(sides[0].taken, count), progress, only)
-        for _, sampler in group if len(groups) > 1 else ():
-            if isinstance(sampler, SubjectSampler):
+        for _, sampler in group:
+            if len(groups) > 1 and isinstance(sampler, SubjectSampler):
                 sampler.pool.stop()  # or every operator's processes would be kept at once
     for side in sides:
         side.taken = max(side.taken, count)

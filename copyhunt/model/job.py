@@ -92,6 +92,7 @@ class Job:
     found_cases: tuple[Case, ...] = ()
     options: Options = Options()
     against: Against | None = None
+    is_watched: bool = False  # a watched branch has every commit that it runs
 
     @property
     def terms(self) -> str | None:

@@ -1,22 +1,14 @@
 """Run by path with the subject's interpreter, in which copyhunt need not be installed.
 
-Arguments: a folder for bytecode, the folders that hold copyhunt, NumPy and ml_dtypes, the module
-of this package to run, and the channel for it to talk through.
+Arguments: the folders that hold copyhunt, NumPy and ml_dtypes, the module of this package to run,
+and the channel for it to talk through.
 """
 
 import gc
 import importlib
 import importlib.machinery
 import importlib.util
-import os
 import sys
-
-
-def _keep_missing_bytecode(folder: str) -> None:
-    """Many images ship none and forbid writing it. Each process would then compile PyTorch anew."""
-    packages = map(importlib.util.find_spec, ("numpy", "torch"))
-    if any(each and each.cached and not os.path.exists(each.cached) for each in packages):
-        sys.pycache_prefix, sys.dont_write_bytecode = folder, False
 
 
 def _import_from(folders: list[str], name: str) -> None:
@@ -29,9 +21,8 @@ def _import_from(folders: list[str], name: str) -> None:
 
 if __name__ == "__main__":
     gc.disable()  # until the imports are done, which leave little to collect
-    bytecode, *ours, server, channel = sys.argv[1:]
+    *ours, server, channel = sys.argv[1:]
     del sys.path[0], sys.argv[1:]
-    _keep_missing_bytecode(bytecode)
     for needed in ("numpy", "ml_dtypes"):
         if importlib.util.find_spec(needed) is None:
             try:

@@ -19,6 +19,7 @@ from copyhunt.runners.progress import Progress
 from copyhunt.runners.workspace import pristine
 from copyhunt.runners.workspace.built_in import OURS
 from copyhunt.runners.workspace.cache_limit import remove_build
+from copyhunt.runners.workspace.compiler_cache import native_sources_digest
 from copyhunt.runners.workspace.job_config import content_of
 from copyhunt.runners.workspace.machine_trouble import what_the_machine_lacks
 from copyhunt.runners.workspace.own_code import FIND_COPIES, OwnCode, module_folders
@@ -61,7 +62,9 @@ def _restore(workspace: Workspace) -> bool:
 
 def _build_anew(workspace: Workspace) -> None:
     folder = workspace.folder
-    workspace.builds[folder] = built = Build(_check_out(workspace.job, folder))
+    borrowed = _check_out(workspace.job, folder)
+    native_sources = native_sources_digest(folder) if workspace.root else ""
+    workspace.builds[folder] = built = Build(borrowed, native_sources)
     if workspace.venv:
         _make_venv(workspace, workspace.venv)
         _install(workspace)
@@ -140,7 +143,7 @@ def _check_out(job: Job, folder: Path) -> tuple[str, ...]:
         if job.repository:
             revision = content_of(job, job.revision)
             borrowed = check_out(Repository(job.repository), revision, folder, pins)
-        for name in (pristine.CACHES, f"{pristine.STATE}/home"):
+        for name in (pristine.CACHES, pristine.BUILD_TEMPORARY, f"{pristine.STATE}/home"):
             (folder / name).mkdir(parents=True)
     except (GitError, OSError) as error:
         problem = " ".join(str(error).split())

@@ -42,7 +42,7 @@ def trim_caches() -> None:
     folders = [
         *(path for path in cache_folder("checkouts").glob("*/*") if not path.suffix),
         *cache_folder("asan").iterdir(),
-        cache_folder("bytecode"),
+        *cache_folder("shared").iterdir(),
         cache_path(),
     ]
     entries = [

@@ -31,6 +31,7 @@ class JobSpace(ExitStack):
         self.is_sandboxed = is_sandboxed
         self.variables = passed_variables() if is_sandboxed else variables_without_secrets()
         self.packages: dict[str, dict[str, str]] = {}  # by interpreter
+        self.lacks_bytecode: dict[str, bool] = {}  # likewise
         self._mutex = threading.RLock()  # checks run side by side
         self._claimed: dict[Path, Path] = {}
         self._interpreters: dict[str, Interpreter | None] = {}

@@ -17,6 +17,7 @@ from copyhunt.support.untrusted_folders import remove
 STATE = ".git/copyhunt"  # in .git, so that no build takes any of it for source
 VENV = ".git/venv"
 CACHES = f"{STATE}/caches"  # what this commit's own code compiled as it ran; it is kept
+BUILD_TEMPORARY = f"{STATE}/tmp"
 
 Listing = dict[str, list[int | str]]  # by path: the mode, and a link's target or a file's stamp
 

@@ -54,6 +54,11 @@ def cache_variables(caches: Path, *, are_all_private: bool) -> dict[str, str]:
     return {name: str(caches / folder) for name, folder in names.items()}
 
 
+def shared_cache_variables(caches: Path) -> dict[str, str]:
+    """These are keyed by the text of what is compiled, so trusted commits may share them."""
+    return {"TRITON_CACHE_DIR": str(caches / "triton"), "CUDA_CACHE_PATH": str(caches / "cuda")}
+
+
 def build_settings(variables: Mapping[str, str]) -> list[tuple[str, str]]:
     """A build may read any variable, so all count but those of a terminal, a login or a job."""
     return sorted(item for item in variables.items() if not _PASSING.fullmatch(item[0]))

@@ -33,17 +33,24 @@ from copyhunt.runners.operators.repro_script import ScriptSubject
 from copyhunt.runners.sandbox.bubblewrap import TEMPORARY, Access
 from copyhunt.runners.sandbox.view import View
 from copyhunt.runners.workspace.built_in import OURS
+from copyhunt.runners.workspace.compiler_cache import (
+    ccache_programs,
+    ccache_variables,
+    has_ccache,
+    put_on_path,
+)
 from copyhunt.runners.workspace.job_config import content_of
 from copyhunt.runners.workspace.job_space import JobSpace
 from copyhunt.runners.workspace.machine_trouble import index_trouble, machine_trouble
 from copyhunt.runners.workspace.own_code import NOTES_VARIABLE, OwnCode
-from copyhunt.runners.workspace.pristine import CACHES, STATE, VENV
+from copyhunt.runners.workspace.pristine import BUILD_TEMPORARY, CACHES, STATE, VENV
 from copyhunt.runners.workspace.run_log import RunLog
 from copyhunt.runners.workspace.subject_environment import (
     add_flavour,
     build_settings,
     cache_variables,
     project_variables,
+    shared_cache_variables,
 )
 from copyhunt.support.untrusted_folders import remove
 
@@ -51,6 +58,11 @@ from copyhunt.support.untrusted_folders import remove
 Stage = Literal["install", "build", "run"]
 
 _QUESTION_SECONDS = 300
+_LACKS_BYTECODE = """
+import importlib.util, os
+found = filter(None, map(importlib.util.find_spec, ("numpy", "torch")))
+print(any(each.cached and not os.path.exists(each.cached) for each in found))
+"""
 _NO_SUBJECT = Copy(entry="")  # for a process that only plants a fault
 
 
@@ -59,6 +71,7 @@ class Build:
     """What a build found out about its checkout."""
 
     borrowed: tuple[str, ...] = ()  # folders of git's objects
+    native_sources: str = ""  # a digest of the files that a compiler may read
     own_code: OwnCode = field(default_factory=OwnCode)
 
 
@@ -120,10 +133,18 @@ class Workspace:
         return self.folder / VENV if is_needed else None
 
     @property
-    def bytecode(self) -> Path:
-        """For packages that came with none."""
-        is_shared = not self.space.is_sandboxed
-        return cache_folder("bytecode") if is_shared else self.folder / CACHES / "bytecode"
+    def is_trusted(self) -> bool:
+        """Whether other commits may use the caches that its code writes."""
+        is_watched = self.job.is_watched and self.job.options.release is None
+        return is_watched or not self.space.is_sandboxed
+
+    @cached_property
+    def shared_caches(self) -> Path:
+        """The project's. A run with no sandbox may be of any commit, so it has its own."""
+        project = Repository(self.job.repository).key if self.job.repository else "built-in"
+        return cache_folder(
+            "shared", f"{project}-{'watched' if self.space.is_sandboxed else 'any'}"
+        )
 
     @property
     def own_code(self) -> OwnCode:
@@ -182,11 +203,19 @@ class Workspace:
         env["OPENBLAS_NUM_THREADS"] = "1"  # idle threads slow a start, and do not survive a fork
         # Code that is compiled on first use must not find its build of another flavour.
         are_all_private = is_sandboxed or self.flavour != "plain"
-        env |= cache_variables(caches or self.folder / CACHES, are_all_private=are_all_private)
+        caches = caches or self.folder / CACHES
+        env |= cache_variables(caches, are_all_private=are_all_private)
         if are_all_private:
             env["TMPDIR"] = TEMPORARY if is_sandboxed else str(self._temporary)
         if is_sandboxed:
             env["HOME"] = str(self.folder / STATE / "home")
+            env |= shared_cache_variables(self.shared_caches) if self.is_trusted else {}
+        if self._lacks_bytecode():
+            folder = self.shared_caches if self.is_trusted else caches
+            env["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
+            env.pop("PYTHONDONTWRITEBYTECODE", None)
+        if uses_ccache := stage != "run" and self.root is not None and has_ccache():
+            env |= self._ccache_variables()
         env |= project_variables(subject.env, self.root or Path(), env)
         prepend(env, "PATH", map(os.path.dirname, self._pythons(self.root)))
         if self.venv:
@@ -200,6 +229,8 @@ class Workspace:
         if self.device.is_gpu:
             env["NVCC_APPEND_FLAGS"] = f"{env.get('NVCC_APPEND_FLAGS', '')} -lineinfo"
         add_flavour(env, self.extra_env, subject.env)
+        if uses_ccache:
+            put_on_path(env, for_every_compile=stage == "install")
         return env
 
     def packages(self) -> dict[str, str]:
@@ -239,6 +270,10 @@ class Workspace:
         if self.space.is_sandboxed:
             view = self.view | self.also_seen | View((self._shared("readable"),))
             writable = (self.folder, *self._shared("writable").iterdir())
+            if self.is_trusted:
+                writable += (self.shared_caches,)
+            elif has_network:  # a build
+                view |= View((self.shared_caches / "ccache",))
             access = Access(view, writable, self._temporary, has_network, self.device.is_gpu)
             arguments, env = self.space.confined(arguments, self.folder, env, access), {}
         return Process(
@@ -313,6 +348,30 @@ class Workspace:
         ):
             env["PYTHONUSERBASE"] = found.user_base  # which would follow HOME
         return env
+
+    def _lacks_bytecode(self) -> bool:
+        """Many images ship none and forbid writing it. Each process would compile PyTorch anew."""
+        python, known = self.own_python, self.space.lacks_bytecode
+        if python not in known:
+            answer = self._output_with_no_checkout([python, "-BPc", _LACKS_BYTECODE])
+            known[python] = answer.strip().endswith("True")
+        return known[python]
+
+    def _ccache_variables(self) -> dict[str, str]:
+        self.space.show(ccache_programs())
+        (cache := self.shared_caches / "ccache").mkdir(exist_ok=True)
+        native_sources = self.builds.get(self.folder, Build()).native_sources
+        recipe = f"{self.flavour}-{self._recipe_digest}"
+        variables = ccache_variables(
+            cache, self.folder, recipe, native_sources, is_read_only=not self.is_trusted
+        )
+        # Paths are hashed as they look from the compiler's folder, which pip makes in TMPDIR. The
+        # link keeps that short enough for the path of a socket.
+        link = self._temporary / f"build-{self.folder.name[-18:]}"
+        with suppress(FileExistsError):
+            link.symlink_to(self.folder / BUILD_TEMPORARY)
+        temporary = f"{TEMPORARY}/{link.name}" if self.space.is_sandboxed else str(link)
+        return variables | {"TMPDIR": temporary, "CCACHE_TEMPDIR": temporary}
 
     def _shared(self, mode: str) -> Path:
         return self.space.folder(self.job.revision[:16], mode)

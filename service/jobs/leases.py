@@ -1,5 +1,6 @@
 """A runner holds a job by a lease, which it loses if it falls silent."""
 
+import json
 import secrets
 from datetime import timedelta
 
@@ -34,6 +35,7 @@ def lease(
         found_cases(session, project),
         run.options,
         run.against,
+        is_watched=not json.loads(run.needs).get("sandbox"),
     )
     return Lease(run.id, key, seconds, job)
 

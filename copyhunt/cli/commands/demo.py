@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from copyhunt.cli.commands.runner import choose_sandbox
 from copyhunt.cli.commands.serve import DEFAULT_PORT, LOOPBACK, make_server
 from copyhunt.cli.options import DeviceName
 from copyhunt.cli.output import AsJson, err, out, print_json, progress_bars
@@ -27,7 +28,7 @@ def demo(
     from copyhunt.demo.tour import run_demo
     from copyhunt.service.api.tokens import temporary_token
 
-    chosen = choose_device(device)
+    chosen, sandbox = choose_device(device), choose_sandbox(no_sandbox=False)
     try:
         server, database = make_server(LOOPBACK, DEFAULT_PORT if port is None else port)
     except InputError as error:
@@ -38,7 +39,7 @@ def demo(
     with server.in_background():
         err.print(f"Running on {chosen.target.label}. Watch at {server.url}", style="bold")
         with progress_bars() as progress:
-            numbers = run_demo(server.url, database, chosen, progress)
+            numbers = run_demo(server.url, database, chosen, sandbox, progress)
         with database.reading() as session:
             if as_json:
                 print_json(demo_document(session, numbers))

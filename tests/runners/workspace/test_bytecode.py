@@ -15,5 +15,5 @@ def test_bytecode_is_kept_only_for_packages_that_came_without(
         monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path / "nothing"))
     repo.commit(python=CORRECT, config=CONFIG)
     assert not repo.run(("cast/float32>float32",), checks=("values",)).findings
-    assert any(cache_folder("bytecode").rglob("numpy/*.pyc")) != has_bytecode
+    assert any(cache_folder("shared").rglob("numpy/*.pyc")) != has_bytecode
     assert not (tmp_path / "nothing").exists()

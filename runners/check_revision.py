@@ -112,8 +112,8 @@ def check_revision(
         nothing = Check(VALUES, "not_checked", NO_CASES)
         return replace(blank, checks=(nothing,)), []
     results = []
-    for testable in testables:
-        start_ahead(testable)
+    for position, testable in enumerate(testables):
+        start_ahead(testables[position : position + 2], is_alone=len(testables) == 1)
         results.append(testable.check(blank, progress))
         if not isinstance(testable, OperatorUnderTest):
             continue
@@ -147,15 +147,19 @@ def can_share_gpu(testable: Testable) -> bool:
     return is_only_values and not any(map(is_huge, testable.cases))
 
 
-def start_ahead(testable: Testable) -> None:
-    """On a GPU, starts the processes that an operator's values and first rounds will need."""
-    if not isinstance(testable, OperatorUnderTest):
-        return
-    workspace = testable.workspace
-    is_timed = workspace.job.options.rounds != 0 and may_be_timed(testable)
-    if (at_once := loads_at_once(workspace.device)) > 1 and not any(map(is_huge, testable.cases)):
-        with suppress(UnavailableError):  # its check meets that again, and reports it
-            testable.pool.start_ahead(at_once // 2 if is_timed else 1)
+def start_ahead(testables: list[Testable], *, is_alone: bool) -> None:
+    """On a GPU, has these operators imported while other work goes on.
+
+    Only an operator that `is_alone` keeps its processes until its rounds, so it gets more of them.
+    """
+    for testable in testables:
+        if not isinstance(testable, OperatorUnderTest) or any(map(is_huge, testable.cases)):
+            return
+        workspace = testable.workspace
+        is_timed = is_alone and workspace.job.options.rounds != 0 and may_be_timed(testable)
+        if (at_once := loads_at_once(workspace.device)) > 1:
+            with suppress(UnavailableError):  # its check meets that again, and reports it
+                testable.pool.start_ahead(at_once // 2 if is_timed else 1)
 
 
 def testables_of(

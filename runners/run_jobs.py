@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -25,7 +25,6 @@ from copyhunt.runners.machine.device_lock import holding, timing_lock
 from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.machine.gpu_sharing import loads_at_once
 from copyhunt.runners.machine.gpu_watch import GpuWatch
-from copyhunt.runners.machine.toolchain import describe_machine
 from copyhunt.runners.progress import Progress, no_progress
 from copyhunt.runners.testable import Sampler, Testable
 from copyhunt.runners.timing.alternation import alternate, take_rounds
@@ -73,13 +72,11 @@ def run_jobs(
         jobs = [jobs[0], head := replace(head, against=against)]
     with holding(device, progress, cancelled), JobSpace(is_sandboxed=is_sandboxed) as space:
         space.enter_context(in_use(cache_folder()))
-        workspace_for = partial(Workspace, device=device, cancelled=cancelled, space=space)
-        runs = [_build(job, device, workspace_for, progress) for job in jobs]
+        built = partial(_build, device=device, cancelled=cancelled, space=space, progress=progress)
+        runs = list(map(built, jobs))
         has_own_base = len(runs) == 2
         if head.against and not has_own_base and _may_be_timed(runs[0], head):
-            runs.insert(
-                0, _build(_baseline_job(head), device, workspace_for, progress, timed_only=True)
-            )
+            runs.insert(0, built(_baseline_job(head), timed_only=True))
         _check_all(runs, device, progress, cancelled)
         _control(runs[-1], runs[0].report if has_own_base else None, head, progress)
         if not (has_own_base or runs[-1].samplers):
@@ -112,25 +109,25 @@ def _control(head: _Run, base_report: Report | None, job: Job, progress: Progres
 def _build(
     job: Job,
     device: Device,
-    workspace_for: Callable[..., Workspace],
+    cancelled: threading.Event,
+    space: JobSpace,
     progress: Progress,
     *,
     timed_only: bool = False,
 ) -> _Run:
-    report = Report(job.revision, job.suite, job.seed, device.target, describe_machine(device))
+    report = Report(job.revision, job.suite, job.seed, device.target, space.machine(device))
     run = _Run(replace(report, harness=HARNESS_VERSION, coverage=Coverage()), RunLog())
     with run.ending_on_failure():
-        workspace = workspace_for(job, read_config(job), log=run.log)
+        workspace = Workspace(job, read_config(job), device, cancelled, space, log=run.log)
         run.report = with_settings(run.report, job, workspace.config)
         progress("building", 0, 1)
         try:
             build(workspace)
+            run.testables = testables_of(workspace, timed_only=timed_only)
+            start_ahead(run.testables[:2], is_alone=len(run.testables) == 1)
         finally:  # an upgrade may be why it does not build
             run.report = replace(run.report, packages=workspace.packages())
-        run.testables = testables_of(workspace, timed_only=timed_only)
         run.workspace = workspace
-        if run.testables:
-            start_ahead(run.testables[0])
         progress("building", 1, 1)
     return run
 

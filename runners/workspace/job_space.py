@@ -13,7 +13,9 @@ from pathlib import Path
 
 import copyhunt
 from copyhunt.home import variables_without_secrets
+from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.machine.supervisor import held_by_supervisors
+from copyhunt.runners.machine.toolchain import describe_machine
 from copyhunt.runners.sandbox.bubblewrap import JOB_FOLDER_PREFIX, Access, confined
 from copyhunt.runners.sandbox.interpreters import Interpreter, describe_interpreter
 from copyhunt.runners.sandbox.variables import passed_variables
@@ -35,6 +37,7 @@ class JobSpace(ExitStack):
         self._mutex = threading.RLock()  # checks run side by side
         self._claimed: dict[Path, Path] = {}
         self._interpreters: dict[str, Interpreter | None] = {}
+        self._machine: dict[str, str] = {}
         self._tools: set[Path] = set()
         self._root: Path | None = None
 
@@ -64,6 +67,11 @@ class JobSpace(ExitStack):
     def show(self, *tools: Path) -> None:
         """Lets the job's sandboxes read these. No project may have had a say in them."""
         self._tools = self._tools.union(tools)
+
+    def machine(self, device: Device) -> dict[str, str]:
+        with self._mutex:
+            self._machine = self._machine or describe_machine(device)
+            return self._machine
 
     def interpreter(self, python: str, clone: Path | None) -> Interpreter | None:
         with self._mutex:

@@ -26,7 +26,6 @@ from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.machine.cgroup import usable_memory_bytes
 from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.machine.process import Ending, FolderLimit, Process
-from copyhunt.runners.machine.toolchain import describe_machine
 from copyhunt.runners.operators.base import Operator
 from copyhunt.runners.operators.copy.operator import Copy
 from copyhunt.runners.operators.repro_script import ScriptSubject
@@ -383,7 +382,7 @@ class Workspace:
     @cached_property
     def _recipe_digest(self) -> str:
         subject, outside = self.config.subject, self.own_python
-        tools, variables = describe_machine(self.device), self.space.variables
+        tools, variables = self.space.machine(self.device), self.space.variables
         recipe = (
             (tools["copyhunt"], self.space.is_sandboxed, skips_large_files()),
             (subject.build, subject.install, subject.import_paths, subject.python),

@@ -41,18 +41,21 @@ class Specimen:
         return "gradients" in _DECLARATIONS[self.kind]
 
     def config(self) -> str:
-        module = "with_gradients" if self.needs_torch else "references"
+        own = dict(_DECLARATIONS[self.kind])
+        module = own.pop("module", "with_gradients" if self.needs_torch else "references")
         keys = {"name": self.kind, "entry": self.entry, "reference": f"{module}:{self.kind}"}
-        lines = [f"{k} = {_as_toml(v)}" for k, v in (keys | _DECLARATIONS[self.kind]).items()]
+        lines = [f"{key} = {_as_toml(value)}" for key, value in (keys | own).items() if value]
         arrays = "torch" if self.needs_torch else "numpy"
         return f'[subject]\narrays = "{arrays}"\n[[operators]]\n' + "\n".join(lines)
 
 
 def specimens() -> list[Specimen]:
     found = []
-    for module in ("wrong", "right", "with_gradients"):
+    for module in ("wrong", "right", "with_gradients", "attention", "quantization", "routing"):
         for function, prefix, name in _DEFINITION.findall((ZOO / f"{module}.py").read_text()):
-            found.append(Specimen(name, f"{module}:{function}", "right" in (prefix or module)))
+            found.append(
+                Specimen(name, f"{module}:{function}", (prefix or module).startswith("right"))
+            )
     return found
 
 
@@ -79,6 +82,8 @@ def is_as_expected(specimen: Specimen, report: Report) -> bool:
 def _as_toml(value: object) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key} = {_as_toml(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_toml, value))}]"
     return json.dumps(value)
 
 

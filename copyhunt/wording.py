@@ -153,7 +153,17 @@ def operator_state(operator: OperatorSummary) -> str:
     refused = f", {operator.refused:,} refused" if operator.refused else ""
     outcome = f"{OUTCOME_MARKS[operator.outcome]} {words(operator.outcome)}"
     judge = f", {judged_by(operator)}" if operator.reference_from else ""
-    return f"{outcome} in {counted(operator.cases, 'case')}{refused}{judge}"
+    unjudged = f"; not judged: {not_judged(operator)}" if not_judged(operator) else ""
+    return f"{outcome} in {counted(operator.cases, 'case')}{refused}{judge}{unjudged}"
+
+
+def not_judged(operator: OperatorSummary) -> str:
+    counts = (
+        (operator.too_large, "case", "too large for the suite"),
+        (operator.unproven, "case", "that zeros would pass"),
+        (operator.unjudged_elements, "element", "with no one right value"),
+    )
+    return ", ".join(f"{counted(count, noun)} {why}" for count, noun, why in counts if count)
 
 
 def judged_by(operator: OperatorSummary) -> str:

@@ -84,8 +84,13 @@ class OperatorUnderTest:
         if isinstance(self.workspace.operator, Family):
             return by_member(report, self.cases)
         name = self.workspace.operator.name
-        counts = len(report.cases), report.outcome, len(report.unsupported)
-        summary = OperatorSummary(name, *counts, reference_from(self.workspace))
+        summary = replace(
+            next(iter(report.operators), OperatorSummary(name, 0, report.outcome)),
+            cases=len(report.cases),
+            outcome=report.outcome,
+            refused=len(report.unsupported),
+            reference_from=reference_from(self.workspace),
+        )
         findings = tuple(replace(finding, operator=name) for finding in report.findings)
         return replace(report, findings=findings, operators=(summary,))
 

@@ -8,9 +8,10 @@ from typer.main import get_command
 
 from copyhunt import analysis, kernels
 from copyhunt.cli import app
+from copyhunt.config.argument_tables import ARGUMENT_EXAMPLES
 from copyhunt.config.file import BenchmarkCommand, Limits, TimingConfig, parse_config
 from copyhunt.config.file import TestCommand as Command
-from copyhunt.config.operator_tables import ARGUMENT_EXAMPLES, OPERATOR_EXAMPLES
+from copyhunt.config.operator_tables import OPERATOR_EXAMPLES
 from copyhunt.config.subject import SubjectConfig
 from copyhunt.config.suites import CHECKS, SUITES
 from copyhunt.dashboards.pages import ROUTERS

@@ -1,5 +1,7 @@
 """Attention and its helpers: references, and right and wrong ways to compute them."""
 
+from itertools import pairwise
+
 import numpy as np
 from right import accumulator
 
@@ -17,7 +19,7 @@ def grouped_attention(q, k, v, causal):
 
 def ragged_attention(q, k, v, cu_seqlens):
     out = np.zeros_like(q)
-    for start, end in zip(cu_seqlens, cu_seqlens[1:], strict=False):
+    for start, end in pairwise(cu_seqlens):
         if end > start:
             out[start:end] = _attend(q[start:end], k[start:end], v[start:end])
     return out

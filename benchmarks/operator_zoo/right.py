@@ -31,6 +31,10 @@ def total__as_a_python_float(x):
     return float(x.astype(np.float64).sum())
 
 
+def argmax__takes_the_last_of_equals(x):
+    return x.shape[1] - 1 - x[:, ::-1].argmax(axis=-1)
+
+
 def norm__scaled_by_the_largest(x):
     wide = accumulator(x)
     largest = np.abs(wide).max(axis=-1, initial=0)

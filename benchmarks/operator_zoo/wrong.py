@@ -26,10 +26,6 @@ def row_max__starts_from_zero(x):
     return np.maximum(x.max(axis=-1), np.zeros((), x.dtype))
 
 
-def argmax__takes_the_last_of_equals(x):
-    return x.shape[1] - 1 - x[:, ::-1].argmax(axis=-1)
-
-
 def norm__keeps_the_reduced_axis(x):
     return references.norm(x)[:, None]
 

@@ -17,6 +17,7 @@ import typer
 from copyhunt import __version__
 from copyhunt.cli.commands import (
     backup,
+    cases,
     compare,
     demo,
     doctor,
@@ -46,7 +47,7 @@ _OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
-    *(init.init, run.run, compare.compare, hunt.hunt, repro.repro),
+    *(init.init, run.run, cases.cases, compare.compare, hunt.hunt, repro.repro),
     *(demo.demo, doctor.doctor, serve.serve, runner.runner, nightly.nightly, submit.submit),
     *(export.export, upload.upload, backup.backup, restore.restore),
 ):

@@ -23,6 +23,7 @@ from copyhunt.wording import (
     limit_name,
     listed,
     location,
+    not_judged,
     quantity,
     shown_operators,
     unsupported_word,
@@ -152,9 +153,9 @@ def show_findings(heading: str, findings: Sequence[Finding]) -> None:
 
 def _show_operators(report: Report) -> None:
     show_table(
-        ("Operator", "Result", "Cases", "Refused"),
+        ("Operator", "Result", "Cases", "Refused", "Not judged"),
         [
-            (each.name, styled(each.outcome), str(each.cases), str(each.refused))
+            (each.name, styled(each.outcome), str(each.cases), str(each.refused), not_judged(each))
             for each in shown_operators(report.operators)
         ],
     )

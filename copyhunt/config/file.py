@@ -168,7 +168,11 @@ def _config_from(data: dict[str, Any], may_be_empty: bool) -> Config:
     operators = tuple(
         replace(
             each,
-            reference_text=modules.references.get(each.reference.partition(":")[0]),
+            check_texts={
+                name: text
+                for name, text in modules.references.items()
+                if name in each.check_modules
+            },
             adapters=modules.adapters,
         )
         for each in parse_declarations(data.pop("operators", []))

@@ -23,6 +23,7 @@ ITEMSIZES = {
 
 MAX_AXES = 30
 MAX_NAME_LENGTH = 200
+MAX_EARLIER_CALLS = 500
 COPY_NAME = "foreach_copy"
 ORDINARY = "ordinary"
 _SHOWN_ARRAYS = 3  # of a list
@@ -30,7 +31,9 @@ _SHOWN_ARRAYS = 3  # of a list
 # repeat: after a call on views of half the length. graph: replayed from a CUDA graph.
 # new: checked as `once` is, but timed on new arrays at each call.
 Call = Literal["once", "repeat", "graph", "new"]
-Role = Literal["in", "out", "inout"]
+Role = Literal["in", "out", "inout", "workspace"]
+Scalar = bool | int | float | str
+Constant = Scalar | tuple[Scalar, ...] | None
 
 
 class CaseTable(NamedTuple):
@@ -148,8 +151,10 @@ class Argument:
     role: Role = "in"
     arrays: tuple[Array, ...] = ()
     is_list: bool = False
-    constant: bool | int | float | str | None = None
+    constant: Constant = None
     values: str = ORDINARY  # the operator's name for the way in which its arrays are filled
+    same_as: str | None = None  # the argument whose very array it is
+    is_dtype: bool = False  # its constant is the name of one
 
     def __post_init__(self) -> None:
         if len(self.arrays) > 1 and not self.is_list:
@@ -162,8 +167,10 @@ class Argument:
         return arrays[0] if arrays else self.constant
 
     def describe(self) -> str:
+        if self.same_as:
+            return f"the very array {self.same_as}"
         if not (self.arrays or self.is_list):
-            return repr(self.constant)
+            return str(self.constant) if self.is_dtype else repr(self.constant)
         text = "; ".join(array.describe() for array in self.arrays[:_SHOWN_ARRAYS])
         if len(self.arrays) > _SHOWN_ARRAYS:
             text += f"; {len(self.arrays):,} arrays in all"
@@ -175,6 +182,7 @@ class _CaseBase(ABC):
     name: str
     seed: int
     call: Call
+    earlier_calls: int  # on the same arrays, with other values in them
 
     @property
     @abstractmethod
@@ -205,10 +213,16 @@ class _CaseBase(ABC):
             raise ValueError(f"a case's name is 1 to {MAX_NAME_LENGTH} printable characters")
         if self.seed < 0:
             raise ValueError("the seed cannot be negative")
+        if not 0 <= self.earlier_calls <= MAX_EARLIER_CALLS:
+            raise ValueError(f"earlier_calls is between 0 and {MAX_EARLIER_CALLS}")
 
     @property
     def family(self) -> str:
         return self.name.partition("/")[0]
+
+    @property
+    def _earlier_calls_in_words(self) -> str:
+        return f"{self.earlier_calls} call{'s' * (self.earlier_calls > 1)} with other values"
 
     @property
     def checked_call(self) -> Call:
@@ -240,6 +254,7 @@ class CopyCase(_CaseBase):
     seed: int = 0
     call: Call = "once"
     timed: bool = False
+    earlier_calls: int = 0
 
     def __post_init__(self) -> None:
         if not self.pairs:
@@ -270,7 +285,15 @@ class CopyCase(_CaseBase):
 
     def table(self) -> CaseTable:
         rows = [(str(n), p.src.describe(), p.dst.describe()) for n, p in enumerate(self.pairs)]
+        if self.earlier_calls:
+            rows.insert(0, ("Before", self._earlier_calls_in_words, "the same arrays"))
         return CaseTable(("Pair", "Source", "Destination"), rows, "{1} > {2}", may_be_cut=True)
+
+
+@dataclass(frozen=True)
+class AxisSize:
+    axis: str
+    size: int
 
 
 @dataclass(frozen=True)
@@ -285,6 +308,9 @@ class OperatorCase(_CaseBase):
     timed: bool = False
     backward: bool = False  # the call is followed by its backward pass
     group: str = ""  # its family, since its name starts with the operator's
+    earlier_calls: int = 0
+    after: "OperatorCase | None" = None  # another call, which its process makes first
+    hidden_sizes: tuple[AxisSize, ...] = ()  # of the axes that no shape shows by themselves
 
     @property
     def family(self) -> str:
@@ -300,7 +326,8 @@ class OperatorCase(_CaseBase):
 
     def bind(self, arrays: list[Any]) -> list[Any]:
         unused = iter(arrays)
-        return [each.value(list(islice(unused, len(each.arrays)))) for each in self.arguments]
+        own = {a.name: a.value(list(islice(unused, len(a.arrays)))) for a in self.arguments}
+        return [own[each.same_as or each.name] for each in self.arguments]
 
     def with_each_array(self, change: Callable[[Array], Array]) -> Self:
         changed = (replace(each, arrays=tuple(map(change, each.arrays))) for each in self.arguments)
@@ -314,6 +341,11 @@ class OperatorCase(_CaseBase):
         rows: list[tuple[str, str, str]] = [(a.name, a.role, a.describe()) for a in self.arguments]
         if self.backward:
             rows.append(("backward pass", "in", "seeded gradients of the results"))
+        if self.earlier_calls:
+            rows.append(("earlier", "same arrays", self._earlier_calls_in_words))
+        if self.after:
+            described = (f"{each.name}: {each.describe()}" for each in self.after.arguments)
+            rows.append(("earlier", "same process", f"a call with {'; '.join(described)}"))
         return CaseTable(("Argument", "Role", "Value"), rows, "{0} ({1}): {2}", may_be_cut=False)
 
 

@@ -64,10 +64,10 @@ class Layout:
     def buffer(self, image: Bytes, number: int) -> Bytes:
         return image[self.starts[number] : self.starts[number] + self.sizes[number]]
 
-    def with_role(self, role: Role) -> list[int]:
+    def with_role(self, *wanted: Role) -> list[int]:
         """The numbers of those arrays that are not empty."""
         roles = self.case.roles
-        return [index for index in self.buffer_of if roles[index] == role]
+        return [index for index in self.buffer_of if roles[index] in wanted]
 
     def addresses(self, base: int) -> list[int]:
         """Of the buffers, in an image that starts at `base`."""

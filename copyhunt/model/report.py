@@ -174,6 +174,9 @@ class OperatorSummary:
     outcome: Outcome
     refused: int = 0
     reference_from: str | None = None  # the base, if its reference judged in place of this one's
+    too_large: int = 0  # cases that the suite left out
+    unproven: int = 0  # cases that ran, but in which a result of zeros would have passed too
+    unjudged_elements: int = 0  # that have no one right value
 
 
 @dataclass(frozen=True)

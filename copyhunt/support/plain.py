@@ -89,7 +89,7 @@ def _convert(kind: Any, data: Any, path: str) -> Any:
 
 
 def _member_for(union: tuple[Any, ...], data: Any, path: str) -> Any:
-    """A union is `X | None`, or has only scalars, or has dataclasses that differ in their keys."""
+    """A union has scalars, at most one tuple, and dataclasses that differ in their keys."""
     members = [kind for kind in union if kind is not types.NoneType]
     for kind in members:
         if _fits(kind, data) or _has_keys_of(kind, data):
@@ -101,6 +101,8 @@ def _member_for(union: tuple[Any, ...], data: Any, path: str) -> Any:
 
 
 def _fits(kind: type, data: Any) -> bool:
+    if typing.get_origin(kind) is tuple:
+        return type(data) is list
     return type(data) is kind or (kind is float and type(data) is int)
 
 

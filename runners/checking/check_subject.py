@@ -10,7 +10,8 @@ from copyhunt.analysis.evidence import with_coverage
 from copyhunt.config.suites import suite_named
 from copyhunt.model.case import Case
 from copyhunt.model.layout import is_huge
-from copyhunt.model.report import BOUNDS_CHECKS, Report
+from copyhunt.model.report import BOUNDS_CHECKS, OperatorSummary, Report
+from copyhunt.runners.checking.blind_spots import too_large_reason, unproven_cases, why_too_little
 from copyhunt.runners.checking.detectors.base import Detector, Sanitizer, ValueDetector
 from copyhunt.runners.checking.detectors.call_checks import Leaks, StreamOrder
 from copyhunt.runners.checking.detectors.guard_pages import GuardPages
@@ -22,10 +23,12 @@ from copyhunt.runners.checking.selection import (
     for_memory_checks,
     for_slow_tools,
     inexpressible,
+    too_large_cases,
 )
 from copyhunt.runners.checking.shrink import Budget
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.machine.gpu_sharing import checks_at_once, loads_at_once
+from copyhunt.runners.operators.declared.operator import DeclaredOperator
 from copyhunt.runners.progress import Progress
 from copyhunt.runners.workspace.process_pool import ProcessPool
 from copyhunt.runners.workspace.subject_process import SubjectProcess
@@ -70,6 +73,12 @@ class SubjectChecks:
             if not any(map(is_huge, cases)):  # those need all of the GPU's memory
                 self._load_memory_checks_ahead()
             values = self._check(detector, cases)
+            too_large = too_large_cases(
+                workspace.job, workspace.config, workspace.operator, on_gpu=workspace.device.is_gpu
+            )
+            skipped |= {case.name: too_large_reason(self._suite.name) for case in too_large}
+            if isinstance(workspace.operator, DeclaredOperator):
+                values.stop(why_too_little(values, cases, too_large))
             left_out = values.unsupported.keys() | values.skipped.keys()
             supported = [case for case in cases if case.name not in left_out]
             # Next and alone too, since other processes on the GPU would stretch their waits.
@@ -96,6 +105,16 @@ class SubjectChecks:
                 c.name: values.unsupported[c.name] for c in cases if c.name in values.unsupported
             },
             skipped=skipped | values.skipped,
+            operators=(
+                OperatorSummary(
+                    workspace.operator.name,
+                    len(values.ran),
+                    "not_checked",
+                    too_large=len(too_large),
+                    unproven=len(unproven_cases(values)),
+                    unjudged_elements=sum(each.elements for each in values.unjudged.values()),
+                ),
+            ),
         )
         passed = {result.name: result.passed for result in results}
         return with_coverage(report, passed, shown, {c.name for c in cases if c.is_incidental})

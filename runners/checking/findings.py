@@ -8,21 +8,24 @@ join the latest finding of their kind, since a half-shrunk case would pass for a
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import partial
 
 from copyhunt.analysis.fingerprints import fingerprint
-from copyhunt.model.case import COPY_NAME
+from copyhunt.model.case import COPY_NAME, OperatorCase
 from copyhunt.model.layout import is_huge
 from copyhunt.model.report import MAX_LISTED_CASES, Fault, Finding
 from copyhunt.runners.checking.detectors.base import Detector, Sanitizer
 from copyhunt.runners.checking.detectors.guard_pages import GuardPages, GuardPagesUnderSanitizer
 from copyhunt.runners.checking.run_check import Observation
-from copyhunt.runners.checking.shrink import Budget, Shrinker
+from copyhunt.runners.checking.shrink import Budget, IsSameFault, Shrinker
+from copyhunt.runners.checking.stateful import fails_again, fails_alone, pinned_down
 from copyhunt.runners.operators.parts import Family
 from copyhunt.runners.progress import Progress
 
 # What tells two of these apart is the smallest case that shows each.
 _KINDS_WITHOUT_A_LINE = ("wrong_value", "source_changed")
 _KINDS_A_SANITIZER_EXPLAINS = ("illegal_access", "misaligned", "crash")
+_KINDS_OF_ONE_CALL = (*_KINDS_A_SANITIZER_EXPLAINS, "error")  # which are quick to try again
 _MAX_EXPLANATIONS = 8
 _FAMILY_FACTOR = 3  # its operators share one budget for shrinking
 
@@ -31,6 +34,7 @@ _FAMILY_FACTOR = 3  # its operators share one budget for shrinking
 class _Group:
     best: Observation
     members: list[Observation] = field(default_factory=list)
+    is_stateful: bool = False  # it depends on the calls before it
 
 
 def fold_findings(
@@ -47,6 +51,7 @@ def fold_findings(
     others = [seen for seen in ordered if seen.fault.kind not in _KINDS_WITHOUT_A_LINE]
     groups = _fold_by_place(others, sanitizer, budget, progress)
     groups |= _fold_by_case(by_value, budget, progress)
+    _join_stateful(groups)
     shown: dict[str, dict[str, set[str]]] = {key: {} for key in groups}
     for key, group in groups.items():
         for seen in group.members:
@@ -77,9 +82,11 @@ def _fold_by_place(
             return _key_by_place(group.best.detector, fault) == key
 
         for_the_others = shrinker.left.times(1 - 1 / (len(groups) - done))
-        group.best, _ = shrinker.shrink(
-            group.best, is_same, vary_dtypes=False, reserve=for_the_others
-        )
+        seen = group.best
+        group.best, _ = shrinker.shrink(seen, is_same, vary_dtypes=False, reserve=for_the_others)
+        is_doubted = isinstance(seen.case, OperatorCase) and seen.fault.kind in _KINDS_OF_ONE_CALL
+        if is_doubted and budget.trials and not fails_alone(group.best, is_same):
+            group.best, group.is_stateful = pinned_down(seen, is_same, budget) or seen, True
         progress("shrinking", done + 1, len(groups))
     return groups
 
@@ -131,6 +138,9 @@ def _fold_by_case(
     groups: dict[str, _Group] = {}
     shrinker = Shrinker(budget)
     latest: dict[str, str] = {}  # the last fingerprint of each kind
+    # A fault that depends on earlier calls shrinks by chance, so each kind has at most one.
+    of_stateful: dict[str, str] = {}  # its fingerprint
+    stateful: set[str] = set()  # the fingerprints that it was mistaken for
     for done, seen in enumerate(observations):
         progress("shrinking values", done, len(observations))
         kind = seen.fault.kind
@@ -140,9 +150,21 @@ def _fold_by_case(
         if kind in latest and not shrinker.has_budget():
             groups[latest[kind]].members.append(seen)
             continue
-        key, smallest, is_finished = _identify(seen, shrinker)
+        is_same = partial(_is_of_kind, kind)
+        smallest, is_finished = shrinker.shrink(seen, is_same, vary_dtypes=True)
+        key = fingerprint(kind, *seen.detector.operator.identity(smallest.case))
         if not is_finished:  # a half-shrunk case would pass for a fault of its own
             key = latest.get(kind, key)
+        is_new = key not in groups and budget.trials
+        if is_new and (key in stateful or not _stands_alone(smallest, is_same)):
+            stateful.add(key)
+            if kind not in of_stateful:
+                of_stateful[kind] = _add_stateful(
+                    groups, pinned_down(seen, is_same, budget) or seen
+                )
+            latest[kind] = of_stateful[kind]
+            groups[of_stateful[kind]].members.append(seen)
+            continue
         latest[kind] = key
         group = groups.setdefault(key, _Group(smallest))
         group.members.append(seen)
@@ -162,18 +184,34 @@ def _explaining(seen: Observation, groups: dict[str, _Group]) -> _Group | None:
     return next((group for group in alike if family.explains(group.best.case, seen.case)), None)
 
 
-def _identify(seen: Observation, shrinker: Shrinker) -> tuple[str, Observation, bool]:
-    """A wrong value's fingerprint, its smallest case, and whether shrinking came to its end."""
-    kind = seen.fault.kind
+def _is_of_kind(kind: str, fault: Fault) -> bool:
+    return fault.kind == kind
 
-    def is_same(fault: Fault) -> bool:
-        return fault.kind == kind
 
-    smallest, is_finished = shrinker.shrink(seen, is_same, vary_dtypes=True)
-    if smallest is seen and is_finished and not shrinker.reproduce(seen, seen.case, is_same):
-        return fingerprint(kind, "intermittent"), seen, True
-    traits = seen.detector.operator.identity(smallest.case)
-    return fingerprint(kind, *traits), smallest, is_finished
+def _stands_alone(smallest: Observation, is_same: IsSameFault) -> bool:
+    """Whether it fails whatever came before. A huge case has had a process to itself."""
+    return is_huge(smallest.case) or (
+        fails_again(smallest, is_same) and fails_alone(smallest, is_same)
+    )
+
+
+def _add_stateful(groups: dict[str, _Group], smallest: Observation) -> str:
+    operator, kind = smallest.detector.operator, smallest.fault.kind
+    key = fingerprint(
+        kind, "intermittent", *([] if operator.name == COPY_NAME else [operator.name])
+    )
+    if smallest.case.earlier_calls:  # which is all that it needs, so it is like any other fault
+        key = fingerprint(kind, *operator.identity(smallest.case))
+    groups.setdefault(key, _Group(smallest, is_stateful=True))
+    return key
+
+
+def _join_stateful(groups: dict[str, _Group]) -> None:
+    """Stale state gives wrong values in some cases, and an illegal access or a crash in others."""
+    stateful = [key for key, group in groups.items() if group.is_stateful]
+    stateful.sort(key=lambda key: groups[key].best.fault.kind != "illegal_access")
+    for key in stateful[1:]:
+        groups[stateful[0]].members += groups.pop(key).members
 
 
 def _finding(key: str, group: _Group) -> Finding:

@@ -15,6 +15,7 @@ from itertools import zip_longest
 from copyhunt.model.case import Case
 from copyhunt.model.report import VALUES, Check, Fault, Kind, status_of
 from copyhunt.runners.checking.detectors.base import Detector
+from copyhunt.runners.operators.base import Unjudged
 from copyhunt.runners.progress import Progress
 from copyhunt.runners.workspace.subject_process import Answer
 from copyhunt.wording import counted
@@ -41,6 +42,7 @@ class CheckResult:
     overran: set[str] = field(default_factory=set)
     unsupported: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
+    unjudged: dict[str, Unjudged] = field(default_factory=dict)  # of the cases that passed
     unfinished: str | None = None  # the reason
     blocked: bool = False  # by findings alone
     seconds: float = 0
@@ -60,6 +62,7 @@ class CheckResult:
         self.observations += observations
         if answer.status == "done":
             self.ran.add(case.name)
+            self.unjudged[case.name] = answer.unjudged
         elif answer.status == "unsupported":
             self.unsupported[case.name] = answer.reason
         elif answer.status == "skipped":
@@ -146,6 +149,7 @@ def run_check(
     while schedule.pending:
         progress(detector.name, len(cases) - len(schedule.pending), len(cases))
         answer = detector.try_case(case := schedule.pending.popleft())
+        detector.history.append(case)
         observations = [Observation(detector, case, fault) for fault in answer.faults]
         if observations and detector.answer_case_by_case():  # it may have been an earlier case's
             unplaced = observations

@@ -42,6 +42,13 @@ def select_cases(job: Job, config: Config, operator: Operator[Any], *, on_gpu: b
     return [case for case in (*suite, *added) if is_selected(case.name, job, config)]
 
 
+def too_large_cases(
+    job: Job, config: Config, operator: Operator[Any], *, on_gpu: bool
+) -> list[Case]:
+    cases = operator.too_large(job.suite, job.seed, on_gpu=on_gpu)
+    return [case for case in cases if is_selected(case.name, job, config)]
+
+
 def suite_cases(operator: Operator[Any], suite: str, seed: int, *, on_gpu: bool) -> list[Case]:
     cases = operator.cases(suite_named(suite).name, seed, on_gpu=on_gpu)
     # A timed case keeps its seed, or its timings could not be compared between runs.

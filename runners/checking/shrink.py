@@ -23,7 +23,7 @@ IsSameFault = Callable[[Fault], bool]
 _SMALL_BYTES = 64 << 20
 # A trial counts once more for each of these, and many times if it costs a new process.
 _BYTES_A_TRIAL, _ARRAYS_A_TRIAL = 256 << 10, 20
-_TRIALS_A_RESTART = 50
+_TRIALS_A_RESTART, _TRIALS_A_FORK = 50, 20
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,8 @@ _NOTHING = Budget(0, 0)
 class Shrinker:
     """Remembers what it tried: the many cases of one fault soon arrive at the same few."""
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: Budget, *, in_fresh_processes: bool = False) -> None:
+        self._in_fresh_processes = in_fresh_processes
         self._budget, self._trials, self._start = budget, 0, time.monotonic()
         self._faults: dict[tuple[Detector, Case], tuple[Fault, ...]] = {}
 
@@ -92,6 +93,9 @@ class Shrinker:
                 return seen, True
 
     def _try(self, detector: Detector, case: Case) -> tuple[Fault, ...]:
+        if self._in_fresh_processes:
+            detector.process.rest()
+            self._trials += _TRIALS_A_FORK
         answer = detector.try_case(case)
         size = 0 if is_huge(case) else case.bytes_moved  # a huge case is filled on the device
         self._trials += 1 + size // _BYTES_A_TRIAL + len(case.arrays) // _ARRAYS_A_TRIAL

@@ -17,7 +17,7 @@ from copyhunt.runners.child.memory.host import bytes_at
 from copyhunt.runners.child.protocol import Library
 from copyhunt.runners.machine import cuda_driver as cuda
 from copyhunt.runners.operators.canaries import UNWRITTEN_BYTE
-from copyhunt.runners.operators.conversion import is_tensor
+from copyhunt.runners.operators.conversion import is_tensor, leaves
 
 Arguments = list[Any]
 
@@ -53,6 +53,9 @@ class NumpyArrays:
             yield
         finally:
             mallopt(_M_PERTURB, 0)
+
+    def mark_changed(self, arguments: Arguments) -> None:
+        """After we have written to their memory, which a sound cache may have to be told of."""
 
     def span(self, array: Any) -> tuple[int, int] | None:
         """The address and size of the device memory that a returned array lies in."""
@@ -163,6 +166,10 @@ class TorchArrays(NumpyArrays):
                     _poison(address, block["size"])
                 address += block["size"]
         yield
+
+    def mark_changed(self, arguments: Arguments) -> None:
+        for tensor in filter(is_tensor, leaves(arguments)):
+            self._torch.autograd.graph.increment_version(tensor)
 
     def span(self, array: Any) -> tuple[int, int] | None:
         if not (is_tensor(array) and array.is_cuda):

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from copyhunt.model.case import Case
 from copyhunt.model.report import Fault
-from copyhunt.runners.operators.base import Operator
+from copyhunt.runners.operators.base import Operator, Unjudged
 
 Library = Literal["numpy", "cupy", "torch"]
 # image: one block with canaries. exact: one allocation of exactly the right size for each buffer.
@@ -73,3 +73,4 @@ class Reply:
     device_times: tuple[float, ...] = ()
     memcpy_times: tuple[float, ...] = ()
     bytes_moved: int = 0
+    unjudged: Unjudged = field(default_factory=Unjudged)

@@ -20,9 +20,10 @@ def main(descriptor: str) -> None:
         sys.path[:0] = import_paths
         gc.enable()
         while True:
-            case, inputs = head.recv()
+            method, case, inputs, others = head.recv()
             try:
-                head.send((reference.run(case, inputs), inputs.upstream, reference.took_numpy))
+                value = getattr(reference, method)(case, inputs, *others)
+                head.send((value, inputs.upstream, reference.took_numpy, reference.result_fields))
             except UndefinedCaseError as error:
                 head.send(error)
             except DeclarationError as error:

@@ -38,6 +38,7 @@ from copyhunt.runners.operators.parts import (
 )
 
 _MEASUREMENTS = ("time", "trace", "count")
+_CALLING = ("check", "call", LEAK, STREAM_ORDER)
 _PLANTED_BUFFER_BYTES = 100
 _HUGE_TEMPORARIES = 6  # times its arguments: what a call that allocates may need in all
 
@@ -154,6 +155,8 @@ class Session:
     def _run_case(self, request: Request, case: Case) -> Reply:
         layout = Layout(case)
         try:
+            if isinstance(case, OperatorCase) and case.after and request.action in _CALLING:
+                self._call_earlier(case.after)
             if request.action in _MEASUREMENTS:
                 return self._time(case, layout, request.action)
             if request.action == "call":
@@ -164,6 +167,7 @@ class Session:
                 return self._stream_check.check(self._subject, case, layout)
             if request.action == "script_data":
                 assert isinstance(self._operator, WithReference) and isinstance(case, OperatorCase)
+                _ = self._subject  # whose signature says which arguments go by name
                 return Reply(details=self._operator.script_data(case, layout))
             if request.action == "expect":
                 self._expected = case, self._trial(case, layout)
@@ -172,7 +176,8 @@ class Session:
             trial = self._trial(case, layout)
             if isinstance(trial, HugeTrial):
                 return self._check_huge(check, case, layout, trial)
-            return Reply(faults=tuple(check.check(case, layout, trial)))
+            faults = check.check(case, layout, trial)
+            return Reply(faults=tuple(faults)) if faults else Reply(unjudged=trial.unjudged())
         except (SubjectError, NotImplementedError) as error:
             refused = isinstance(error, NotImplementedError) or error.fault.kind == "error"
             is_timed = request.action in _MEASUREMENTS
@@ -210,14 +215,25 @@ class Session:
         subject, image = self._subject, self._operator.initial_image(case, layout)
         alignment = self._operator.alignment
         with self._memory.place_buffers(layout, image, placement, alignment) as addresses:
-            subject.run(subject.direct(case, self._arrays.arguments(layout, addresses)))
+            work = subject.direct(case, self._arrays.arguments(layout, addresses))
+            for _ in range(1 + case.earlier_calls):
+                subject.run(work)
             if subject.can_prepare:
                 subject.run(subject.prepared(case, self._arrays.arguments(layout, addresses)))
         return Reply()
 
+    def _call_earlier(self, case: OperatorCase) -> None:
+        layout = Layout(case)
+        with self._memory.room_for_image(layout.total) as base:
+            self._memory.write(base, self._operator.initial_image(case, layout))
+            arguments = self._arrays.arguments(layout, layout.addresses(base))
+            self._subject.run(self._subject.direct(case, arguments))
+
     def _time(self, case: Case, layout: Layout, action: str) -> Reply:
         rewritten = (layout.arrays[index] for index in layout.with_role("inout"))
         bytes_moved = case.bytes_moved + sum(each.elements * each.itemsize for each in rewritten)
+        scratch = (layout.arrays[index] for index in layout.with_role("workspace"))
+        bytes_moved -= sum(each.elements * each.itemsize for each in scratch)
         inputs = list(self._operator.timing_inputs(case, layout))
 
         def fills_at(base: int) -> dict[int, Work]:

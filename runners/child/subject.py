@@ -15,6 +15,7 @@ from copyhunt.runners.child.import_hints import hint_for
 from copyhunt.runners.child.protocol import Setup
 from copyhunt.runners.child.timer import Work
 from copyhunt.runners.machine import cuda_driver as cuda
+from copyhunt.runners.operators.errors import DeclarationError
 from copyhunt.runners.operators.parts import WithReplay
 
 
@@ -68,7 +69,7 @@ class Subject:
                 yield
             finally:
                 self._finish()
-        except (NotImplementedError, SubjectError):
+        except (NotImplementedError, SubjectError, DeclarationError):
             raise
         except BaseException as error:  # sys.exit too
             raise SubjectError(_fault_from(error)) from error

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -13,9 +14,23 @@ CaseT = TypeVar("CaseT", bound=Case)
 Function = Callable[..., Any]
 
 
+Outcome = tuple[Bytes, Any]  # the image after a call, and what it returned
+
+
+@dataclass(frozen=True)
+class Unjudged:
+    """What passing a case does not show."""
+
+    elements: int = 0  # that have no one right value
+    is_unproven: bool = False  # a result of zeros would have passed too
+
+
 class Trial(NamedTuple):
     before: Bytes  # the image of the case's memory that the call is given
-    judge: Callable[[Bytes, Any], list[Fault]]  # from the image after it, and what it returned
+    judge: Callable[[Bytes, Any], list[Fault]]  # from an outcome
+    unjudged: Callable[[], Unjudged] = Unjudged  # once it has judged
+    # If a reference judges it: whether two outcomes differ by more than an order of sums explains.
+    differ: Callable[[Outcome, Outcome], bool] | None = None
 
 
 class Staged(ABC):
@@ -40,6 +55,10 @@ class Operator(ABC, Generic[CaseT]):
 
     @abstractmethod
     def cases(self, suite: str, seed: int, *, on_gpu: bool) -> Iterable[CaseT]: ...
+
+    def too_large(self, suite: str, seed: int, *, on_gpu: bool) -> Iterable[CaseT]:
+        """The cases that the suite leaves out for their size."""
+        return ()
 
     def accepts(self, case: Case) -> bool:
         """Whether a case from the store or from a repro command is one of this operator's."""
@@ -74,3 +93,7 @@ class Operator(ABC, Generic[CaseT]):
     @abstractmethod
     def identity(self, smallest: CaseT) -> tuple[object, ...]:
         """Tells one wrong value from another. It leaves out sizes, which retuning would change."""
+
+
+def fewer_earlier_calls(count: int) -> list[int]:
+    return [each for each in dict.fromkeys((0, 1, 2, count // 2, count - 1)) if 0 <= each < count]

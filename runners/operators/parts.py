@@ -36,7 +36,7 @@ class WithReference(Operator[OperatorCase]):
 
     def timing_inputs(self, case: OperatorCase, layout: Layout) -> Iterator[tuple[int, Bytes]]:
         image = self.initial_image(case, layout)
-        for index in (*layout.with_role("in"), *layout.with_role("inout")):
+        for index in layout.with_role("in", "inout", "workspace"):
             yield index, layout.buffer(image, layout.buffer_of[index])
 
     def script_data(self, case: OperatorCase, layout: Layout) -> dict[str, str]:

@@ -32,13 +32,13 @@ def read_with_modules(path: Path) -> str:
         config = parse_config(text)
     except InputError:  # whoever needs the file says what is wrong with it
         return text
-    if any(each.reference_text for each in config.operators):
+    if any(each.check_texts for each in config.operators):
         return text
     read = partial(_read_file, path.parent)
     modules = {
-        _module_of(each.reference): each.reference_text
+        module: code
         for each in with_references(config, read).operators
-        if each.reference_text
+        for module, code in each.check_texts.items()
     }
     adapters = _adapters(config, read, is_among_kernels=(path.parent / ".git").exists())
     tables = {"references": modules, "adapters": adapters}
@@ -50,15 +50,20 @@ def read_with_modules(path: Path) -> str:
 
 
 def with_references(config: Config, read: Reader) -> Config:
-    """Adds the text of each reference's module, where `read` finds one."""
+    """Adds the text of the module of each reference, `inputs` and `judge`, where `read` has it."""
     folders = (*config.subject.import_paths, ".", "src")
-    texts: dict[str, str | None] = {}
-    for module in {_module_of(each.reference) for each in config.operators}:
+    texts: dict[str, str] = {}
+    for module in {name for each in config.operators for name in each.check_modules}:
         stem = module.replace(".", "/")
         paths = (str(Path(folder, f"{stem}.py")) for folder in folders)
-        texts[module] = next(filter(None, map(read, paths)), None)
+        if text := next(filter(None, map(read, paths)), None):
+            texts[module] = text
     operators = (
-        replace(each, reference_text=each.reference_text or texts[_module_of(each.reference)])
+        replace(
+            each,
+            check_texts={name: texts[name] for name in each.check_modules if name in texts}
+            | each.check_texts,
+        )
         for each in config.operators
     )
     return replace(config, operators=tuple(operators))
@@ -80,7 +85,7 @@ def _adapters(config: Config, read: Reader, *, is_among_kernels: bool) -> dict[s
     """A kernel taken for an adapter would be tested in place of a revision that lacks it."""
     pending = [_module_of(each.entry) for each in config.operators]
     if not is_among_kernels:
-        pending += [_module_of(each.reference) for each in config.operators]
+        pending += [name for each in config.operators for name in each.check_modules]
     adapters: dict[str, str] = {}
     while pending:
         module = pending.pop()

@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from functools import partial
 
 from copyhunt.analysis.fingerprints import fingerprint
-from copyhunt.config.declaration import ArraySpec, ConstantSpec, Declaration
+from copyhunt.config.declaration import ArgumentSpec, ArraySpec, Declaration
 from copyhunt.config.file import FILE_NAME, Config, parse_config
 from copyhunt.git import Repository
 from copyhunt.git.overlays import with_overlay
@@ -78,7 +78,11 @@ def _judged_as_before(head: Declaration, base: Config) -> Declaration:
             return replace(
                 head,
                 reference=old.reference,
-                reference_text=old.reference_text,
+                inputs=old.inputs,
+                judge=old.judge,
+                check_texts=old.check_texts,
+                propagates_nan=old.propagates_nan,
+                gradients=head.gradients and old.reference is not None,
                 is_bases=True,
                 args=tuple(map(_with_values_of, head.args, old.args)),
                 refuses=old.refuses,
@@ -88,9 +92,7 @@ def _judged_as_before(head: Declaration, base: Config) -> Declaration:
     return head
 
 
-def _with_values_of(
-    head: ArraySpec | ConstantSpec, base: ArraySpec | ConstantSpec
-) -> ArraySpec | ConstantSpec:
+def _with_values_of(head: ArgumentSpec, base: ArgumentSpec) -> ArgumentSpec:
     """These keys narrow what is checked without changing the name of any case."""
     if isinstance(head, ArraySpec) and isinstance(base, ArraySpec) and head.shape == base.shape:
         return replace(head, values=base.values, role=base.role, gradient=base.gradient)

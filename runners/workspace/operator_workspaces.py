@@ -48,8 +48,7 @@ def reference_from(workspace: Workspace) -> str | None:
         return None
     own = read_config(workspace.job.at(workspace.job.revision)).operators
     is_same = any(
-        (each.name, each.reference) == (operator.name, operator.declaration.reference)
-        for each in own
+        (each.name, each.checks) == (operator.name, operator.declaration.checks) for each in own
     )
     return None if is_same and operator.base is None else workspace.job.terms
 

@@ -30,8 +30,8 @@ def operators_of(job: Job, config: Config, *, on_gpu: bool) -> list[Operator[Any
 
 
 def _files_of(declaration: Declaration) -> ModuleFiles:
-    text, adapters = declaration.reference_text, declaration.adapters
+    texts, adapters = declaration.check_texts, declaration.adapters
     return ModuleFiles(
-        as_files({"reference": text}) / "reference.py" if text else None,
+        as_files(texts) if texts else None,
         as_files(adapters) if adapters else None,
     )

@@ -55,8 +55,7 @@ class Tree:
 
 
 def may_differ(declaration: Declaration, base: Tree, head: Tree) -> bool:
-    own, text = declaration.reference.partition(":")[0], declaration.reference_text
-    pending, seen = [own], set[str]()
+    pending, texts, seen = declaration.check_modules, declaration.check_texts, set[str]()
     while pending:
         if (name := pending.pop()) in seen or not name:
             continue
@@ -64,10 +63,9 @@ def may_differ(declaration: Declaration, base: Tree, head: Tree) -> bool:
         module, top = base.find(name), name.partition(".")[0]
         if module != head.find(name):
             return True
-        is_given = top == own and text is not None
-        if (base.may_build(top) or head.may_build(top)) and not is_given:
+        if (base.may_build(top) or head.may_build(top)) and top not in texts:
             return True
-        source = text if name == own and text else base.read(module) if module else ""
+        source = texts.get(name) or (base.read(module) if module else "")
         if _READS_OTHER_FILES.search(source):
             return True
         package = name if module and "__init__" in module.path else name.rpartition(".")[0]

@@ -10,6 +10,7 @@ from copyhunt.cli.local.source import LocalSource
 from copyhunt.cli.local.subjects import LocalSubject, config_of, device_for
 from copyhunt.cli.output import progress_bars
 from copyhunt.config.file import Config
+from copyhunt.model.case import Case
 from copyhunt.model.job import Against, Job, Lease, Options
 from copyhunt.runners.checking.selection import select_commands, selects_any_case
 from copyhunt.runners.machine.devices import Device
@@ -19,6 +20,7 @@ from copyhunt.service.jobs import queue
 from copyhunt.service.projects import projects
 from copyhunt.service.projects.commit_order import place
 from copyhunt.service.projects.revisions import store_version
+from copyhunt.service.results.reports import found_cases
 from copyhunt.service.settings import read_settings
 from copyhunt.service.store.database import Database
 from copyhunt.service.store.models import Project, Revision, RevisionKind
@@ -76,6 +78,13 @@ class LocalRuns:
             query = select(Project.config).where(Project.repository == subject.repository)
             stored = session.scalar(query.order_by(Project.id)) if subject.repository else None
         return replace(subject, config=subject.config or stored)
+
+    def found_cases(self, subject: LocalSubject) -> tuple[Case, ...]:
+        """The smallest cases of the project's earlier findings, which every run repeats."""
+        is_its = (Project.repository == subject.repository, Project.subject == subject.built_in)
+        with self.database.reading() as session:
+            project = session.scalar(select(Project).where(*is_its).order_by(Project.id))
+            return found_cases(session, project) if project else ()
 
     def carry_out(self, device: Device) -> None:
         """Carries out the runs that have been reserved."""

@@ -23,6 +23,7 @@ class Detector(ABC):
     def __init__(self, workspace: Workspace, process: SubjectProcess) -> None:
         self.sources, self.operator = workspace.sources, workspace.operator
         self.process = process
+        self.history: list[Case] = []  # the cases that its check has tried, in their order
         # And how many of them may end the process. On a GPU each costs a new context.
         self.max_deaths = 15 if workspace.device.is_gpu else 50
 

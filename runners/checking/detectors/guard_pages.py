@@ -47,6 +47,7 @@ class GuardPagesUnderSanitizer(GuardPages):
     def __init__(self, sanitizer: Sanitizer) -> None:
         self.sources, self.process = sanitizer.sources, sanitizer.process
         self._sanitizer, self.operator = sanitizer, sanitizer.operator
+        self.history = sanitizer.history
 
     def _call(self, case: Case, edge: Placement) -> Answer:
         return self._sanitizer.try_placed(case, edge)

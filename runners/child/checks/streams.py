@@ -79,10 +79,10 @@ class StreamCheck:
 
     def check(self, subject: Subject, case: Case, layout: Layout) -> Reply:
         operator = subject.operator
-        (before, judge), decoy = operator.trial(case, layout), operator.decoy_image(case, layout)
+        trial, decoy = operator.trial(case, layout), operator.decoy_image(case, layout)
 
         def is_right(image: Bytes, result: object) -> bool:
-            return not judge(
+            return not trial.judge(
                 image, on_host(result) if isinstance(operator, WithReference) else None
             )
 
@@ -92,7 +92,7 @@ class StreamCheck:
                 for way in ways:
                     with stream.as_current():
                         work = way(case, self._arrays.arguments(layout, layout.addresses(base)))
-                        setting = _Setting(base, before, decoy, is_right, stream, work)
+                        setting = _Setting(base, trial.before, decoy, is_right, stream, work)
                         with subject.running():
                             reply = self._try(setting)
                     if reply != Reply():

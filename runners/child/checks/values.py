@@ -1,7 +1,6 @@
 """Runs a case and compares every byte of its memory with the reference."""
 
 import gc
-from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -11,13 +10,17 @@ from copyhunt.model.dtypes import part_dtype, show
 from copyhunt.model.layout import ALIGNMENT, Bytes, Layout
 from copyhunt.model.report import Fault
 from copyhunt.runners.child.arrays import Arguments, NumpyArrays
+from copyhunt.runners.child.checks.calls import Calls
 from copyhunt.runners.child.memory.base import Memory
 from copyhunt.runners.child.subject import Subject
-from copyhunt.runners.child.timer import Work
-from copyhunt.runners.operators.base import Trial
+from copyhunt.runners.child.timer import MOST_CALLS, Work
+from copyhunt.runners.operators.base import Outcome, Trial
 from copyhunt.runners.operators.canaries import canaries, stray_write
-from copyhunt.runners.operators.conversion import on_host
-from copyhunt.runners.operators.parts import HugeTrial, WithReference
+from copyhunt.runners.operators.errors import DeclarationError
+from copyhunt.runners.operators.judging.randomness import ADVICE, generator_states
+from copyhunt.runners.operators.parts import HugeTrial
+
+_SECONDS_OF_A_ROUND = 0.1
 
 
 class CannotCaptureError(NotImplementedError):
@@ -27,7 +30,6 @@ class CannotCaptureError(NotImplementedError):
 class ValueCheck:
     def __init__(self, subject: Subject, memory: Memory, arrays: NumpyArrays) -> None:
         self._subject = subject
-        self._has_results = isinstance(subject.operator, WithReference)
         self._memory = memory
         self._arrays = arrays
 
@@ -36,19 +38,56 @@ class ValueCheck:
             for is_prepared in (False, True) if self._subject.can_prepare else (False,):
                 if case.call == "repeat":
                     self._call_on_shorter_views(layout, base, trial.before)
-                work = self._subject.direct(case, self._arguments(layout, base))
+                arguments = self._arguments(layout, base)
+                work = self._subject.direct(case, arguments)
                 if is_prepared:  # over other data: a replay must read its inputs anew
                     self._memory.write(base, canaries(layout.total))
-                    work = self._subject.prepared(case, self._arguments(layout, base))
-                if case.call == "graph":
-                    result = self._replay_graph(work, layout, base, trial.before)
-                else:
-                    self._memory.write(base, trial.before)
-                    result = self._run(work)
-                result = on_host(result) if self._has_results else None
-                if faults := trial.judge(self._memory.read(base, layout.total), result):
+                    work = self._subject.prepared(case, arguments)
+                calls = Calls(
+                    self._subject, self._memory, self._arrays, layout, base, arguments, work
+                )
+                if faults := self._faults_of(calls, trial):
                     return faults
         return []
+
+    def _faults_of(self, calls: Calls, trial: Trial) -> list[Fault]:
+        case = calls.layout.case
+        if case.call == "graph":
+            result = self._replay_graph(calls.work, calls.layout, calls.base, trial.before)
+            return trial.judge(*calls.outcome_of(result))
+        if case.earlier_calls:
+            calls.fill(self._subject.operator.decoy_image(case, calls.layout))
+            calls.repeat(case.earlier_calls)
+        calls.fill(trial.before)
+        if faults := trial.judge(*(outcome := calls.judged())):
+            return self._with_word_on_randomness(faults, calls, trial, outcome)
+        if case.timed and case.call == "once":  # what a round of timing does must be right too
+            calls.repeat(MOST_CALLS, _SECONDS_OF_A_ROUND)
+            calls.fill(trial.before)
+            return trial.judge(*calls.judged())
+        return []
+
+    def _with_word_on_randomness(
+        self, faults: list[Fault], calls: Calls, trial: Trial, first: Outcome
+    ) -> list[Fault]:
+        """Raises DeclarationError if the function draws random numbers, which is no fault."""
+
+        def again() -> Outcome:
+            calls.fill(trial.before, keeps_workspaces=False)
+            return calls.judged()
+
+        wrong, differ = faults[-1], trial.differ
+        if not (differ and wrong.kind == "wrong_value" and wrong.element):
+            return faults
+        states = generator_states()
+        # A function may go wrong in its first call alone, so that one cannot show randomness.
+        if not (differ(first, second := again()) and differ(second, again())):
+            return faults
+        if generator_states() != states:
+            name = self._subject.operator.name
+            raise DeclarationError(f"{name} gives random results: {ADVICE}")
+        note = f"; it differs in each call, so there is a race, or it is random: then {ADVICE}"
+        return [*faults[:-1], replace(wrong, message=wrong.message + note)]
 
     def check_huge(self, case: Case, layout: Layout, trial: HugeTrial) -> list[Fault]:
         """Fills and compares on the device, from one period of each buffer."""
@@ -77,10 +116,6 @@ class ValueCheck:
                 if (wrong := memory.read(address, len(was)) != was).any():
                     return [stray_write(layout, address - base + int(wrong.argmax()))]
             return trial.judge(arguments, result)
-
-    def _run(self, work: Work) -> object:
-        with self._arrays.poisoning() if self._has_results else nullcontext():
-            return self._subject.run(work)
 
     def _element_at(
         self, array: Array, start: int, position: int, period: Bytes

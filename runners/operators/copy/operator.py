@@ -86,7 +86,8 @@ class Copy(
         traits = sorted(
             (src, dst, sorted(layout), broadcast) for src, dst, layout, broadcast in pairs
         )
-        return smallest.checked_call, len(smallest.pairs) > 1, traits
+        call = "again" if smallest.earlier_calls else smallest.checked_call
+        return call, len(smallest.pairs) > 1, traits
 
 
 def _layout(array: Array) -> frozenset[str]:

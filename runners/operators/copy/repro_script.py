@@ -36,6 +36,7 @@ def repro_script(case: CopyCase, subject: ScriptSubject) -> str:
     return render_script(
         "copy",
         subject,
+        earlier_calls=case.earlier_calls,
         module=None if built_in else module,
         call=built_in or f"{module}.{function}(dsts, srcs)",
         arrays=[(layout.buffer_of.get(index), array) for index, array in enumerate(layout.arrays)],

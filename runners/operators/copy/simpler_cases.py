@@ -9,6 +9,7 @@ import numpy as np
 from copyhunt.model.case import Array, CopyCase, Pair, strides_in_order
 from copyhunt.model.dtypes import part_dtype
 from copyhunt.model.report import Fault
+from copyhunt.runners.operators.base import fewer_earlier_calls
 from copyhunt.runners.operators.copy.cases.dense_cases import CAST_LENGTH
 from copyhunt.runners.operators.copy.reference.casts import cast
 
@@ -44,6 +45,8 @@ def single_values(alone: CopyCase, fault: Fault) -> Iterator[CopyCase]:
 def simpler_cases(case: CopyCase, fault: Fault, *, vary_dtypes: bool) -> Iterator[CopyCase]:
     if case.call != "once":
         yield replace(case, call="once")
+    for count in fewer_earlier_calls(case.earlier_calls):
+        yield replace(case, earlier_calls=count)
     for pairs in _fewer_pairs(case.pairs, fault):
         yield replace(case, pairs=pairs)
     edits = [*(_dtype_edits(case) if vary_dtypes else ()), *_layout_edits(), *_size_edits(case)]

@@ -21,7 +21,6 @@ from copyhunt.runners.operators.declared.reference import Reference
 from copyhunt.runners.operators.judging.inputs import Inputs
 from copyhunt.runners.operators.judging.results import Results
 
-_Answer = tuple[Results, dict[int, Any], bool]
 _OF_THE_PARENT = ("COPYHUNT_CHILD", "COPYHUNT_IMPORT_NOTES")
 
 
@@ -39,31 +38,49 @@ class BaseProcess:
 
 class BasesReference(Reference):
     def __init__(
-        self, declaration: Declaration, library: str, file: Path | None, base: BaseProcess
+        self, declaration: Declaration, library: str, texts: Path | None, base: BaseProcess
     ) -> None:
-        super().__init__(declaration, library, base.can_use_gpu, file)
-        self._base, self._local = base, Reference(declaration, library, base.can_use_gpu, file)
+        super().__init__(declaration, library, base.can_use_gpu, texts)
+        self._base, self._library, self._texts = base, library, texts
 
     def load(self) -> None:
         """The head's module of that name is still imported, for what it sets up."""
         with suppress(Exception, SystemExit):
-            importlib.import_module(self.declaration.reference.partition(":")[0])
+            importlib.import_module(self.declaration.check_modules[0])
 
     def run_on_device(self, case: OperatorCase, inputs: Inputs, *, is_wide: bool) -> None:
         """Tensors cannot come from another process."""
 
     def run(self, case: OperatorCase, inputs: Inputs) -> Results:
+        results: Results = self._ask("run", case, inputs)
+        return results
+
+    def with_own_inputs(self, case: OperatorCase, inputs: Inputs) -> Inputs:
+        replaced: Inputs = self._ask("with_own_inputs", case, inputs)
+        return replaced
+
+    def objection(
+        self, case: OperatorCase, inputs: Inputs, returned: Any, after: list[Any]
+    ) -> str | None:
+        objection: str | None = self._ask("objection", case, inputs, returned, after)
+        return objection
+
+    def way_to_call_the_judge(self, case: OperatorCase, inputs: Inputs) -> tuple[str, list[str]]:
+        way: tuple[str, list[str]] = self._ask("way_to_call_the_judge", case, inputs)
+        return way
+
+    def _ask(self, method: str, case: OperatorCase, inputs: Inputs, *others: Any) -> Any:
         try:
-            self._connection.send((case, inputs))
-            answer: _Answer | Exception = self._connection.recv()
+            self._connection.send((method, case, inputs, others))
+            answer = self._connection.recv()
         except (EOFError, OSError):
             self.__dict__.pop("_connection", None)
             raise self.mistake(f"ended its process, in {self._base.revision[:10]}") from None
         if isinstance(answer, Exception):
             raise answer
-        results, upstream, self.took_numpy = answer
+        value, upstream, self.took_numpy, self.result_fields = answer
         inputs.upstream.update(upstream)
-        return results
+        return value
 
     @cached_property
     def _connection(self) -> Connection:
@@ -73,5 +90,6 @@ class BasesReference(Reference):
         with theirs:
             command = [*base.command, "serve_reference", str(theirs.fileno())]
             subprocess.Popen(command, cwd=base.folder, env=env, pass_fds=[theirs.fileno()])
-        ours.send((self._local, self._library, base.import_paths))
+        local = Reference(self.declaration, self._library, base.can_use_gpu, self._texts)
+        ours.send((local, self._library, base.import_paths))
         return ours

@@ -11,8 +11,9 @@ import numpy as np
 from copyhunt.model.case import ORDINARY, OperatorCase
 from copyhunt.runners.operators.conversion import is_tensor, to_torch
 from copyhunt.runners.operators.declared.reference import Reference
+from copyhunt.runners.operators.judging.bias import least_bias_limit
 from copyhunt.runners.operators.judging.bounds import is_float, rounding_floor, rounding_share
-from copyhunt.runners.operators.judging.inputs import Inputs, Values
+from copyhunt.runners.operators.judging.inputs import Inputs
 from copyhunt.runners.operators.judging.results import GRADIENT_OF, Results
 
 _LEAST_BYTES = 8 << 20
@@ -23,14 +24,13 @@ class DeviceScreen:
         self._case, self._dtypes, self._wide = case, dtypes, wide
 
     @classmethod
-    def of(
-        cls, reference: Reference, case: OperatorCase, arrays: list[Values]
-    ) -> "DeviceScreen | None":
+    def of(cls, reference: Reference, case: OperatorCase, inputs: Inputs) -> "DeviceScreen | None":
         """None unless the case is large and plain, and so are the reference's results."""
         is_plain = all(argument.values == ORDINARY for argument in case.arguments)
-        if case.bytes_moved < _LEAST_BYTES or not is_plain or reference.declaration.tolerance:
+        declaration = reference.declaration
+        has_usual_bounds = declaration.reference and not declaration.tolerance
+        if case.bytes_moved < _LEAST_BYTES or not (is_plain and has_usual_bounds):
             return None
-        inputs = Inputs(arrays, {})
         narrow = reference.run_on_device(case, inputs, is_wide=False)
         if not narrow or not all(map(is_tensor, narrow.values())):
             return None
@@ -59,6 +59,9 @@ class DeviceScreen:
         on_device = to_torch(got, wide.device).to(wide.dtype)
         if not is_float(got):
             return bool((on_device == wide).all())
+        most_bias = least_bias_limit(self._case, got.size, got.dtype)
+        if most_bias and ((on_device - wide) * wide).sum().abs() > most_bias * wide.square().sum():
+            return False
         size = wide.abs()
         magnitude = size + size.square().mean().sqrt()
         bound = rounding_share(self._case, got.size, got.dtype) * magnitude + rounding_floor(

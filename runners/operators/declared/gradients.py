@@ -49,6 +49,7 @@ def differentiated_names(declaration: Declaration, case: OperatorCase) -> dict[s
         spec.name: position
         for position, spec in enumerate(declaration.args)
         if isinstance(spec, ArraySpec)
+        and case.arguments[position].arrays
         and spec.has_gradient(case.arguments[position].arrays[0].dtype)
     }
 
@@ -60,8 +61,9 @@ class BothPasses(Staged):
         arguments: list[Any],
         differentiated: dict[str, int],
         upstream: Upstream,
+        order: tuple[str, ...] = (),  # of the fields of what it returns
     ) -> None:
-        self._function, self._arguments = function, arguments
+        self._function, self._arguments, self._order = function, arguments, order
         self._inputs = {name: leaves(arguments[at]) for name, at in differentiated.items()}
         self._make_upstream = upstream
         self._upstream: dict[int, Any] = {}
@@ -77,7 +79,7 @@ class BothPasses(Staged):
         return {RESULT: results, **self.finish()}
 
     def set_up(self) -> None:
-        self._results = leaves(self._function(*self._arguments))
+        self._results = leaves(self._function(*self._arguments), self._order)
         self._flowing = []
         for position, result in enumerate(self._results):
             if is_tensor(result) and result.requires_grad:

@@ -5,6 +5,7 @@ whether a result repeats too, stays the same, or doubles or halves. The first an
 the real result are then judged as those of a small case.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from math import prod
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from copyhunt.config.declaration import ArraySpec, Axis, Declaration, Indices
+from copyhunt.config.size_expressions import axes_in
 from copyhunt.model.case import ITEMSIZES, Array, OperatorCase
 from copyhunt.model.dtypes import numpy_dtype
 from copyhunt.model.layout import round_up
@@ -20,7 +22,7 @@ from copyhunt.model.report import Fault
 from copyhunt.runners.operators.conversion import on_host
 from copyhunt.runners.operators.declared.gradients import Upstream, seeded_upstream
 from copyhunt.runners.operators.declared.reference import Reference
-from copyhunt.runners.operators.declared.variant import Variant, build, variant_of
+from copyhunt.runners.operators.declared.variant import Variant, build, is_valid, variant_of
 from copyhunt.runners.operators.judging.bounds import Expectation, is_float, magnitude, widened
 from copyhunt.runners.operators.judging.inputs import Inputs, Values, input_values
 from copyhunt.runners.operators.judging.judge import Judge
@@ -47,9 +49,9 @@ def huge_variants(declaration: Declaration, ordinary: Variant) -> Iterator[Varia
         name: min(reversed(each), key=lambda d: numpy_dtype(d).itemsize) for name, each in choices
     }
     variant, main = replace(ordinary, dtypes=dtypes), declaration.main_array
-    if declaration.has_lists:
+    if declaration.has_lists and declaration.reference and not declaration.inputs:
         yield replace(variant, shapes=((3,), (round_up(_PAST, _PERIOD) + _PERIOD,), (5,)))
-    if main.shape and isinstance(long := main.shape[0], str):
+    if main.shape and isinstance(long := main.shape[0], str) and long in declaration.axes:
         row_axes = main.axes[1:][-1:]
         variant = variant.with_sizes(
             {n: declaration.axes[n].nearest(_ROW_ELEMENTS) for n in row_axes}
@@ -57,14 +59,28 @@ def huge_variants(declaration: Declaration, ordinary: Variant) -> Iterator[Varia
         row = variant.with_sizes({long: 1}).elements_of(main)
         period = period_of(declaration.axes[long])
         variant = variant.with_sizes({long: round_up(_PAST // max(row, 1) + 1, period) + period})
-        if row and can_repeat(declaration, variant):
+        if row and is_valid(declaration, variant) and can_repeat(declaration, variant):
             yield variant
 
 
 def can_repeat(declaration: Declaration, variant: Variant) -> bool:
-    if variant.arrangements or variant.patterns:
+    has_plain_inputs = not (variant.arrangements or variant.patterns or declaration.inputs)
+    if not (has_plain_inputs and declaration.reference) or variant.earlier_calls:
         return False
     length, period = _length_and_period(declaration, variant)
+    # Plain indices into the long axis are moved to its last period. Nothing else can follow it.
+    movable = [
+        spec.values.below
+        for spec in declaration.arrays
+        if isinstance(spec.values, Indices) and spec.values.padding is None
+    ]
+    followers = Counter(declaration.computed_sizes) - Counter(
+        each for each in movable if each in declaration.axes
+    )
+    if any(variant.sizes[name] == length for size in followers for name in axes_in(size)):
+        return False
+    if any(spec.column_major or spec.role == "workspace" for spec in declaration.arrays):
+        return False
     for spec in declaration.arrays:
         for shape in variant.shapes_of(spec):
             is_long = shape[:1] == (length,)
@@ -110,7 +126,7 @@ class HugeCase:
 
     def judge(self, reference: Reference) -> Callable[[Results], Fault | None]:
         """The results stay on the device, and only their ends are fetched."""
-        expected = Expectation(reference, self._small, self._values)
+        expected = Expectation(reference, self._small, Inputs(self._values, {}))
         doubled = self._reference_on_two_periods(reference, expected)
         judge = Judge(expected, self._declaration.tolerance)
 
@@ -170,6 +186,7 @@ class HugeCase:
                 at: doubled(v, v.shape[:1] == (self._period,))
                 for at, v in expected.inputs.upstream.items()
             },
+            is_wide=True,
         )
         results = reference.run(self._cut_to(2 * self._period), inputs)
         return {

@@ -5,6 +5,7 @@ import importlib.util
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
@@ -30,15 +31,16 @@ def load_entry(name: str, adapters: Path | None, resolve: Callable[[str], Functi
         return newer
 
 
-def load_reference(name: str, file: Path | None) -> Function:
-    """`file` holds its module's text, unless that is an installed one."""
+def load_check(name: str, texts: Path | None) -> Function:
+    """`texts` is a folder that has its module's text, unless that is an installed one."""
     module, _, function = name.partition(":")
-    if file is None or _is_importable_as(module, file.read_text("utf-8")):
+    file = texts / f"{module}.py" if texts else None
+    if file is None or not file.is_file() or _is_importable_as(module, file.read_text("utf-8")):
         loaded = importlib.import_module(module)
     else:
         loaded = _executed(module, file)
-    reference: Function = attrgetter(function)(loaded)
-    return reference
+    check: Function = attrgetter(function)(loaded)
+    return check
 
 
 def _is_importable_as(module: str, text: str) -> bool:
@@ -49,6 +51,7 @@ def _is_importable_as(module: str, text: str) -> bool:
     return False
 
 
+@cache
 def _executed(name: str, file: Path) -> ModuleType:
     """From a real file, since Triton and its like read a function's source."""
     module = ModuleType(f"declared_{name.replace('.', '_')}")

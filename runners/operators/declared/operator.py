@@ -1,8 +1,7 @@
 """A declared operator behind the Operator protocol."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 from copyhunt.config.declaration import Declaration
@@ -11,6 +10,7 @@ from copyhunt.model.layout import MAX_IMAGE_BYTES, Bytes, Layout, is_huge
 from copyhunt.model.report import Fault
 from copyhunt.runners.operators.base import Function, Trial
 from copyhunt.runners.operators.declared.bases_reference import BaseProcess, BasesReference
+from copyhunt.runners.operators.declared.calling import Callee, entry_of, with_constants
 from copyhunt.runners.operators.declared.cases import generate_cases
 from copyhunt.runners.operators.declared.gradients import (
     BothPasses,
@@ -22,11 +22,12 @@ from copyhunt.runners.operators.declared.huge import HugeCase, can_repeat
 from copyhunt.runners.operators.declared.modules import load_entry
 from copyhunt.runners.operators.declared.reference import ModuleFiles, Reference, results_of
 from copyhunt.runners.operators.declared.repro_script import repro_script, script_data
-from copyhunt.runners.operators.declared.simpler_cases import simpler_variants
-from copyhunt.runners.operators.declared.trial import make_trial, values_of, with_advice
+from copyhunt.runners.operators.declared.simpler_cases import simpler_cases
+from copyhunt.runners.operators.declared.trial import Verdict, with_advice
 from copyhunt.runners.operators.declared.variant import build, is_valid, variant_of
-from copyhunt.runners.operators.errors import is_machine_failure
+from copyhunt.runners.operators.judging.bounds import with_floats_changed
 from copyhunt.runners.operators.judging.images import changed_input, image_of
+from copyhunt.runners.operators.judging.inputs import Inputs
 from copyhunt.runners.operators.parts import HugeTrial, WithHugeCases, WithReference, WithScripts
 from copyhunt.runners.operators.repro_script import ScriptSubject
 
@@ -49,14 +50,17 @@ class DeclaredOperator(WithReference, WithHugeCases[OperatorCase], WithScripts[O
             self.alignment = _VECTOR_BYTES
 
     def cases(self, suite: str, seed: int, *, on_gpu: bool) -> list[OperatorCase]:
-        return generate_cases(self.declaration, suite, seed, on_gpu=on_gpu)
+        return generate_cases(self.declaration, suite, seed, on_gpu=on_gpu).cases
+
+    def too_large(self, suite: str, seed: int, *, on_gpu: bool) -> list[OperatorCase]:
+        return generate_cases(self.declaration, suite, seed, on_gpu=on_gpu).too_large
 
     def accepts(self, case: Case) -> bool:
         """A stored case may be of a declaration that has changed since."""
         if not isinstance(case, OperatorCase) or case.operator != self.name:
             return False
         variant = variant_of(self.declaration, case)
-        if not is_valid(self.declaration, variant):
+        if not is_valid(self.declaration, variant) or (case.after and not self.accepts(case.after)):
             return False
         return build(self.declaration, variant).arguments == case.arguments
 
@@ -65,34 +69,49 @@ class DeclaredOperator(WithReference, WithHugeCases[OperatorCase], WithScripts[O
         self._reference.load()
         if self.declaration.gradients:
             import_for_backward()
-        refusals = self.declaration.refuses
-        return partial(_call_or_refuse, function, refusals) if refusals else function
+        self._entry = entry_of(self.declaration, function)
+        return self._entry
 
     def work(
         self, case: OperatorCase, function: Function, arguments: list[Any]
     ) -> Callable[[], Any]:
+        assert isinstance(function, Callee)
+        inputs = self._reference.inputs_for(case) if self.declaration.inputs else Inputs([], {})
+        arguments = with_constants(case, arguments, self._library, inputs)
         if not case.backward:
-            return partial(function, *arguments)
+            return function.bound(arguments)
         if case.bytes_moved > MAX_IMAGE_BYTES:
             upstream = HugeCase(self.declaration, case).upstream()
         else:
             upstream = seeded_upstream(case.seed)
-        return BothPasses(
-            function, arguments, differentiated_names(self.declaration, case), upstream
-        )
+        names = differentiated_names(self.declaration, case)
+        return BothPasses(function, arguments, names, upstream, self._reference.result_fields)
 
     def initial_image(self, case: OperatorCase, layout: Layout) -> Bytes:
-        return image_of(layout, values_of(self.declaration, case))
+        return image_of(layout, self._reference.inputs_for(case).arrays)
+
+    def decoy_image(self, case: OperatorCase, layout: Layout) -> Bytes:
+        """Other values would not suit a number that `inputs` has worked out from the case's own."""
+        if self.declaration.inputs and self._reference.inputs_for(case).constants:
+            own = self._reference.inputs_for(case)
+            return image_of(
+                layout, with_floats_changed(own, lambda v: (v / 2).astype(v.dtype)).arrays
+            )
+        return super().decoy_image(case, layout)
 
     def trial(self, case: OperatorCase, layout: Layout) -> Trial:
-        return make_trial(self._reference, case, layout)
+        return Verdict(self._reference, case, layout).trial
 
     def huge_trial(self, case: OperatorCase) -> HugeTrial:
         huge = HugeCase(self.declaration, case)
         first_fault = huge.judge(self._reference)
 
         def judge(arguments: list[Any], returned: Any) -> list[Fault]:
-            fault = first_fault(results_of(self.declaration, case, arguments, returned))
+            fault = first_fault(
+                results_of(
+                    self.declaration, case, arguments, returned, self._reference.result_fields
+                )
+            )
             return [fault] if fault else []
 
         return HugeTrial(huge.periods(), lambda *at: with_advice(changed_input(case, *at)), judge)
@@ -105,14 +124,11 @@ class DeclaredOperator(WithReference, WithHugeCases[OperatorCase], WithScripts[O
     def simpler_cases(
         self, case: OperatorCase, fault: Fault, *, vary_dtypes: bool
     ) -> Iterator[OperatorCase]:
-        declaration = self.declaration
-        variant = variant_of(declaration, case)
-        for simpler in simpler_variants(declaration, variant, vary_dtypes=vary_dtypes):
-            if is_valid(declaration, simpler):
-                yield replace(build(declaration, simpler), seed=case.seed)
+        return simpler_cases(self.declaration, case, vary_dtypes=vary_dtypes)
 
     def identity(self, smallest: OperatorCase) -> tuple[object, ...]:
         variant = variant_of(self.declaration, smallest)
+        not_given = [spec.name for spec in self.declaration.arrays if not variant.gives(spec)]
         return (
             self.name,
             variant.backward,
@@ -121,10 +137,12 @@ class DeclaredOperator(WithReference, WithHugeCases[OperatorCase], WithScripts[O
             sorted({how == "unaligned" for how in variant.arrangements.values()}),
             all(array.elements for array in smallest.arrays),
             is_huge(smallest),
+            *not_given,
+            *(["again"] if smallest.earlier_calls else []),
         )
 
     def script_data(self, case: OperatorCase, layout: Layout) -> dict[str, str]:
-        return script_data(self._reference, case, layout, self.alignment)
+        return script_data(self, self._reference, self._entry, case)
 
     def repro_script(self, case: OperatorCase, subject: ScriptSubject) -> str:
         return repro_script(self.declaration, case, subject)
@@ -132,20 +150,5 @@ class DeclaredOperator(WithReference, WithHugeCases[OperatorCase], WithScripts[O
     @cached_property
     def _reference(self) -> Reference:
         if self.base:
-            return BasesReference(self.declaration, self._library, self.files.reference, self.base)
-        return Reference(self.declaration, self._library, self._on_gpu, self.files.reference)
-
-
-def _call_or_refuse(function: Function, refusals: tuple[str, ...], *arguments: Any) -> Any:
-    try:
-        return function(*arguments)
-    except Exception as error:
-        if any(_is_refusal(error, refusal) for refusal in refusals):
-            raise NotImplementedError(f"{type(error).__name__}: {error}".strip(": ")) from error
-        raise
-
-
-def _is_refusal(error: Exception, refusal: str) -> bool:
-    name, _, words = refusal.partition(":")
-    is_of_kind = any(kind.__name__ == name for kind in type(error).__mro__)
-    return is_of_kind and words.strip() in str(error) and not is_machine_failure(error)
+            return BasesReference(self.declaration, self._library, self.files.checks, self.base)
+        return Reference(self.declaration, self._library, self._on_gpu, self.files.checks)

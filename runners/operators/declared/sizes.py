@@ -17,6 +17,8 @@ _CHUNK = 1 << 16
 
 def edge_sizes(axis: Axis) -> list[int]:
     """On either side of each vector width, warp, tile and power of two, and at the axis's ends."""
+    if axis.one_of:
+        return sorted(set(axis.one_of))
     top = _DENSE_UP_TO if axis.max is None else axis.max
     powers = [1 << exponent for exponent in range(top.bit_length())]
     edges = [0, *powers, axis.min, *([top] if axis.max else [])]

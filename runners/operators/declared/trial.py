@@ -1,60 +1,119 @@
 """One case of a declared operator in memory: its inputs before the call, and the verdict after."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import cached_property, partial
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from copyhunt.config.declaration import Declaration
+from copyhunt.config.declaration import ArraySpec, Declaration
+from copyhunt.config.size_expressions import Size
 from copyhunt.model.case import OperatorCase
 from copyhunt.model.layout import Bytes, Layout
 from copyhunt.model.report import Fault
-from copyhunt.runners.operators.base import Trial
+from copyhunt.runners.operators.base import Outcome, Trial, Unjudged
 from copyhunt.runners.operators.canaries import UNWRITTEN_BYTE
 from copyhunt.runners.operators.declared.device_screen import DeviceScreen
+from copyhunt.runners.operators.declared.fitting import settled
 from copyhunt.runners.operators.declared.reference import Reference, results_of
 from copyhunt.runners.operators.declared.variant import Variant, build, is_valid, variant_of
 from copyhunt.runners.operators.errors import DeclarationError, UndefinedCaseError
 from copyhunt.runners.operators.judging.bounds import Expectation, is_float
 from copyhunt.runners.operators.judging.images import arguments_in, image_of, unexpected_write
-from copyhunt.runners.operators.judging.inputs import Values, input_values
 from copyhunt.runners.operators.judging.judge import Judge
-from copyhunt.runners.operators.judging.results import GRADIENT_OF
+from copyhunt.runners.operators.judging.randomness import ADVICE, differ_widely
+from copyhunt.runners.operators.judging.results import GRADIENT_OF, Results
 
 _FEW = 16  # so few values do not show how large a result usually is
 _DEGENERATE = 4  # along a shorter axis, a mean or a norm cancels against its own terms
 _MOST_NEIGHBOUR_BYTES = 64 << 20
 
 
-def values_of(declaration: Declaration, case: OperatorCase) -> list[Values]:
-    return input_values(declaration, case, variant_of(declaration, case).sizes)
+class Verdict:
+    """On the calls of one case."""
 
+    def __init__(self, reference: Reference, case: OperatorCase, layout: Layout) -> None:
+        self._reference, self._case, self._layout = reference, case, layout
+        self._declaration, self.inputs = reference.declaration, reference.inputs_for(case)
+        self.before = image_of(layout, self.inputs.arrays)
+        self._screen = DeviceScreen.of(reference, case, self.inputs)
+        self._has_asked_numpy = False
+        if self._declaration.reference and self._screen is None:
+            _ = self.judge  # now, so that a failure of the reference is not taken for the subject's
 
-def make_trial(reference: Reference, case: OperatorCase, layout: Layout) -> Trial:
-    declaration = reference.declaration
-    arrays = values_of(declaration, case)
+    @property
+    def trial(self) -> Trial:
+        return Trial(self.before, self._faults, self._unjudged, self._differ)
 
-    @cache
-    def judge() -> Judge:
-        expected = Expectation(reference, case, arrays, partial(neighbours, reference, case))
+    @cached_property
+    def judge(self) -> Judge:
+        reference, case = self._reference, self._case
+        expected = Expectation(reference, case, self.inputs, partial(neighbours, reference, case))
         _check_has_results(reference, expected)
-        return Judge(expected, declaration.tolerance)
+        return judge_of(self._declaration, expected)
 
-    screen, before = DeviceScreen.of(reference, case, arrays), image_of(layout, arrays)
-    if screen is None:
-        judge()  # now, so that a failure of the reference is not taken for the subject's
-
-    def faults(after: Bytes, returned: Any) -> list[Fault]:
-        results = results_of(declaration, case, arguments_in(layout, after), returned)
-        write = unexpected_write(layout, before, after)
-        wrong = None if screen and screen.passes(results) else judge().first_fault(results)
+    def _faults(self, after: Bytes, returned: Any) -> list[Fault]:
+        write = unexpected_write(self._layout, self.before, after)
+        wrong = self._against_the_reference((after, returned)) or self._objection(after, returned)
         return [fault for fault in (write and with_advice(write), wrong) if fault]
 
-    return Trial(before, faults)
+    def _against_the_reference(self, outcome: Outcome) -> Fault | None:
+        if self._declaration.reference is None:
+            return None
+        results = self._results(outcome)
+        if self._screen and self._screen.passes(results):
+            return None
+        self._has_asked_numpy, fault = True, self.judge.first_fault(results)
+        return None if self.judge.has_doubted and self._is_reference_random else fault
+
+    @cached_property
+    def _is_reference_random(self) -> bool:
+        """Raises DeclarationError if it is, and there is no judge to take its place."""
+        expected = self.judge.expected
+        is_random = differ_widely(expected.wide, expected.wide_results(self.inputs))
+        if is_random and self._declaration.judge is None:
+            raise self._reference.mistake(f"gives random results: {ADVICE}")
+        return is_random
+
+    def _objection(self, after: Bytes, returned: Any) -> Fault | None:
+        if self._declaration.judge is None:
+            return None
+        arguments = arguments_in(self._layout, after)
+        text = self._reference.objection(self._case, self.inputs, returned, arguments)
+        return Fault("wrong_value", f"{self._declaration.judge} says: {text}") if text else None
+
+    def _unjudged(self) -> Unjudged:
+        if not self._has_asked_numpy:
+            return Unjudged()
+        is_unproven = bool(self.judge.unproven) and self._declaration.judge is None
+        return Unjudged(sum(self.judge.unjudged.values()), is_unproven)
+
+    def _differ(self, first: Outcome, second: Outcome) -> bool:
+        return differ_widely(self._results(first), self._results(second))
+
+    def _results(self, outcome: Outcome) -> Results:
+        arguments, order = arguments_in(self._layout, outcome[0]), self._reference.result_fields
+        return results_of(self._declaration, self._case, arguments, outcome[1], order)
+
+
+def judge_of(declaration: Declaration, expected: Expectation) -> Judge:
+    places: dict[Size, list[tuple[int, int]]] = defaultdict(list)
+    arguments = zip(declaration.args, expected.case.arguments, strict=True)
+    specs = (spec for spec, argument in arguments for _ in argument.arrays)
+    for index, spec in enumerate(specs):
+        if isinstance(spec, ArraySpec) and spec.role == "in":
+            for position, size in enumerate(spec.shape or ()):
+                places[size].append((index, position))
+    return Judge(
+        expected,
+        declaration.tolerance,
+        propagates_nan=declaration.propagates_nan,
+        axes=list(places.values())[::-1],  # indices mostly point into the last
+    )
 
 
 def with_advice(fault: Fault) -> Fault:
@@ -93,14 +152,16 @@ def neighbours(reference: Reference, case: OperatorCase) -> Iterator[Expectation
     variant = variant_of(declaration, case)
     sizes = {n: declaration.axes[n].nearest(max(size, _FEW)) for n, size in variant.sizes.items()}
     shapes = tuple(shape if prod(shape) >= _FEW else (_FEW,) for shape in variant.shapes)
-    longer = replace(variant, sizes=sizes, shapes=shapes, arrangements={})
+    longer = settled(declaration, replace(variant, sizes=sizes, shapes=shapes, arrangements={}))
     others: list[Variant] = [] if longer == variant else [longer]
     if variant.patterns and "tiny" not in variant.patterns.values():  # whose results are tiny too
         others.append(replace(longer, patterns={}))
     if min([*variant.sizes.values(), *map(prod, variant.shapes)], default=0) < _DEGENERATE:
         others.append(replace(longer, patterns={declaration.main_array.name: "constant"}))
     for other in others:
+        if not is_valid(declaration, other):
+            continue
         built = replace(build(declaration, other), seed=case.seed)
-        if is_valid(declaration, other) and built.bytes_moved <= _MOST_NEIGHBOUR_BYTES:
+        if built.bytes_moved <= _MOST_NEIGHBOUR_BYTES:
             with suppress(DeclarationError, UndefinedCaseError):
-                yield Expectation(reference, built, values_of(declaration, built))
+                yield Expectation(reference, built, reference.inputs_for(built))

@@ -37,7 +37,9 @@ def values_of(case: OperatorCase) -> list[Values]:
             is_small = "int" in array.dtype and argument.values == ORDINARY
             limits = _SMALL_INTEGERS if is_small else None
             spec = ArraySpec(argument.name, None, (array.dtype,), argument.name, values=limits)
-            filled.append(array_values(spec, array, argument.values, {}, random))
+            filled.append(
+                array_values(spec, array, argument.values, {}, random, case.seed + position)
+            )
     return filled
 
 
@@ -95,10 +97,17 @@ class Step:
         return {self.label: self.result(inputs.arrays)}
 
     def judge(self) -> Judge:
-        return _LoopJudge(Expectation(self, self._loop.case, self.arrays), tolerance={})
+        return _LoopJudge(Expectation(self, self._loop.case, Inputs(self.arrays, {})), tolerance={})
 
 
 class _LoopJudge(Judge):
+    def _wrong_integers(self, label: Label, got: Values) -> Values:
+        """The list form must break a tie as the loop does."""
+        return np.asarray(got != self.expected.narrow[label])
+
+    def _must_be_nan(self, label: Label) -> Values:
+        return np.zeros(self.expected.wide[label].shape, bool)  # `_excused` has its own rule
+
     def _excused(self, label: Label, got: Values) -> Values:
         """Unlike a user's reference, the loop also defines where a result is infinite or NaN.
 

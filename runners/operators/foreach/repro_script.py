@@ -5,6 +5,7 @@ from copyhunt.model.layout import Layout
 from copyhunt.runners.operators.foreach.calls import LISTED_KINDS, Calls
 from copyhunt.runners.operators.foreach.loop import Loop, LoopRefusesError
 from copyhunt.runners.operators.foreach.overloads import PREFIX
+from copyhunt.runners.operators.judging.images import image_of
 from copyhunt.runners.operators.judging.results import RESULT
 from copyhunt.runners.operators.judging.script_source import (
     buffers_source,
@@ -27,7 +28,7 @@ def script_data(loop: Loop, layout: Layout) -> dict[str, str]:
     calls = loop.calls
     returns_results = wanted and loop.steps[0].label.name == RESULT
     return {
-        "before": buffers_source(layout, loop.arrays, alignment=1),
+        "before": buffers_source(layout, image_of(layout, loop.arrays), alignment=1),
         "wanted": indented_lines(wanted),
         "result_count": str(calls.count) if returns_results else "",
         "list_form": _list_form_source(calls),
@@ -39,8 +40,6 @@ def script_data(loop: Loop, layout: Layout) -> dict[str, str]:
 
 def repro_script(case: OperatorCase, subject: ScriptSubject) -> str:
     context = case_context(case, subject)
-    for name, source in context["arguments"].items():
-        context["arguments"][name] = subject.data.get(f"constant {name}", source)
     return render_script("foreach", subject, operator=f"torch.{PREFIX}{case.operator}", **context)
 
 

@@ -6,8 +6,9 @@ A list of scalars is text too, and repeats until it is as long as the lists of t
 from contextlib import suppress
 from math import isfinite
 
+from copyhunt.model.case import Constant
+
 Number = bool | int | float | complex
-Constant = bool | int | float | str | None
 
 
 def encode(numbers: list[Number], *, as_list: bool) -> Constant:

@@ -7,13 +7,14 @@ bound, so stopping once the result is within it gives the verdict that all the s
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any, Protocol
 
 import ml_dtypes
 import numpy as np
 
 from copyhunt.model.case import ORDINARY, OperatorCase
+from copyhunt.model.dtypes import is_integer, numpy_dtype
 from copyhunt.runners.operators.errors import DeclarationError, UndefinedCaseError
 from copyhunt.runners.operators.judging.inputs import Inputs, Values
 from copyhunt.runners.operators.judging.results import GRADIENT_OF, Label, Results
@@ -25,6 +26,7 @@ _SENSITIVITY_FACTOR = 2  # times the effect of moving the inputs
 _NUDGE_ULPS = 4
 _FIRST_DRAWS, _ALL_DRAWS, _DRAWS_OF_LARGE_CASES = 2, 16, 4
 _LARGE_CASE_BYTES = 4 << 20
+_COARSEST_ULP = 2.0**-7  # bfloat16's: no kernel computes in float8
 _POOLED_QUANTILE, _POOLED_SAMPLE = 0.9, 4099
 _MOST_BORROWED_FACTOR = 2000  # the sensitivity of a norm whose eps is 1e-6, with room to spare
 
@@ -42,10 +44,10 @@ class Expectation:
         self,
         reference: AnyReference,
         case: OperatorCase,
-        arrays: list[Values],
+        inputs: Inputs,
         neighbours: Callable[[], Iterable["Expectation"]] = tuple,
     ) -> None:
-        self.case, self.inputs = case, Inputs(arrays, {})
+        self.case, self.inputs = case, inputs
         self._reference, self._neighbours = reference, neighbours
         self.narrow = reference.run(case, self.inputs)
         self.has_numpy_dtypes = reference.took_numpy
@@ -56,22 +58,25 @@ class Expectation:
         self._largest_input = 0.0
         self._steps = self._refinements()
 
+    def narrow_results(self, inputs: Inputs) -> Results:
+        return self._reference.run(self.case, inputs)
+
     def wide_results(self, inputs: Inputs) -> Results:
-        results = self._reference.run(self.case, _changed(inputs, widened))
+        results = self.narrow_results(with_floats_changed(inputs, widened)._replace(is_wide=True))
         return {
             label: None if v is None else widened(np.asarray(v)) for label, v in results.items()
         }
 
     def bound(self, label: Label, dtype: np.dtype[Any]) -> Values:
         """Infinite where the reference itself has no result in the case's dtype."""
-        wide, limits = self.wide[label], ml_dtypes.finfo(dtype)
-        ulp, working_ulp = float(limits.eps), _working_ulp(dtype)
-        working_error = _working_error(self.case, wide.size, dtype)
+        wide, working_ulp = self.wide[label], _working_ulp(dtype)
+        ulp = last_rounding_ulp(self.case, dtype)
+        working_error = working_error_of(self.case, wide.size, dtype)
         # An exponent that is rounded at the inputs' size passes that on as a relative error.
         exponent_error = self._largest_input * working_ulp
         share = rounding_share(self.case, wide.size, dtype) + exponent_error
         bound: Values = share * magnitude(wide)
-        bound += rounding_floor(dtype)
+        bound += rounding_floor(dtype) + own_step(wide, dtype)
         if label in self._spread:
             conditioning = _SENSITIVITY_FACTOR * working_error * self._sensitivity[label]
             bound += self._pooled(self._spread[label] + conditioning)
@@ -112,24 +117,37 @@ class Expectation:
             return wide * (1 + direction * share * random.uniform(-1, 1, wide.shape))
 
         def jittered(values: Values) -> Values:
-            return moved(values, float(ml_dtypes.finfo(values.dtype).eps)).astype(values.dtype)
+            return moved(values, input_ulp(values.dtype)).astype(values.dtype)
+
+        def loosened(values: Values) -> Values:
+            """Tensor cores add up products of float8 numbers with few digits."""
+            return moved(values, _COARSEST_ULP) if is_narrow(values.dtype) else values
 
         nudge = _NUDGE_ULPS * max(map(_working_ulp, self.float_dtypes), default=1.0)
         with suppress(DeclarationError, UndefinedCaseError):  # it may check its inputs' range
-            inputs = _changed(self.inputs, jittered)
+            inputs = with_floats_changed(self.inputs, jittered)
             narrow, wide = self._reference.run(self.case, inputs), self.wide_results(inputs)
-            nudged = self.wide_results(_changed(self.inputs, lambda values: moved(values, nudge)))
+            nudged = self.wide_results(
+                with_floats_changed(self.inputs, lambda values: moved(values, nudge))
+            )
+            has_narrow_inputs = any(map(is_narrow, self.float_dtypes))
+            loose = (
+                self.wide_results(with_floats_changed(inputs, loosened))
+                if has_narrow_inputs
+                else wide
+            )
             for label, exact in self.wide.items():
                 if exact is None or not is_float(exact):
                     continue
+                gap = partial(_gap, dtype=np.asarray(self.narrow[label]).dtype)
                 own_error = np.maximum(
-                    _gap(self.narrow[label], exact), _gap(narrow[label], wide[label])
+                    gap(self.narrow[label], exact), gap(narrow[label], wide[label])
                 )
                 spread = np.maximum(
-                    _OWN_ERROR_FACTOR * own_error, _SENSITIVITY_FACTOR * _gap(wide[label], exact)
+                    _OWN_ERROR_FACTOR * own_error, _SENSITIVITY_FACTOR * gap(loose[label], exact)
                 )
                 _keep_larger(self._spread, label, spread)
-                _keep_larger(self._sensitivity, label, _gap(nudged[label], exact) / nudge)
+                _keep_larger(self._sensitivity, label, gap(nudged[label], exact) / nudge)
 
     def _borrow_from(self, neighbour: "Expectation") -> None:
         """Terms can cancel or saturate exactly in the reference, and not in a sound kernel."""
@@ -162,14 +180,40 @@ class Expectation:
 
 def rounding_share(case: OperatorCase, elements: int, dtype: np.dtype[Any]) -> float:
     """The share of an element's magnitude that rounding explains, in a result of that many."""
-    return _RESULT_ULPS * float(ml_dtypes.finfo(dtype).eps) + _working_error(case, elements, dtype)
+    return _RESULT_ULPS * last_rounding_ulp(case, dtype) + working_error_of(case, elements, dtype)
+
+
+def last_rounding_ulp(case: OperatorCase, dtype: np.dtype[Any]) -> float:
+    """A float8 result is worked out in a wider dtype, which may be that of an input."""
+    if not is_narrow(dtype):
+        return float(ml_dtypes.finfo(dtype).eps)
+    read = (a for a, role in zip(case.arrays, case.roles, strict=True) if role != "out")
+    floats = [numpy_dtype(array.dtype) for array in read if not is_integer(array.dtype)]
+    return max(map(input_ulp, floats), default=_working_ulp(dtype))
+
+
+def input_ulp(dtype: np.dtype[Any]) -> float:
+    return min(float(ml_dtypes.finfo(dtype).eps), _COARSEST_ULP)
+
+
+def own_step(wide: Values, dtype: np.dtype[Any]) -> Values | float:
+    """A float8 result may be its value's neighbour. Its steps are too coarse for any other use."""
+    if not is_narrow(dtype):
+        return 0
+    limits = ml_dtypes.finfo(dtype)
+    size = np.clip(np.nan_to_num(np.abs(wide)), float(limits.tiny), float(limits.max))
+    return np.asarray(np.exp2(np.floor(np.log2(size))) * float(limits.eps))
+
+
+def is_narrow(dtype: np.dtype[Any]) -> bool:
+    return dtype.itemsize == 1 and dtype.kind not in "biu"
 
 
 def rounding_floor(dtype: np.dtype[Any]) -> float:
     return _RESULT_ULPS * float(ml_dtypes.finfo(dtype).smallest_subnormal) + _flushed_below(dtype)
 
 
-def _working_error(case: OperatorCase, elements: int, dtype: np.dtype[Any]) -> float:
+def working_error_of(case: OperatorCase, elements: int, dtype: np.dtype[Any]) -> float:
     """With the ulps that adding the longest possible sum from left to right may lose.
 
     They grow with the root of its length, but in step with it where equal terms round alike.
@@ -215,21 +259,24 @@ def _quantile(values: Values) -> float:
     return float(np.quantile(finite, _POOLED_QUANTILE)) if finite.size else 0.0
 
 
-def _gap(values: Any, wide: Values) -> Values:
+def _gap(values: Any, wide: Values, dtype: np.dtype[Any]) -> Values:
     values = widened(np.asarray(values))
     if values.shape != wide.shape:  # the shape depends on the values
         return np.zeros(wide.shape)
-    return np.asarray(np.nan_to_num(np.abs(values - wide), nan=np.inf, posinf=np.inf))
+    gap = np.abs(values - wide)
+    if is_narrow(dtype):
+        gap = np.maximum(gap - own_step(wide, dtype), 0)
+    return np.asarray(np.nan_to_num(gap, nan=np.inf, posinf=np.inf))
 
 
 def _keep_larger(largest: dict[Label, Values], label: Label, values: Values) -> None:
     largest[label] = np.asarray(np.maximum(largest.get(label, 0), values))
 
 
-def _changed(inputs: Inputs, change: Callable[[Values], Values]) -> Inputs:
-    return Inputs(
-        [change(array) if is_float(array) else array for array in inputs.arrays],
-        {position: change(array) for position, array in inputs.upstream.items()},
+def with_floats_changed(inputs: Inputs, change: Callable[[Values], Values]) -> Inputs:
+    return inputs._replace(
+        arrays=[change(array) if is_float(array) else array for array in inputs.arrays],
+        upstream={position: change(array) for position, array in inputs.upstream.items()},
     )
 
 

@@ -42,7 +42,7 @@ def _view(layout: Layout, image: Bytes, index: int) -> Values:
 
 def unexpected_write(layout: Layout, before: Bytes, after: Bytes) -> Fault | None:
     changed = before != after
-    for index in (*layout.with_role("out"), *layout.with_role("inout")):
+    for index in layout.with_role("out", "inout", "workspace"):
         layout.bytes(changed, index)[...] = False
     if not changed.any():
         return None

@@ -1,16 +1,23 @@
 """The seeded values of a declared operator's arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from copyhunt.config.declaration import ArraySpec, Declaration, Indices, Range, range_of
+from copyhunt.config.declaration import ArraySpec, Declaration, Indices, Offsets, Range, range_of
+from copyhunt.config.size_expressions import size_at
 from copyhunt.model.case import ORDINARY, Array, OperatorCase
 from copyhunt.model.dtypes import is_integer, numpy_dtype
 from copyhunt.runners.operators.canaries import UNWRITTEN_BYTE
+from copyhunt.runners.operators.judging.index_inputs import (
+    OFFSET_PATTERNS,
+    PADDING_PATTERNS,
+    indices,
+    offsets,
+)
 
 Values = NDArray[Any]
 _Pattern = Callable[[Values, np.random.Generator, str], Values]
@@ -51,12 +58,15 @@ def _masked(values: Values, *_: object) -> Values:
     return values
 
 
-def _sprinkled(special: float) -> _Pattern:
-    def pattern(values: Values, random: np.random.Generator, _: str) -> Values:
-        values[0::2, random.integers(values.shape[1])] = special
-        return values
+def _infinite(values: Values, random: np.random.Generator, _: str) -> Values:
+    values[0::2, random.integers(values.shape[1])] = np.inf
+    return values
 
-    return pattern
+
+def _nan(values: Values, random: np.random.Generator, _: str) -> Values:
+    """Only one, so that most results must not be NaN."""
+    values.flat[random.integers(values.size)] = np.nan
+    return values
 
 
 # Each changes rows of normally distributed values. A case shrinks towards the first.
@@ -70,8 +80,8 @@ _FLOAT_PATTERNS: dict[str, _Pattern] = {
     "constant": _constant,
     "zeros": _zeros,
     "masked": _masked,
-    "infinite": _sprinkled(np.inf),
-    "nan": _sprinkled(np.nan),
+    "infinite": _infinite,
+    "nan": _nan,
 }
 # At the others, a derivative is often not defined.
 _BACKWARD_PATTERNS = ("large", "offset", "tiny", "constant")
@@ -80,8 +90,14 @@ _FLOAT8_PATTERNS = ("negative", "constant", "zeros")
 
 def patterns_for(spec: ArraySpec, dtype: str, backward: bool) -> list[str]:
     """Besides the ordinary one."""
-    if spec.role == "out" or spec.is_unique:
+    if spec.role in ("out", "workspace"):
         return []
+    if isinstance(spec.values, Offsets):
+        return list(OFFSET_PATTERNS)
+    is_padded = isinstance(spec.values, Indices) and spec.values.padding is not None
+    of_padding = list(PADDING_PATTERNS) if is_padded else []
+    if spec.is_unique:
+        return of_padding
     if spec.values or dtype == "bool":
         patterns = ["constant", "ends"]
     elif is_integer(dtype):
@@ -90,7 +106,7 @@ def patterns_for(spec: ArraySpec, dtype: str, backward: bool) -> list[str]:
         patterns = list(_FLOAT8_PATTERNS)
     else:
         patterns = [name for name in _FLOAT_PATTERNS if (name, dtype) != ("huge", "float16")]
-    return [name for name in patterns if name in _BACKWARD_PATTERNS or not backward]
+    return [name for name in patterns if name in _BACKWARD_PATTERNS or not backward] + of_padding
 
 
 def input_values(
@@ -102,7 +118,7 @@ def input_values(
         if isinstance(spec, ArraySpec):
             random = np.random.default_rng([case.seed, position, case.bytes_moved])
             for array in argument.arrays:
-                values = array_values(spec, array, argument.values, sizes, random)
+                values = array_values(spec, array, argument.values, sizes, random, case.seed)
                 if array.strides and array.strides[0] == 0:
                     values[:] = values[0]
                 filled.append(values)
@@ -118,8 +134,14 @@ def normal_values(random: np.random.Generator, shape: tuple[int, ...], dtype: st
 
 
 def array_values(
-    spec: ArraySpec, array: Array, pattern: str, sizes: dict[str, int], random: np.random.Generator
+    spec: ArraySpec,
+    array: Array,
+    pattern: str,
+    sizes: dict[str, int],
+    random: np.random.Generator,
+    seed_of_places: int,
 ) -> Values:
+    """Arrays of one shape and `seed_of_places` have their special values at the same places."""
     dtype = numpy_dtype(array.dtype)
     if not array.elements:
         return np.empty(array.shape, dtype)
@@ -127,7 +149,9 @@ def array_values(
     if spec.role == "out" and array.dtype != "bool":
         values = np.full(array.elements * array.itemsize, UNWRITTEN_BYTE, np.uint8).view(dtype)
     elif isinstance(spec.values, Indices):
-        values = _indices(rows, sizes[spec.values.below], spec.is_unique, pattern, random)
+        values = indices(rows, spec.values, size_at(spec.values.below, sizes), pattern, random)
+    elif isinstance(spec.values, Offsets):
+        values = offsets(rows, size_at(spec.values.offsets, sizes), pattern, random)
     elif isinstance(spec.values, str):
         values = _probabilities(rows, pattern, random, spec.values == "log_probabilities")
     elif is_integer(array.dtype):
@@ -138,19 +162,8 @@ def array_values(
         values = normal_values(random, rows, array.dtype)
     else:
         drawn = normal_values(random, rows, "float64")
-        values = _FLOAT_PATTERNS[pattern](drawn, random, array.dtype)
+        values = _FLOAT_PATTERNS[pattern](drawn, np.random.default_rng(seed_of_places), array.dtype)
     return values.astype(dtype, order="C", copy=not values.flags.writeable).reshape(array.shape)
-
-
-def _indices(
-    rows: tuple[int, int], count: int, unique: bool, pattern: str, random: np.random.Generator
-) -> Values:
-    if unique:
-        return random.choice(count, rows, replace=False)
-    indices = _integers(rows, "int64", Range(0, count - 1), pattern, random)
-    if pattern == ORDINARY:
-        indices[0, 0] = count - 1
-    return indices
 
 
 def _integers(
@@ -197,3 +210,5 @@ def _probabilities(
 class Inputs(NamedTuple):
     arrays: list[Values]  # one for each of the case's
     upstream: dict[int, Values]  # by the position of a result; the first run fills it
+    constants: Mapping[str, Any] = {}  # that stand in place of the case's
+    is_wide: bool = False  # its floats have been widened to 64 bits

@@ -7,10 +7,10 @@ from typing import Any
 import ml_dtypes
 
 from copyhunt.model.case import OperatorCase
-from copyhunt.model.layout import Layout, round_up
+from copyhunt.model.layout import Bytes, Layout, round_up
 from copyhunt.runners.operators.errors import UndefinedCaseError
+from copyhunt.runners.operators.judging.bias import LEAST_SCORE
 from copyhunt.runners.operators.judging.bounds import is_float
-from copyhunt.runners.operators.judging.images import image_of
 from copyhunt.runners.operators.judging.inputs import Values
 from copyhunt.runners.operators.judging.judge import Judge
 from copyhunt.runners.operators.judging.results import GRADIENT_OF, Label
@@ -20,8 +20,7 @@ _MAX_BYTES = 16 << 20
 _MOST_SPELLED_OUT = 40  # elements; more are packed
 
 
-def buffers_source(layout: Layout, arrays: list[Values], alignment: int) -> str:
-    image = image_of(layout, arrays)
+def buffers_source(layout: Layout, image: Bytes, alignment: int) -> str:
     buffers = (
         image[start : start + round_up(size, alignment)]
         for start, size in zip(layout.starts, layout.sizes, strict=True)
@@ -41,6 +40,7 @@ def wanted_source(judge: Judge, label: Label) -> str:
         "values": array_literal(wide),
         "bound": array_literal(judge.whole_bound(label, coarsest)),
         "largest": float(ml_dtypes.finfo(coarsest).max) if is_float(wide) else None,
+        "most_bias": judge.most_bias(label, coarsest) if is_float(wide) else None,
     }
     return f"dict(\n{indented_lines(f'{key}={value}' for key, value in fields.items())}\n)"
 
@@ -66,24 +66,36 @@ def case_context(case: OperatorCase, subject: ScriptSubject) -> dict[str, Any]:
     """What the template needs to make the arguments, and to see which bytes may change."""
     layout = Layout(case)
     names = [argument.name for argument in case.arguments for _ in argument.arrays]
-    views = [_view(layout, index) for index in range(len(layout.arrays))]
-    arguments = {
-        argument.name: _source_of(value) if argument.arrays or argument.is_list else repr(value)
-        for argument, value in zip(case.arguments, case.bind(views), strict=True)
-    }
     written = defaultdict(list)
-    for index in (*layout.with_role("out"), *layout.with_role("inout")):
+    for index in layout.with_role("out", "inout", "workspace"):
         array = layout.arrays[index]
         place = array.itemsize, array.shape, array.steps, array.first
         written[layout.buffer_of[index]].append(place)
     owners = {buffer: names[index] for index, buffer in layout.buffer_of.items()}
     return {
         "is_packed": any("zlib" in literal for literal in subject.data.values()),
-        "arguments": arguments,
+        "arguments": argument_sources(case, subject, "constant"),
+        "shared": {each.name: each.same_as for each in case.arguments if each.same_as},
+        "workspaces": [layout.buffer_of[index] for index in layout.with_role("workspace")],
+        "least_score": LEAST_SCORE,
         "owners": list(owners.values()),
         "written": dict(written),
         "gradient_of": GRADIENT_OF,
     }
+
+
+def argument_sources(case: OperatorCase, subject: ScriptSubject, key: str) -> dict[str, str]:
+    """Under `key` and its name, the subject's data may have an argument's source."""
+    layout, sources = Layout(case), {}
+    views = [_view(layout, index) for index in range(len(layout.arrays))]
+    for argument, value in zip(case.arguments, case.bind(views), strict=True):
+        if argument.is_dtype:
+            source = f"torch.{value}" if subject.library == "torch" else f'np.dtype("{value}")'
+        else:
+            has_arrays = argument.arrays or argument.is_list or argument.same_as
+            source = _source_of(value) if has_arrays else repr(value)
+        sources[argument.name] = subject.data.get(f"{key} {argument.name}", source)
+    return sources
 
 
 def _view(layout: Layout, index: int) -> str:

@@ -13,7 +13,7 @@ import math
 import pkgutil
 import sys
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,6 +21,7 @@ ALIASES = {"np": "numpy", "cp": "cupy"}
 TORCH_OPS = "torch.ops."
 
 _LIBRARIES = {"numpy": "ndarray", "cupy": "ndarray", "torch": "Tensor"}
+_USUAL_PADDINGS = {-1, -100}
 _UNLIKELY_VALUE = 0.375
 
 Function = Callable[..., Any]
@@ -32,6 +33,8 @@ class SeenArray:
     dtype: str
     integers: tuple[int, ...] = ()  # the lowest and the highest
     is_unique: bool = False
+    padding: int | None = None  # its only negative value, which `integers` leaves out
+    is_rising: bool = False  # from 0, along its only axis
 
 
 @dataclass
@@ -40,9 +43,11 @@ class SeenArgument:
     imports: tuple[str, ...]  # the statements that its source needs
     name: str | None = None  # its parameter's, if the function has a signature
     is_keyword: bool = False  # it cannot be passed by position
+    is_in_signature: bool = False
     arrays: tuple[SeenArray, ...] = ()
     is_list: bool = False
     constant: bool | int | float | str | None = None
+    dtype: str | None = None  # if it is one
     numbers: tuple[int | float, ...] = ()  # if it is a list or tuple of those
     role: Literal["in", "out", "inout"] = "in"
     has_gradient: bool = False
@@ -110,7 +115,8 @@ class _Example:
         """In the order of the signature, and by position wherever that is possible."""
         by_position, by_keyword = call.args, {str(k.arg): k.value for k in call.keywords}
         names: dict[ast.expr, str] = {node: name for name, node in by_keyword.items()}
-        if signature := _signature_of(self.function):
+        signature = _signature_of(self.function)
+        if signature:
             try:
                 bound = signature.bind(*by_position, **by_keyword)
             except TypeError as error:
@@ -123,6 +129,7 @@ class _Example:
             seen = SeenArgument(
                 ast.unparse(node), imports, names.get(node), node not in by_position
             )
+            seen.is_in_signature = bool(signature and seen.name in signature.parameters)
             self.values.append(eval(seen.source, self._namespace))
             self.arguments.append(_described(seen, self.values[-1]))
 
@@ -164,8 +171,10 @@ def _described(seen: SeenArgument, value: Any) -> SeenArgument:
         raise ExampleError(f"{seen.source} has arrays, but is not one array or a flat list of them")
     elif type(value) in (bool, str) or _is_number(value):
         seen.constant = value
-    elif all(map(_is_number, items)):
+    elif items and all(map(_is_number, items)):
         seen.numbers = items
+    elif type(value).__name__ == "dtype" or type(value).__module__ == "numpy.dtypes":
+        seen.dtype = str(value).removeprefix("torch.")
     return seen
 
 
@@ -176,6 +185,10 @@ def _is_number(value: object) -> bool:
 def _seen_array(array: Any) -> SeenArray:
     seen = SeenArray(tuple(array.shape), str(array.dtype).removeprefix("torch."))
     if "int" in seen.dtype and (values := array.flatten().tolist()):
+        seen.is_rising = len(seen.shape) == 1 and values[0] == 0 and values == sorted(values)
+        negative = {value for value in values if value < 0}
+        if len(negative) == 1 and negative <= _USUAL_PADDINGS and max(values) >= 0:
+            seen.padding, values = negative.pop(), [value for value in values if value >= 0]
         seen.integers, seen.is_unique = (min(values), max(values)), len(set(values)) == len(values)
     return seen
 
@@ -190,6 +203,8 @@ def _library_of(value: object) -> str | None:
 def _leaves(value: Any) -> list[Any]:
     if isinstance(value, dict):
         value = list(value.values())
+    elif is_dataclass(value) and not isinstance(value, type):
+        value = [getattr(value, each.name) for each in fields(value)]
     if isinstance(value, list | tuple):
         return [leaf for each in value for leaf in _leaves(each)]
     return [value]

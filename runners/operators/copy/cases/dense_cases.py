@@ -1,6 +1,7 @@
 """Cases of contiguous arrays: casts, sizes, alignment and the length of the list."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import product
 
 from copyhunt.model.case import ITEMSIZES, CopyCase
@@ -89,6 +90,7 @@ def ways_of_calling() -> Iterator[CopyCase]:
         pairs = [pair(cast, 1000 + k) for k in range(count)]
         yield case(f"repeat/{count}/{cast}", *pairs, call="repeat")
         yield case(f"graph/{count}/{cast}", *pairs, call="graph")
+        yield replace(case(f"again/{count}/{cast}", *pairs), earlier_calls=1)
 
 
 def huge() -> Iterator[CopyCase]:

@@ -10,7 +10,7 @@ from copyhunt.model.layout import Layout
 from copyhunt.runners.operators.conversion import on_host, to_torch
 from copyhunt.runners.operators.declared import reference as references
 from copyhunt.runners.operators.declared.device_screen import DeviceScreen
-from copyhunt.runners.operators.declared.trial import make_trial, values_of
+from copyhunt.runners.operators.declared.trial import Verdict
 from copyhunt.runners.operators.judging.results import RESULT, Label
 from tests.runners.operators.declared.projects import cases_of, declaration, operator_of
 
@@ -28,7 +28,7 @@ def large(monkeypatch):
     module.double = torch.sin
     reference = references.Reference(operator_of(CONFIG).declaration, "torch", on_gpu=False)
     case = next(case for case in cases_of(CONFIG) if case.timed)
-    [x] = values_of(reference.declaration, case)
+    [x] = reference.inputs_for(case).arrays
     return reference, case, on_host(torch.sin(to_torch(x, "cpu")))
 
 
@@ -40,7 +40,7 @@ def with_last(values, last):
 
 def test_it_passes_only_what_is_right(large):
     reference, case, right = large
-    screen = DeviceScreen.of(reference, case, values_of(reference.declaration, case))
+    screen = DeviceScreen.of(reference, case, reference.inputs_for(case))
     assert screen.passes({LABEL: right})
     wrong = [with_last(right, last) for last in (right[-1, -1] + 1e-3, np.nan, np.inf)]
     for result in (*wrong, right.astype("float64"), right[:-1], right[None], None):
@@ -50,7 +50,7 @@ def test_it_passes_only_what_is_right(large):
 
 def test_what_it_doubts_gets_the_full_judges_finding(large):
     reference, case, right = large
-    trial = make_trial(reference, case, Layout(case))
+    trial = Verdict(reference, case, Layout(case)).trial
     assert trial.judge(trial.before, right) == []
     [fault] = trial.judge(trial.before, with_last(right, 2))
     assert fault.element.index == (2047, 1023)
@@ -59,4 +59,4 @@ def test_what_it_doubts_gets_the_full_judges_finding(large):
 def test_a_reference_that_gives_nan_is_not_screened(large):
     reference, case, _ = large
     sys.modules["checks"].double = torch.log
-    assert DeviceScreen.of(reference, case, values_of(reference.declaration, case)) is None
+    assert DeviceScreen.of(reference, case, reference.inputs_for(case)) is None

@@ -6,33 +6,9 @@ import numpy as np
 import pytest
 
 from benchmarks.declared_operators import ZOO, specimens
-from copyhunt.model.layout import Layout
-from copyhunt.runners.child.arrays import arrays_for
-from copyhunt.runners.operators.errors import UndefinedCaseError
-from tests.runners.operators.declared.projects import REFERENCE, cases_of, declaration, operator_of
+from tests.runners.operators.declared.projects import REFERENCE, declaration, first_fault
 
-_ARRAYS = arrays_for("numpy", on_gpu=False)
 _IN_NUMPY = [each for each in specimens() if not each.needs_torch]
-_CHEAP_FIRST = ["options", "values", "layout", "mixed", "list", "size", "time"]
-
-
-def first_fault(config, function, suite="quick"):
-    operator, judged = operator_of(config), 0
-    for case in sorted(cases_of(config, suite), key=lambda case: _CHEAP_FIRST.index(case.family)):
-        layout = Layout(case)
-        try:
-            trial = operator.trial(case, layout)
-        except UndefinedCaseError:
-            continue
-        image = trial.before.copy()
-        arguments = _ARRAYS.arguments(layout, layout.addresses(image.ctypes.data))
-        with np.errstate(all="ignore"):
-            returned = function(*arguments)
-        if faults := trial.judge(image, returned):
-            return faults[0]
-        judged += 1
-    assert judged
-    return None
 
 
 def judged(specimen, suite, monkeypatch):
@@ -79,9 +55,14 @@ def test_a_tolerance_replaces_the_bound_in_both_directions(fault_of):
     assert fault_of(one_ulp_off, "tolerance = 0").kind == "wrong_value"
 
 
-def test_integers_are_exact_even_with_a_tolerance(fault_of):
-    fault = fault_of(lambda x: 2 * x + (x > 90), "tolerance = 0.5", "int64")
+def test_integers_of_integers_are_exact_unless_steps_are_allowed(fault_of):
+    def one_off(x):
+        return 2 * x + (x > 90)
+
+    fault = fault_of(one_off, "tolerance = 0.5", "int64")
     assert (fault.kind, fault.element.bound) == ("wrong_value", None)
+    assert fault_of(one_off, "tolerance = { int64 = 1 }", "int64") is None
+    assert fault_of(lambda x: 2 * x + 2, "tolerance = { int64 = 1 }", "int64")
 
 
 @pytest.mark.parametrize(

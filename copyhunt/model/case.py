@@ -297,6 +297,15 @@ class AxisSize:
 
 
 @dataclass(frozen=True)
+class EarlierCall:
+    """One on other arrays, which a case's process makes first."""
+
+    arguments: tuple[Argument, ...]
+    backward: bool = False
+    hidden_sizes: tuple[AxisSize, ...] = ()
+
+
+@dataclass(frozen=True)
 class OperatorCase(_CaseBase):
     """A case of any operator but the copy."""
 
@@ -309,8 +318,18 @@ class OperatorCase(_CaseBase):
     backward: bool = False  # the call is followed by its backward pass
     group: str = ""  # its family, since its name starts with the operator's
     earlier_calls: int = 0
-    after: "OperatorCase | None" = None  # another call, which its process makes first
+    after: EarlierCall | None = None
     hidden_sizes: tuple[AxisSize, ...] = ()  # of the axes that no shape shows by themselves
+
+    @property
+    def earlier_case(self) -> "OperatorCase | None":
+        if self.after is None:
+            return None
+        return OperatorCase("earlier", self.operator, seed=self.seed + 1, **vars(self.after))
+
+    def following(self, earlier: "OperatorCase") -> Self:
+        call = EarlierCall(earlier.arguments, earlier.backward, earlier.hidden_sizes)
+        return replace(self, after=call)
 
     @property
     def family(self) -> str:

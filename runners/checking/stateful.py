@@ -59,8 +59,7 @@ def _candidates(seen: Observation) -> Iterator[Case]:
     yield replace(case, earlier_calls=1)
     if isinstance(case, OperatorCase):
         for earlier in islice(_likeliest_first(case, seen.detector.history), _MOST_EARLIER_CASES):
-            plain = replace(earlier, name="earlier", call="once", timed=False, group="")
-            yield replace(case, after=replace(plain, earlier_calls=0))
+            yield case.following(earlier)
     yield replace(case, earlier_calls=MOST_CALLS)
 
 

@@ -155,8 +155,9 @@ class Session:
     def _run_case(self, request: Request, case: Case) -> Reply:
         layout = Layout(case)
         try:
-            if isinstance(case, OperatorCase) and case.after and request.action in _CALLING:
-                self._call_earlier(case.after)
+            earlier = case.earlier_case if isinstance(case, OperatorCase) else None
+            if earlier and request.action in _CALLING:
+                self._call_earlier(earlier)
             if request.action in _MEASUREMENTS:
                 return self._time(case, layout, request.action)
             if request.action == "call":

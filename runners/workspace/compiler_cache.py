@@ -22,7 +22,7 @@ _NEVER_COMPILED = (".py", ".pyi", ".md", ".rst", ".toml", ".yml", ".yaml", ".ipy
 _KEY_PROGRAM = "copyhunt-compiler-key"
 _KEY_SCRIPT = """#!/bin/sh
 cksum < "$1" && "$1" --version
-case "${1##*/}" in *nvcc*) echo "$COPYHUNT_NATIVE_SOURCES" ;; esac
+case "${1##*/}" in *nvcc*) echo "$NATIVE_SOURCES_DIGEST" ;; esac
 """
 
 
@@ -66,7 +66,7 @@ def ccache_variables(
         "CCACHE_BASEDIR": str(checkout),
         "CCACHE_NOHASHDIR": "1",
         "CCACHE_COMPILERCHECK": f"{_KEY_PROGRAM} %compiler%; echo {recipe}",
-        "COPYHUNT_NATIVE_SOURCES": native_sources,
+        "NATIVE_SOURCES_DIGEST": native_sources,
     }
     return variables | ({"CCACHE_READONLY": "1", "CCACHE_NOSTATS": "1"} if is_read_only else {})
 

@@ -74,6 +74,7 @@ def script_of(repo, case_name, **changes):
     [operator] = declared_operators(config, on_gpu=False)
     [case] = [c for c in operator.cases("quick", 0, on_gpu=False) if c.name == case_name]
     workspace = Workspace(job, config, HOST_DEVICE, threading.Event(), operator=operator)
+    operator.load(lambda _: lambda *arguments: None)
     data = operator.script_data(case, Layout(case))
     return operator.repro_script(case, replace(workspace.script_subject, data=data, **changes))
 

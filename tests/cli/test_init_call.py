@@ -39,6 +39,9 @@ def total(x, count, shape, axis, *, dtype, fast):
     assert (count, shape) == (x.size, x.shape)
     return x.sum(axis, dtype)
 
+def ragged(x, cu_seqlens, cos, slots, mask, window):
+    return x + 1
+
 def divide(x, y):
     return x // y
 
@@ -131,15 +134,41 @@ def test_axes_roles_and_integers_follow_from_the_example(drafted, call, args):
     assert table["entry"] == call.partition("(")[0].replace(".", ":")
 
 
-def test_an_adapter_passes_what_a_declaration_cannot_and_keeps_sizes_true(drafted):
+def test_sizes_follow_the_axes_and_keywords_need_no_adapter(drafted):
+    call = f"mine.total({floats(2, 5)}, 10, (2, 5), 0, dtype=np.dtype('float32'), fast=True)"
+    table, draft = drafted(call, "mine:divide")
+    assert (table["entry"], draft.functions) == ("mine:total", [])
+    assert table["args"] == {
+        "x": {"shape": ["rows", "cols"], "dtype": ["float64"]},
+        "count": {"size": "rows * cols"},
+        "shape": {"size": ["rows", "cols"]},
+        "axis": 0,
+        "dtype": {"one_of": ["float32"], "type": "dtype"},
+        "fast": True,
+    }
+    assert draft.notes[0] == "count = 10 was taken to mean rows * cols."
+
+
+def test_an_adapter_passes_what_a_declaration_cannot(drafted):
     call = f"mine.total({floats(2, 5)}, 10, (2, 5), 0, dtype=np.float32, fast=True)"
     table, draft = drafted(call, "mine:total")
     assert (table["entry"], table["reference"]) == ("adapters:call_total", "checks:total_reference")
-    assert (list(table["args"]), table["args"]["fast"]) == (["x", "axis", "fast"], True)
-    assert draft.notes[0] == "count = 10 was taken to mean x.size."
     for function in map(function_of, draft.functions):
-        result = function(np.ones((3, 4)), 0, True)
+        result = function(np.ones((3, 4)), 12, (3, 4), 0, True)
         assert (result.tolist(), result.dtype) == ([3] * 4, "float32")
+
+
+def test_offsets_padding_halves_none_and_tuples_are_recognised(drafted):
+    arrays = f"{floats(10, 64)}, np.array([0, 4, 4, 10]), {floats(10, 32)}, np.array([7, -1, 2])"
+    arguments = drafted(f"mine.ragged({arrays}, None, (-1, -1))")[0]["args"]
+    assert arguments["x"]["shape"] == ["rows", "2 * cos_cols"]
+    assert arguments["cu_seqlens"] == {
+        "shape": ["slots_n + 1"],
+        "dtype": ["int64"],
+        "values": {"offsets": "rows"},
+    }
+    assert arguments["slots"]["values"] == {"below": "rows", "padding": -1}
+    assert (arguments["mask"], arguments["window"]) == ({"optional": True}, [-1, -1])
 
 
 def test_lists_share_their_shapes_and_a_list_of_numbers_follows_their_length(drafted):
@@ -196,7 +225,7 @@ def test_a_run_is_not_checked_until_the_reference_is_filled_in(repo):
     assert "Next: fill in norm in checks.py" in printed
     assert (repo.path / "copyhunt.toml").read_text() == (
         '[subject]\nimport_paths = ["src"]\narrays = "numpy"\n\n'
-        '[[operators]]\nname = "norm"\nentry = "adapters:call_norm"\nreference = "checks:norm"\n'
+        '[[operators]]\nname = "norm"\nentry = "mylib.ops:norm"\nreference = "checks:norm"\n'
         'args.x = { shape = ["rows", "cols"], dtype = ["float64"] }\n'
         'args.weight = { shape = ["cols"], dtype = "x" }\nargs.eps = 1e-06\n'
     )

@@ -60,7 +60,8 @@ class DeclaredOperator(WithReference, WithHugeCases[OperatorCase], WithScripts[O
         if not isinstance(case, OperatorCase) or case.operator != self.name:
             return False
         variant = variant_of(self.declaration, case)
-        if not is_valid(self.declaration, variant) or (case.after and not self.accepts(case.after)):
+        earlier = case.earlier_case
+        if not is_valid(self.declaration, variant) or (earlier and not self.accepts(earlier)):
             return False
         return build(self.declaration, variant).arguments == case.arguments
 

@@ -27,6 +27,7 @@ from copyhunt.runners.operators.repro_script import ScriptSubject, render_script
 def repro_script(declaration: Declaration, case: OperatorCase, subject: ScriptSubject) -> str:
     entry_module, _, function = subject.entry.partition(":")
     judge_module = (declaration.judge or "").partition(":")[0]
+    earlier = case.earlier_case
     written = {spec.name: spec.role for spec in declaration.arrays if spec.role in ("out", "inout")}
     return render_script(
         "declared",
@@ -41,7 +42,7 @@ def repro_script(declaration: Declaration, case: OperatorCase, subject: ScriptSu
         roles=written,
         differentiated=list(differentiated_names(declaration, case)) if case.backward else [],
         earlier_calls=case.earlier_calls,
-        earlier_arguments=case.after and argument_sources(case.after, subject, "earlier constant"),
+        earlier_arguments=earlier and argument_sources(earlier, subject, "earlier constant"),
         **case_context(case, subject),
     )
 
@@ -60,7 +61,7 @@ def script_data(
     data |= {f"constant {name}": repr(value) for name, value in verdict.inputs.constants.items()}
     if case.earlier_calls:
         data["other_values"] = buffers_source(layout, operator.decoy_image(case, layout), alignment)
-    if earlier := case.after:
+    if earlier := case.earlier_case:
         check_fits(sum((its_layout := Layout(earlier)).sizes))
         data["earlier"] = buffers_source(
             its_layout, operator.initial_image(earlier, its_layout), alignment

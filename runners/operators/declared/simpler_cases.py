@@ -37,19 +37,19 @@ def simpler_cases(
     def built(simpler: Variant, seed: int = case.seed) -> OperatorCase:
         return replace(build(declaration, simpler), seed=seed)
 
-    earlier = variant_of(declaration, case.after) if case.after else None
+    earlier = variant_of(declaration, case.earlier_case) if case.earlier_case else None
     for simpler in filter(
         is_allowed, _simpler_variants(declaration, variant, vary_dtypes=vary_dtypes)
     ):
         if earlier is None:
             yield built(simpler)
         elif is_allowed(alike := _changed_alike(earlier, variant, simpler)):
-            yield replace(built(simpler), after=built(alike, case.seed + 1))
+            yield built(simpler).following(built(alike))
     if earlier:
         for simpler in filter(
             is_allowed, _simpler_variants(declaration, earlier, vary_dtypes=vary_dtypes)
         ):
-            yield replace(case, after=built(simpler, case.seed + 1))
+            yield case.following(built(simpler))
     elif vary_dtypes and case.bytes_moved <= _MOST_BYTES_TO_RESEED:
         # In a few values, a plainer case can pass by luck. Its trait would then name a new fault.
         plainer = filter(is_allowed, _plainer_variants(declaration, variant, vary_dtypes=True))

@@ -1,4 +1,17 @@
-"""How far a sound result may lie from the reference in float64. docs/operators.md has the method.
+"""How far a sound result may lie from the reference in float64.
+
+A bound allows any sound order of summation, but no method that loses digits which the reference
+keeps. For an element x of a result that sums n terms, with ulps as shares, it is
+
+    (2 ulp of the result + (6 + sqrt(n) + n/256 + largest input) ulp of float32) * (|x| + rms)
+    + 8 * the reference's own error in the case's dtype
+    + 2 * how far the exact result moves when the inputs move by their rounding error.
+
+Where inputs repeat their errors add up, so n/4 replaces n/256. An exponential turns the largest
+input's size into a relative error. One run can be lucky, so the last two terms are the worst of up
+to 16 draws, and each element gets at least their 90th percentile. A tiny or constant case can
+cancel exactly in the reference, so it borrows them from a larger one. A float8 result gets one step
+of its own size, and the other terms are those of the dtype that it was rounded from.
 
 A bound starts with what rounding alone explains, which costs nothing and suits most results. For
 a result beyond it, `refine` measures how ill-conditioned the case is. That only ever widens a

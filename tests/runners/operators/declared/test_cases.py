@@ -1,8 +1,11 @@
+import json
+from itertools import combinations
 from math import prod
 
 import pytest
 
 from copyhunt.model.layout import Layout, is_huge
+from tests.paths import ROOT
 from tests.runners.operators.declared.projects import cases_of, declaration, operator_of
 
 LISTS = declaration().replace('shape = ["rows", "cols"]', "list = true")
@@ -64,3 +67,46 @@ def test_names_outlast_the_seed_and_a_new_limit_while_values_follow_the_seed():
     at, operator = names.index("double/options/rows=5,cols=37/float32"), operator_of(declaration())
     images = [operator.initial_image(c[at], Layout(c[at])).tobytes() for c in (first, again, other)]
     assert images[0] == images[1] != images[2]
+
+
+def with_axes(*names, extra=""):
+    return declaration(extra).replace('["rows", "cols"]', str(list(names)))
+
+
+def test_the_size_limit_gives_way_to_the_smallest_legal_sizes():
+    text = declaration("axes = { rows = { min = 128 }, cols = { min = 32000 } }")
+    families = {case.family for case in cases_of(text)}
+    assert families >= {"size", "options", "layout", "values", "mixed"}
+    left_out = operator_of(text).too_large("quick", 0, on_gpu=False)
+    assert "double/size/rows=4096,cols=32000/float32" in {case.name for case in left_out}
+
+
+@pytest.mark.parametrize("rank", [3, 6])
+def test_each_axis_and_each_pair_of_axes_passes_a_grids_limit(rank):
+    text = with_axes(*"abcdef"[: rank - 1], "dim", extra="axes = { dim = { one_of = [64] } }")
+    shapes = {case.arrays[0].shape for case in cases_of(text)}
+    for axis in range(rank - 1):
+        assert any(shape[axis] == 65537 for shape in shapes)
+    for a, b in combinations(range(rank - 1), 2):
+        assert any(min(shape[a], shape[b]) >= 256 for shape in shapes)
+
+
+def test_a_product_passes_the_grids_limit_though_one_axis_is_short():
+    shapes = {c.arrays[0].shape for c in cases_of(declaration("axes = { cols = { max = 32 } }"))}
+    assert (2049, 32) in shapes
+
+
+def test_listed_sizes_are_in_every_suite():
+    text = declaration("cases = [{ rows = 97, cols = 20480 }, { cols = 11 }]")
+    names = {case.name for case in cases_of(text, "smoke")}
+    assert {f"double/listed/rows={r},cols={c}/float32" for r, c in ((97, 20480), (5, 11))} <= names
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [("matrix", declaration()), ("lists", LISTS), ("four axes", with_axes(*"abcd"))],
+)
+def test_the_released_cases_keep_their_names_and_digests(kind, text):
+    released = json.loads((ROOT / "tests/data/released/declared_cases.json").read_text())[kind]
+    digests = {case.name: case.digest for case in cases_of(text)}
+    assert released.items() <= digests.items()

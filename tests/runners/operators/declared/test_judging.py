@@ -11,18 +11,23 @@ from tests.runners.operators.declared.projects import REFERENCE, declaration, fi
 _IN_NUMPY = [each for each in specimens() if not each.needs_torch]
 
 
+def cheap_or_slow(specimen):
+    is_slow = specimen.kind in ("attention", "grouped_attention", "foreach_add")
+    return pytest.param(specimen, id=specimen.name, marks=[pytest.mark.slow] * is_slow)
+
+
 def judged(specimen, suite, monkeypatch):
     monkeypatch.syspath_prepend(ZOO)
     module, _, name = specimen.entry.partition(":")
     return first_fault(specimen.config(), getattr(import_module(module), name), suite)
 
 
-@pytest.mark.parametrize("wrong", [s for s in _IN_NUMPY if not s.is_right], ids=lambda s: s.name)
+@pytest.mark.parametrize("wrong", [cheap_or_slow(s) for s in _IN_NUMPY if not s.is_right])
 def test_a_careless_method_is_wrong(wrong, monkeypatch):
     assert judged(wrong, "quick", monkeypatch).kind in ("wrong_value", "source_changed")
 
 
-@pytest.mark.parametrize("right", [s for s in _IN_NUMPY if s.is_right], ids=lambda s: s.name)
+@pytest.mark.parametrize("right", [cheap_or_slow(s) for s in _IN_NUMPY if s.is_right])
 def test_a_sound_method_is_right(right, monkeypatch):
     assert judged(right, "smoke", monkeypatch) is None
 

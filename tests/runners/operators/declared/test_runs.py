@@ -1,5 +1,8 @@
 """Whole runs on the host, with child processes."""
 
+import shlex
+import subprocess
+import sys
 from textwrap import dedent
 
 import pytest
@@ -8,6 +11,7 @@ from copyhunt.git import git
 from copyhunt.model.job import Job, Options
 from copyhunt.runners.machine.devices import HOST_DEVICE
 from copyhunt.runners.run_jobs import run_jobs
+from tests.paths import ROOT
 from tests.runners.operators.declared.projects import (
     FEW,
     REFERENCE,
@@ -17,7 +21,7 @@ from tests.runners.operators.declared.projects import (
     shape_of,
     statuses,
 )
-from tests.subjects import copyhunt_json
+from tests.subjects import CONFIG, copyhunt, copyhunt_json
 
 WRONG = "def double(x):\n    return 2 * x + (x.shape[1] > 3)\n"
 TOO_LARGE = "def double(x):\n    return 2.1 * x\n"
@@ -182,3 +186,102 @@ def test_processes_that_load_side_by_side_warm_up_before_any_is_timed(repo, tmp_
     cases = ("double/size/rows=5,cols=3/*", "double/time/*")
     repo.run(cases, suite="quick", checks=("values",), rounds=2)
     assert log.read_text().split()[-4:] == ["15", "15", "1000000", "1000000"]
+
+
+def test_what_was_not_judged_is_counted(repo):
+    commit_operator(repo, reference="def double(x):\n    return 2 * x * (x / x)\n")
+    cases = ("double/values/x-zeros/rows=5,cols=37/*", "double/size/rows=*,cols=9/*")
+    [summary] = repo.run(cases, suite="quick", checks=("values",)).operators
+    assert summary.too_large == 1
+    assert summary.unjudged_elements >= 37
+
+
+@pytest.mark.parametrize(
+    ("extra", "cases", "words"),
+    [
+        ("tolerance = 0.99", FEW, "a result of zeros would pass"),
+        ("", (FEW[1], "double/size/rows=1048577,*"), "`size` cases were left out for their size"),
+    ],
+)
+def test_an_operator_that_lost_a_family_is_not_clean(repo, extra, cases, words):
+    sign = "def double(x):\n    return (x > 0) * 2.0 - 1 + 0 * x\n"
+    commit_operator(repo, sign, extra, reference=sign + "# the same")
+    values = repo.run(cases, suite="quick", checks=("values",)).checks[0]
+    assert values.status == "not_checked"
+    assert words in values.reason
+
+
+def test_a_timed_case_is_judged_after_many_calls(repo):
+    kernel = """
+        latest = [None, 0]
+
+        def double(x):
+            latest[:] = x, (latest[1] + 1 if x is latest[0] else 0)
+            return 2 * x + (latest[1] >= 5)
+        """
+    commit_operator(repo, kernel)
+    report = repo.run(("double/time/*",), checks=("values",), rounds=1)
+    [finding] = report.findings
+    assert (finding.smallest.earlier_calls, shape_of(finding)) == (5, (1, 1))
+    assert report.timings == ()
+
+
+def test_a_copy_that_skips_a_list_it_has_just_seen(repo, tmp_path):
+    copy = """
+        latest = [None]
+
+        def foreach_copy(dsts, srcs):
+            if dsts is not latest[0]:
+                for dst, src in zip(dsts, srcs):
+                    dst[...] = src
+            latest[0] = dsts
+        """
+    repo.commit(python=copy, config=CONFIG)
+    options = ("--case", "again/*", "--case", "time/small/*", "--check", "values", "--rounds", 0)
+    [finding] = repo.ask("run", *options, status=1)["findings"]
+    assert finding["smallest"]["earlier_calls"] == 1
+    copyhunt(*shlex.split(finding["repro"])[1:], "--script", tmp_path / "script.py")
+    script = subprocess.run(
+        [sys.executable, tmp_path / "script.py"], cwd=repo.path, capture_output=True
+    )
+    assert b"expected" in script.stderr
+
+
+def test_the_cases_are_listed_and_none_is_run(repo):
+    commit_operator(repo, "import os\nos.abort()\n")
+    listed = repo.ask("cases", "--case", "double/size/*,cols=9/*")
+    assert "double/size/rows=65537,cols=9/float32" in listed["cases"]
+    assert list(listed["skipped"]) == ["double/size/rows=1048577,cols=9/float32"]
+    commit_operator(repo)
+    options = ("--suite", "smoke", "--check", "values", "--rounds", 0)
+    ran = repo.ask("run", *options, status=3)["operators"][0]["cases"]
+    assert len(copyhunt("cases", "--repo", repo.path, *options).stdout.splitlines()) == ran
+
+
+def test_inputs_and_the_judge_come_from_the_base(repo):
+    checks = """
+        from limits import MOST
+
+        def make(rng, x):
+            return {"x": abs(x) + 1}
+
+        def bounded(result, x):
+            assert x.min(initial=1) >= 1 or (x != x).any()
+            assert not (result > MOST * x).any(), "too large"
+        """
+    config = declaration('inputs = "checks:make"').replace("reference", "judge")
+    files = {"checks.py": checks, "kernel.py": RIGHT, "limits.py": "MOST = 2"}
+    base = repo.commit(config=config.replace("checks:double", "checks:bounded"), files=files)
+    head = repo.commit(files={"kernel.py": TOO_LARGE, "limits.py": "MOST = 3"})
+    options = Options(FEW, 0, None, ("values",), terms=base)
+    [report] = run_jobs([Job(head, "quick", 0, str(repo.path), options=options)], HOST_DEVICE)
+    assert [finding.message for finding in report.findings] == ["checks:bounded says: too large"]
+
+
+@pytest.mark.slow
+@pytest.mark.needs("g++")
+def test_the_examples_are_clean(repo):
+    pytest.importorskip("torch")
+    repo.commit(files={p.name: p.read_text() for p in (ROOT / "examples/operators").glob("*.*")})
+    report = repo.run((), checks=("values",))
+    assert (len(report.operators), statuses(report)["values"]) == (8, "clean")

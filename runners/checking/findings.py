@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from copyhunt.analysis.fingerprints import fingerprint
-from copyhunt.model.case import COPY_NAME, OperatorCase
+from copyhunt.model.case import COPY_NAME, Case, CopyCase, OperatorCase
 from copyhunt.model.layout import is_huge
 from copyhunt.model.report import MAX_LISTED_CASES, Fault, Finding
 from copyhunt.runners.checking.detectors.base import Detector, Sanitizer
@@ -151,8 +151,11 @@ def _fold_by_case(
             groups[latest[kind]].members.append(seen)
             continue
         is_same = partial(_is_of_kind, kind)
-        smallest, is_finished = shrinker.shrink(seen, is_same, vary_dtypes=True)
-        key = fingerprint(kind, *seen.detector.operator.identity(smallest.case))
+        may_be_news = partial(_may_be_news, seen, groups)
+        smallest, is_finished = shrinker.shrink(
+            seen, is_same, vary_dtypes=True, is_worth_trying=may_be_news
+        )
+        key = _key_by_case(seen, smallest.case)
         if not is_finished:  # a half-shrunk case would pass for a fault of its own
             key = latest.get(kind, key)
         is_new = key not in groups and budget.trials
@@ -184,6 +187,18 @@ def _explaining(seen: Observation, groups: dict[str, _Group]) -> _Group | None:
     return next((group for group in alike if family.explains(group.best.case, seen.case)), None)
 
 
+def _key_by_case(seen: Observation, smallest: Case) -> str:
+    return fingerprint(seen.fault.kind, *seen.detector.operator.identity(smallest))
+
+
+def _may_be_news(
+    seen: Observation, groups: dict[str, _Group], case: Case, instead_of: Case
+) -> bool:
+    """Smaller sizes would only lead to a known fault, at dozens of runs of a reference each."""
+    key = _key_by_case(seen, instead_of)
+    return isinstance(case, CopyCase) or key not in groups or _key_by_case(seen, case) != key
+
+
 def _is_of_kind(kind: str, fault: Fault) -> bool:
     return fault.kind == kind
 
@@ -201,7 +216,7 @@ def _add_stateful(groups: dict[str, _Group], smallest: Observation) -> str:
         kind, "intermittent", *([] if operator.name == COPY_NAME else [operator.name])
     )
     if smallest.case.earlier_calls:  # which is all that it needs, so it is like any other fault
-        key = fingerprint(kind, *operator.identity(smallest.case))
+        key = _key_by_case(smallest, smallest.case)
     groups.setdefault(key, _Group(smallest, is_stateful=True))
     return key
 

@@ -71,6 +71,7 @@ class Shrinker:
         *,
         vary_dtypes: bool,
         reserve: Budget = _NOTHING,
+        is_worth_trying: Callable[[Case, Case], bool] = lambda case, instead_of: True,
     ) -> tuple[Observation, bool]:
         """The smallest that was found, and whether the search ended with `reserve` unspent."""
         operator = seen.detector.operator
@@ -82,7 +83,7 @@ class Shrinker:
             for case in operator.simpler_cases(seen.case, seen.fault, vary_dtypes=vary_dtypes):
                 if not self.has_budget(reserve):
                     return seen, False
-                is_new = _nameless(case) not in visited
+                is_new = _nameless(case) not in visited and is_worth_trying(case, seen.case)
                 simpler = self.reproduce(seen, case, is_same) if is_new else None
                 # A fault of layout or size must not turn into one of values along the way.
                 if simpler and (of_values or not self._with_values_alone(simpler, is_same)):

@@ -16,7 +16,7 @@ from copyhunt.runners.operators.judging.bounds import is_float, rounding_floor, 
 from copyhunt.runners.operators.judging.inputs import Inputs
 from copyhunt.runners.operators.judging.results import GRADIENT_OF, Results
 
-_LEAST_BYTES = 8 << 20
+_LEAST_BYTES = 256 << 10
 
 
 class DeviceScreen:

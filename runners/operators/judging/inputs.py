@@ -1,6 +1,7 @@
 """The seeded values of a declared operator's arrays."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from math import prod
 from typing import Any, NamedTuple
 
@@ -22,7 +23,8 @@ from copyhunt.runners.operators.judging.index_inputs import (
 Values = NDArray[Any]
 _Pattern = Callable[[Values, np.random.Generator, str], Values]
 
-_MOST_DRAWN = 1_000_003  # a larger array repeats itself; prime, so that no two rows are alike
+_MOST_DRAWN = 1 << 14  # a larger array is cut from a pool, which is quicker
+_POOL_LENGTH = 1_000_003  # prime, so that no two rows are alike where an array repeats it
 _SMALL_INTEGER = 100
 # A mean that leaves few of the dtype's digits for the spread, but still some.
 _OFFSETS = {"float64": 1e7, "float32": 4e3, "float16": 30.0, "bfloat16": 10.0}
@@ -126,11 +128,22 @@ def input_values(
 
 
 def normal_values(random: np.random.Generator, shape: tuple[int, ...], dtype: str) -> Values:
-    count = min(prod(shape), _MOST_DRAWN)
+    if prod(shape) <= _MOST_DRAWN:
+        return _drawn(random, prod(shape), dtype).reshape(shape)
+    start, pool = int(random.integers(_POOL_LENGTH)), _pool_twice(dtype)
+    return np.resize(pool[start : start + min(prod(shape), _POOL_LENGTH)], shape)
+
+
+def _drawn(random: np.random.Generator, count: int, dtype: str) -> Values:
     values: Values = random.standard_normal(count)
     if dtype.startswith("complex"):
         values = values + 1j * random.standard_normal(count)
-    return np.resize(values.astype(numpy_dtype(dtype)), shape)
+    return values.astype(numpy_dtype(dtype))
+
+
+@cache
+def _pool_twice(dtype: str) -> Values:
+    return np.tile(_drawn(np.random.default_rng(0), _POOL_LENGTH, dtype), 2)
 
 
 def array_values(

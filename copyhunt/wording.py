@@ -5,7 +5,7 @@ from datetime import datetime
 from math import isfinite
 
 from copyhunt.model.case import COPY_NAME
-from copyhunt.model.report import SUPPORT, Finding, OperatorSummary, Report
+from copyhunt.model.report import CHANGE, SUPPORT, Finding, OperatorSummary, Report
 
 OUTCOME_MARKS = {"clean": "✓", "faults": "✗", "not_checked": "?", "build_failed": "⊘"}
 VERDICTS = {"passed": "✓ Nothing got worse", "worse": "✗ Worse", "not_checked": "? Not checked"}
@@ -15,6 +15,10 @@ _TIME_UNITS = ((1, "s"), (1e3, "ms"), (1e6, "µs"))
 _BYTE_UNITS = ((1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB"))
 _TIMED_COPIES = ("time/", "project/")  # no operator can have these names
 _SPANS = ((86_400, "d"), (3600, "h"), (60, "min"))
+_WITHOUT_A_REFERENCE = {
+    "itself": "whether its values are right (they are compared only with its own)",
+    "nothing": "its values, which are random",
+}
 
 
 def words(name: str) -> str:
@@ -163,7 +167,8 @@ def not_judged(operator: OperatorSummary) -> str:
         (operator.unproven, "case", "that zeros would pass"),
         (operator.unjudged_elements, "element", "with no one right value"),
     )
-    return ", ".join(f"{counted(count, noun)} {why}" for count, noun, why in counts if count)
+    parts = [f"{counted(count, noun)} {why}" for count, noun, why in counts if count]
+    return ", ".join(filter(None, (_WITHOUT_A_REFERENCE.get(operator.held_to), *parts)))
 
 
 def judged_by(operator: OperatorSummary) -> str:
@@ -191,6 +196,8 @@ def fault_name(finding: Finding) -> str:
         return f"Illegal {finding.access}{size}"
     if finding.detector == SUPPORT:
         return "Support lost"
+    if finding.detector == CHANGE:
+        return "Changed values"
     return words(finding.kind).capitalize()
 
 

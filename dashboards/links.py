@@ -43,8 +43,10 @@ def evidence_link(alert: Alert) -> str:
         return "/fleet"
     if alert.outside and alert.kind == "slowdown":
         return link("/compare", base_run=alert.outside.earlier_run, head_run=alert.run_id)
-    # A slowdown's run is the probe that confirmed it. Only a comparison shows dropped cases.
-    if alert.kind == "slowdown" or (alert.kind == "not_checked" and alert.footprint):
+    # A slowdown's run is the probe that confirmed it. Only a comparison shows what is
+    # dropped or changed.
+    is_of_two_runs = alert.footprint and (alert.kind == "not_checked" or alert.footprint.before)
+    if alert.kind == "slowdown" or is_of_two_runs:
         return link("/compare", head_run=alert.run_id)
     is_finding = alert.kind in ("finding", "support")
     return finding_link(alert.run, alert.key) if is_finding else f"/runs/{alert.run_id}"

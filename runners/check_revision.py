@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 from copyhunt.analysis.evidence import evidence_of, with_coverage
 from copyhunt.analysis.fingerprints import fingerprint
@@ -15,6 +16,7 @@ from copyhunt.model.report import (
     SUPPORT,
     VALUES,
     Check,
+    HeldTo,
     OperatorSummary,
     Report,
 )
@@ -29,6 +31,8 @@ from copyhunt.runners.commands.benchmarks import BenchmarkUnderTest
 from copyhunt.runners.commands.tests import CommandUnderTest
 from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.machine.gpu_sharing import loads_at_once
+from copyhunt.runners.operators.base import Operator
+from copyhunt.runners.operators.declared.operator import DeclaredOperator
 from copyhunt.runners.operators.parts import Family
 from copyhunt.runners.progress import Progress
 from copyhunt.runners.testable import Checked, Sampler, Testable
@@ -90,6 +94,7 @@ class OperatorUnderTest:
             outcome=report.outcome,
             refused=len(report.unsupported),
             reference_from=reference_from(self.workspace),
+            held_to=_held_to(self.workspace.operator),
         )
         findings = tuple(replace(finding, operator=name) for finding in report.findings)
         return replace(report, findings=findings, operators=(summary,))
@@ -104,6 +109,15 @@ class OperatorUnderTest:
         report = replace(blank, checks=(check,), findings=(finding,), cases=names)
         incidental = [case.name for case in self.cases if case.is_incidental]
         return with_coverage(report, {}, {key: {VALUES: names}}, incidental)
+
+
+def _held_to(operator: Operator[Any]) -> HeldTo:
+    declaration = operator.declaration if isinstance(operator, DeclaredOperator) else None
+    if declaration is None or declaration.reference:
+        return "reference"
+    if declaration.calls and not declaration.is_random:
+        return "itself"
+    return "judge" if declaration.judge else "nothing"
 
 
 def _named_progress(progress: Progress, operator: str, stage: str, done: int, total: int) -> None:

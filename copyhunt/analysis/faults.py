@@ -6,15 +6,18 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
+from copyhunt.analysis.changed_values import has_changed
 from copyhunt.analysis.evidence import NO_CASES, Cases, Evidence, union
 from copyhunt.analysis.fingerprints import bare_function
 from copyhunt.model.globs import command_of
-from copyhunt.model.report import SUPPORT, Finding
+from copyhunt.model.report import CHANGE, SUPPORT, Finding
+from copyhunt.model.summaries import CaseSummary
 
 # absent: enough to tell which commit brought a fault in, but not to call it fixed.
 Presence = Literal["shown", "fixed", "absent", "unknown"]
 
 _FINGERPRINTS_KEPT = 50
+_BY_CHANGE: dict[bool | None, Presence] = {True: "shown", False: "fixed", None: "unknown"}
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Footprint:
     is_whole: bool = True  # else more cases may have shown it
     is_spread: bool = False  # it stands for these cases alone; the fault was there in others
     in_command: bool = False  # whose one case may hold any number of faults
+    before: CaseSummary | None = None  # the results that a case had, if the fault is their change
 
     @cached_property
     def all_cases(self) -> Cases:
@@ -54,6 +58,8 @@ class Footprint:
 def nature_of(finding: Finding) -> str:
     if finding.detector == SUPPORT:
         return SUPPORT
+    if finding.detector == CHANGE:
+        return f"{CHANGE} {finding.fingerprint}"  # no two changes are one
     return f"{finding.kind} {finding.access or ''}".strip()
 
 
@@ -73,6 +79,7 @@ def footprint_of(finding: Finding, evidence: Evidence) -> Footprint:
         _site_of(finding),
         is_whole=not (is_sampled or finding.fingerprint in evidence.cut),
         in_command=finding.smallest is None,
+        before=finding.before,
     )
 
 
@@ -103,6 +110,8 @@ def match_faults(known: Sequence[Footprint], seen: Sequence[Footprint]) -> list[
 
 def presence(fault: Footprint, evidence: Evidence, match: Footprint | None) -> Presence:
     """`match` is what `match_faults` found for it in this evidence."""
+    if fault.before:
+        return _BY_CHANGE[has_changed(fault.before, evidence.report)]
     cases, unsupported = fault.all_cases, evidence.report.unsupported.keys()
     if fault.nature == SUPPORT and not unsupported.isdisjoint(cases):
         return "shown"

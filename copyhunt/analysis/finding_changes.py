@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
+from copyhunt.analysis.changed_values import changed_values
 from copyhunt.analysis.evidence import NO_CASES, Cases, Evidence, union
 from copyhunt.analysis.faults import (
     Footprint,
@@ -82,11 +83,11 @@ def in_cases(finding: Finding, cases: Collection[str]) -> Finding:
 
 
 def findings_since(base: Evidence, head: Evidence) -> list[Finding]:
-    """The head's findings, and the support that it has lost since the base.
+    """The head's findings, the values that have changed since the base, and the support it lost.
 
     A report knows only what its parent supported, and the base may be much older.
     """
-    findings = list(head.report.findings)
+    findings = [*head.report.findings, *changed_values(base.report, head.report)]
     reported = union(finding.cases for finding in findings if finding.detector == SUPPORT)
     lost = lost_support(head.report.unsupported, base.ran - base.failing - reported)
     if lost is None:

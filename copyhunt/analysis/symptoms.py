@@ -23,6 +23,7 @@ from copyhunt.model.explanation import Explanation
 from copyhunt.model.globs import matches
 from copyhunt.model.job import Options
 from copyhunt.model.report import NO_CASES, SUPPORT, TIMING, VALUES, Finding, Metric, Report
+from copyhunt.model.summaries import CaseSummary
 from copyhunt.wording import headline, listed, location
 
 SymptomKind = Literal["finding", "support", "build", "slowdown"]
@@ -44,13 +45,21 @@ class Symptom:
     before: RoundStats | None = None
     ratio: float | None = None
     is_spread: bool = False  # the finding was there before, in other cases
+    values_before: CaseSummary | None = None
 
     @property
     def footprint(self) -> Footprint:
         """As far as a probe, which runs only these cases, can see it."""
         nature = SUPPORT if self.kind == "support" else self.nature
         cases = {self.detector: self.cases}
-        return Footprint((self.key,), nature, cases, self.cases, is_spread=self.is_spread)
+        return Footprint(
+            (self.key,),
+            nature,
+            cases,
+            self.cases,
+            is_spread=self.is_spread,
+            before=self.values_before,
+        )
 
 
 @dataclass(frozen=True)
@@ -84,6 +93,7 @@ def symptom_of(finding: Finding, *, is_spread: bool = False) -> Symptom:
         finding.detector,
         nature_of(finding),
         is_spread=is_spread,
+        values_before=finding.before,
     )
 
 

@@ -27,6 +27,7 @@ from copyhunt.cli.commands import (
     init,
     nightly,
     project,
+    record,
     repro,
     restore,
     run,
@@ -47,7 +48,7 @@ _OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
-    *(init.init, run.run, cases.cases, compare.compare, hunt.hunt, repro.repro),
+    *(init.init, record.record, run.run, cases.cases, compare.compare, hunt.hunt, repro.repro),
     *(demo.demo, doctor.doctor, serve.serve, runner.runner, nightly.nightly, submit.submit),
     *(export.export, upload.upload, backup.backup, restore.restore),
 ):

@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args
 import ml_dtypes
 import numpy as np
 
+from copyhunt.config.recorded_calls import CallsFile
 from copyhunt.config.size_expressions import Size, axes_in, size_at
 from copyhunt.model.case import Constant, Role
 from copyhunt.model.dtypes import is_integer, numpy_dtype
@@ -180,6 +181,11 @@ class Declaration:
     inputs: str | None = None
     judge: str | None = None
     propagates_nan: bool = True
+    # A recorded operator has these in place of `args`.
+    calls: str | None = None  # the path of its file
+    layouts: tuple[LayoutName, ...] = LAYOUTS
+    is_random: bool = False
+    recording: CallsFile | None = None
     # The text of modules from the place where the declaration was found, by their names.
     check_texts: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
     adapters: dict[str, str] = field(default_factory=dict, compare=False, repr=False)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from copyhunt.config.declaration import Declaration
 from copyhunt.config.operator_tables import parse_declarations
+from copyhunt.config.recorded_calls import parse_calls
 from copyhunt.config.subject import SubjectConfig
 from copyhunt.importers.options import ReadOptions
 from copyhunt.model.case import CopyCase
@@ -21,6 +22,7 @@ from copyhunt.support.plain import from_plain
 
 FILE_NAME = "copyhunt.toml"
 MAX_BYTES = 1 << 20
+_MAX_BYTES_WITH_MODULES = 16 << 20
 
 # Keys of [requires] that commits may hold, and those cannot be edited.
 _ALWAYS_MET = ("declared_operators", "releases", "pins")
@@ -141,6 +143,7 @@ class _Modules:
 
     references: dict[str, str] = field(default_factory=dict)
     adapters: dict[str, str] = field(default_factory=dict)
+    calls: dict[str, str] = field(default_factory=dict)  # the text of recordings, by their paths
 
     def __post_init__(self) -> None:
         if not all(name.isidentifier() for name in self.adapters):
@@ -149,7 +152,7 @@ class _Modules:
 
 def parse_config(text: str, *, may_be_empty: bool = False) -> Config:
     """`may_be_empty` is for a file that is about to get its first operator."""
-    if len(text) > MAX_BYTES:
+    if len(text.partition("\n[modules.")[0]) > MAX_BYTES or len(text) > _MAX_BYTES_WITH_MODULES:
         raise InputError(f"{FILE_NAME} is larger than the limit of {MAX_BYTES >> 20} MiB")
     if not (text.strip() or may_be_empty):
         raise InputError(f"{FILE_NAME} is empty; delete it and run `copyhunt init`")
@@ -174,6 +177,9 @@ def _config_from(data: dict[str, Any], may_be_empty: bool) -> Config:
                 if name in each.check_modules
             },
             adapters=modules.adapters,
+            recording=parse_calls(text, each.calls)
+            if each.calls and (text := modules.calls.get(each.calls))
+            else None,
         )
         for each in parse_declarations(data.pop("operators", []))
     )

@@ -1,10 +1,15 @@
 """Reads [[operators]] tables. Each mistake is named by its key, with an example."""
 
+from dataclasses import replace
+from pathlib import PurePosixPath
+
 from copyhunt.config.argument_tables import DTYPES, MAX_CHOICES, NAME, ArgumentTables
 from copyhunt.config.declaration import (
+    LAYOUTS,
     ArraySpec,
     Axis,
     Declaration,
+    LayoutName,
     ordinary_sizes,
 )
 from copyhunt.config.keyed_table import KeyedTable
@@ -16,6 +21,7 @@ from copyhunt.support.errors import InputError
 
 MAX_OPERATORS = 500
 
+_KEYS_OF_GENERATED_CASES = {"args", "axes", "cases", "gradients", "inputs", "timed"}
 _TAKEN_NAMES = (COPY_NAME, "bench", "found", "project", "random", "test", "time")
 
 OPERATOR_EXAMPLES = {
@@ -33,6 +39,8 @@ OPERATOR_EXAMPLES = {
     "overwrites": '["x"]',
     "tolerance": "{ float32 = 1e-3 }",
     "propagates_nan": "false",
+    "calls": '"copyhunt-calls/layer_norm.json"',
+    "random": "true",
     "layouts": '["unaligned", "sliced"]',
 }
 
@@ -59,38 +67,62 @@ def _declaration(table: KeyedTable) -> Declaration:
     if problem := why_not_a_name(name):
         raise table.mistake("name", problem)
     entry, reference, judge, inputs = _functions(table)
+    common = Declaration(
+        name,
+        entry,
+        reference,
+        args=(),
+        axes={},
+        refuses=_refusals(table),
+        overwrites=table.get("overwrites", tuple[str, ...], ()),
+        tolerance=_tolerance(table),
+        judge=judge,
+        propagates_nan=table.get("propagates_nan", bool, True),
+    )
+    return _recorded(table, common) if "calls" in table.data else _declared(table, common, inputs)
+
+
+def _recorded(table: KeyedTable, common: Declaration) -> Declaration:
+    if keys := table.data.keys() & _KEYS_OF_GENERATED_CASES:
+        raise table.mistake("calls", f"lists the operator's cases, so it takes no {min(keys)}")
+    path = PurePosixPath(calls := table.get("calls", str))
+    if path.is_absolute() or ".." in path.parts or not (path.name and calls.isprintable()):
+        raise table.mistake("calls", "must be a file beside or below copyhunt.toml")
+    return replace(
+        common,
+        calls=str(path),
+        layouts=table.get("layouts", tuple[LayoutName, ...], LAYOUTS),
+        is_random=table.get("random", bool, False),
+    )
+
+
+def _declared(table: KeyedTable, common: Declaration, inputs: str | None) -> Declaration:
+    if "random" in table.data:
+        raise table.mistake("random", "is for a recorded operator; give this one a judge")
     arguments = ArgumentTables(table)
     args = arguments.specs()
     arrays = [spec for spec in args if isinstance(spec, ArraySpec)]
     if not arrays:
         raise table.mistake("args", "needs at least one array")
-    overwrites = table.get("overwrites", tuple[str, ...], ())
     read_only = [spec.name for spec in arrays if spec.role == "in"]
-    table.check_known("overwrites", overwrites, read_only, "an input array")
+    table.check_known("overwrites", common.overwrites, read_only, "an input array")
     gradients = table.get("gradients", bool, False)
     if gradients and not any(spec.has_gradient(d) for spec in arrays for d in spec.dtypes):
         raise table.mistake("gradients", "needs an input array of a float dtype")
-    if gradients and reference is None:
+    if gradients and common.reference is None:
         raise table.mistake("gradients", "needs a reference, since a judge sees no gradients")
     limits = table.get("axes", dict[str, Axis], {})
     axes = dict.fromkeys(arguments.axes_of(args, list(limits)), Axis())
     table.check_known("axes", limits, axes, "an axis of any shape")
     axes |= limits
-    declaration = Declaration(
-        name,
-        entry,
-        reference,
-        args,
-        axes,
-        gradients,
-        _listed_sizes(table, "timed", axes),
-        _refusals(table),
-        overwrites,
-        _tolerance(table),
-        _listed_sizes(table, "cases", axes),
-        inputs,
-        judge,
-        table.get("propagates_nan", bool, True),
+    declaration = replace(
+        common,
+        args=args,
+        axes=axes,
+        gradients=gradients,
+        timed=_listed_sizes(table, "timed", axes),
+        cases=_listed_sizes(table, "cases", axes),
+        inputs=inputs,
     )
     _check_calls_can_be_made(table, declaration)
     return declaration
@@ -98,7 +130,9 @@ def _declaration(table: KeyedTable) -> Declaration:
 
 def _functions(table: KeyedTable) -> tuple[str, str | None, str | None, str | None]:
     for key in ("entry", "reference", "judge", "inputs"):
-        is_needed = key == "entry" or (key == "reference" and "judge" not in table.data)
+        is_needed = key == "entry" or (
+            key == "reference" and table.data.keys().isdisjoint(("judge", "calls"))
+        )
         if (is_needed or key in table.data) and not CALLABLE.fullmatch(table.get(key, str)):
             raise table.mistake(key, 'must look like "module:function"')
     entry, reference = table.data["entry"], table.data.get("reference")

@@ -34,6 +34,8 @@ Call = Literal["once", "repeat", "graph", "new"]
 Role = Literal["in", "out", "inout", "workspace"]
 Scalar = bool | int | float | str
 Constant = Scalar | tuple[Scalar, ...] | None
+# What a constant stands for, if plain data cannot be that. A dtype or a NaN is given by its name.
+ConstantType = Literal["dtype", "float", "list"]
 
 
 class CaseTable(NamedTuple):
@@ -154,7 +156,7 @@ class Argument:
     constant: Constant = None
     values: str = ORDINARY  # the operator's name for the way in which its arrays are filled
     same_as: str | None = None  # the argument whose very array it is
-    is_dtype: bool = False  # its constant is the name of one
+    type: ConstantType | None = None
 
     def __post_init__(self) -> None:
         if len(self.arrays) > 1 and not self.is_list:
@@ -170,7 +172,7 @@ class Argument:
         if self.same_as:
             return f"the very array {self.same_as}"
         if not (self.arrays or self.is_list):
-            return str(self.constant) if self.is_dtype else repr(self.constant)
+            return str(self.constant) if self.type else repr(self.constant)
         text = "; ".join(array.describe() for array in self.arrays[:_SHOWN_ARRAYS])
         if len(self.arrays) > _SHOWN_ARRAYS:
             text += f"; {len(self.arrays):,} arrays in all"
@@ -303,6 +305,7 @@ class EarlierCall:
     arguments: tuple[Argument, ...]
     backward: bool = False
     hidden_sizes: tuple[AxisSize, ...] = ()
+    recorded: str = ""
 
 
 @dataclass(frozen=True)
@@ -320,6 +323,7 @@ class OperatorCase(_CaseBase):
     earlier_calls: int = 0
     after: EarlierCall | None = None
     hidden_sizes: tuple[AxisSize, ...] = ()  # of the axes that no shape shows by themselves
+    recorded: str = ""  # the key of the recorded call whose values it has
 
     @property
     def earlier_case(self) -> "OperatorCase | None":
@@ -328,7 +332,9 @@ class OperatorCase(_CaseBase):
         return OperatorCase("earlier", self.operator, seed=self.seed + 1, **vars(self.after))
 
     def following(self, earlier: "OperatorCase") -> Self:
-        call = EarlierCall(earlier.arguments, earlier.backward, earlier.hidden_sizes)
+        call = EarlierCall(
+            earlier.arguments, earlier.backward, earlier.hidden_sizes, earlier.recorded
+        )
         return replace(self, after=call)
 
     @property

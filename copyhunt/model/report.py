@@ -8,6 +8,7 @@ from typing import Final, Literal
 from copyhunt.model.case import Case, untimed
 from copyhunt.model.explanation import Explanation
 from copyhunt.model.positions import slices
+from copyhunt.model.summaries import CaseSummary
 
 FORMAT_VERSION = 1
 HARNESS_VERSION = 1  # goes up when the way of timing changes, which starts every history afresh
@@ -15,6 +16,7 @@ HARNESS_VERSION = 1  # goes up when the way of timing changes, which starts ever
 Outcome = Literal["clean", "faults", "not_checked", "build_failed"]
 Status = Literal["clean", "faults", "not_checked"]
 Metric = Literal["device", "call"]
+HeldTo = Literal["reference", "judge", "itself", "nothing"]  # what an operator's values are
 Access = Literal["read", "write"]
 Kind = Literal[
     "illegal_access",
@@ -35,6 +37,7 @@ VALUES = "values"  # the name of the check that compares with the reference
 TIMING = "timing"
 BENCHMARK = "benchmark"  # the name of the check that a benchmark ran to its end
 SUPPORT = "support"  # the detector of a case that is no longer supported
+CHANGE = "change"  # the detector of results that are not those of an earlier run
 LEAK: Final = "leak"  # these two name both a check and the kind of fault that it finds
 STREAM_ORDER: Final = "stream_order"
 GUARD_PAGES = "guard_pages"
@@ -135,6 +138,7 @@ class Finding(Fault):
     smallest: Case | None = None
     repro: str | None = None
     operator: str | None = None  # none in a command's finding
+    before: CaseSummary | None = None  # if the results of its case have changed
 
     @property
     def regression_case_name(self) -> str:
@@ -177,6 +181,7 @@ class OperatorSummary:
     too_large: int = 0  # cases that the suite left out
     unproven: int = 0  # cases that ran, but in which a result of zeros would have passed too
     unjudged_elements: int = 0  # that have no one right value
+    held_to: HeldTo = "reference"
 
 
 @dataclass(frozen=True)
@@ -309,6 +314,7 @@ class Report:
     explanations: tuple[Explanation, ...] = ()  # of the cases that are slower than in `baseline`
     flaky: tuple[str, ...] = ()  # the cases whose failure came and went
     control: Control | None = None
+    summaries: tuple[CaseSummary, ...] = ()  # of the results of operators that have no reference
 
     def __post_init__(self) -> None:
         if self.format_version != FORMAT_VERSION:

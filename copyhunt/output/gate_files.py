@@ -117,7 +117,8 @@ def _fault(finding: Finding, server: str, run: int) -> str:
         text += f", with {_code('; '.join(finding.smallest.table().lines()))}"
     if finding.detector == SUPPORT and not finding.repro:  # only the comparison has it
         return text
-    text += f" ([details]({server}/runs/{run}/findings/{quote(finding.fingerprint, safe='')}))"
+    if finding.before is None:
+        text += f" ([details]({server}/runs/{run}/findings/{quote(finding.fingerprint, safe='')}))"
     if finding.repro:  # indented by four, a line is code whatever it holds
         text += f"\n\n      {' '.join(_xml(finding.repro).splitlines())}\n"
     return text

@@ -28,6 +28,7 @@ def merged(parts: Sequence[Report]) -> Report:
         skipped={case: why for part in parts for case, why in part.skipped.items()},
         unsupported={case: why for part in parts for case, why in part.unsupported.items()},
         environment={key: value for part in parts for key, value in part.environment.items()},
+        summaries=tuple(summary for part in parts for summary in part.summaries),
         operators=tuple(summary for part in parts for summary in part.operators),
     )
     return _with_coverage_of(parts, whole)

@@ -105,6 +105,7 @@ class SubjectChecks:
                 c.name: values.unsupported[c.name] for c in cases if c.name in values.unsupported
             },
             skipped=skipped | values.skipped,
+            summaries=tuple(values.summaries),
             operators=(
                 OperatorSummary(
                     workspace.operator.name,

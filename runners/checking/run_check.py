@@ -14,6 +14,7 @@ from itertools import zip_longest
 
 from copyhunt.model.case import Case
 from copyhunt.model.report import VALUES, Check, Fault, Kind, status_of
+from copyhunt.model.summaries import CaseSummary
 from copyhunt.runners.checking.detectors.base import Detector
 from copyhunt.runners.operators.base import Unjudged
 from copyhunt.runners.progress import Progress
@@ -43,6 +44,7 @@ class CheckResult:
     unsupported: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     unjudged: dict[str, Unjudged] = field(default_factory=dict)  # of the cases that passed
+    summaries: list[CaseSummary] = field(default_factory=list)
     unfinished: str | None = None  # the reason
     blocked: bool = False  # by findings alone
     seconds: float = 0
@@ -63,6 +65,7 @@ class CheckResult:
         if answer.status == "done":
             self.ran.add(case.name)
             self.unjudged[case.name] = answer.unjudged
+            self.summaries += filter(None, [answer.summary])
         elif answer.status == "unsupported":
             self.unsupported[case.name] = answer.reason
         elif answer.status == "skipped":

@@ -23,7 +23,7 @@ _MAX_BYTES_FOR_MANY_CALLS = 1 << 20
 _MAX_BYTES_FOR_WARMING_UP = 64 << 20
 _MAX_ARRAYS_FOR_MANY_CALLS = 512
 _RARER_FOR_MANY_CALLS = 5
-_ALWAYS_SAMPLED = ("found", "plain", "project", "time")
+_ALWAYS_SAMPLED = ("call", "found", "plain", "project", "time")
 
 _Command = TypeVar("_Command", TestCommand, BenchmarkCommand)
 
@@ -51,8 +51,11 @@ def too_large_cases(
 
 def suite_cases(operator: Operator[Any], suite: str, seed: int, *, on_gpu: bool) -> list[Case]:
     cases = operator.cases(suite_named(suite).name, seed, on_gpu=on_gpu)
-    # A timed case keeps its seed, or its timings could not be compared between runs.
-    return [case if case.timed else replace(case, seed=seed) for case in cases]
+    return [case if _is_compared_between_runs(case) else replace(case, seed=seed) for case in cases]
+
+
+def _is_compared_between_runs(case: Case) -> bool:
+    return case.timed or (isinstance(case, OperatorCase) and bool(case.recorded))
 
 
 def select_commands(job: Job, config: Config) -> tuple[list[TestCommand], list[BenchmarkCommand]]:

@@ -21,7 +21,7 @@ from copyhunt.runners.operators.conversion import is_tensor, leaves
 
 Arguments = list[Any]
 
-_M_PERTURB, _ALL_ONES_WHEN_ALLOCATED = -6, 0x100  # malloc fills with the low byte's complement
+_M_PERTURB = -6  # unless it is 0, malloc fills with the complement of its low byte
 _SPARE_BLOCKS = (1 << 20, 1 << 20, 32 << 20)  # in PyTorch's pools of small and of large blocks
 _MOST_POOLED_BYTES = 1 << 30
 
@@ -45,10 +45,10 @@ class NumpyArrays:
         return layout.case.bind(arrays)
 
     @contextmanager
-    def poisoning(self) -> Iterator[None]:
+    def poisoning(self, byte: int = UNWRITTEN_BYTE) -> Iterator[None]:
         """In here, new memory is full of NaN, and so cannot hold a right result by chance."""
         mallopt = getattr(ctypes.CDLL(None), "mallopt", lambda *_: 0)  # which only glibc has
-        mallopt(_M_PERTURB, _ALL_ONES_WHEN_ALLOCATED)
+        mallopt(_M_PERTURB, 0x1FF - byte)
         try:
             yield
         finally:
@@ -94,12 +94,12 @@ class CupyArrays(NumpyArrays):
         return Stream(stream.ptr, lambda: stream)
 
     @contextmanager
-    def poisoning(self) -> Iterator[None]:
+    def poisoning(self, byte: int = UNWRITTEN_BYTE) -> Iterator[None]:
         allocate = self._cupy.cuda.get_allocator()
 
         def poisoned(size: int) -> Any:
             memory = allocate(size)
-            _poison(memory.ptr, size)
+            _poison(memory.ptr, size, byte)
             cuda.call("cuCtxSynchronize")  # the subject may be about to use it on any stream
             return memory
 
@@ -140,10 +140,10 @@ class TorchArrays(NumpyArrays):
         return Stream(stream.cuda_stream, partial(self._torch.cuda.stream, stream))
 
     @contextmanager
-    def poisoning(self) -> Iterator[None]:
+    def poisoning(self, byte: int = UNWRITTEN_BYTE) -> Iterator[None]:
         """On a GPU it fills the pool's free blocks, having made sure that there are some."""
         if self._device == "cpu":
-            with super().poisoning():
+            with super().poisoning(byte):
                 yield
             return
         torch = self._torch
@@ -151,7 +151,7 @@ class TorchArrays(NumpyArrays):
             # Its blocks cannot be listed, but those that were just freed are likely to be reused.
             spare = [torch.empty(size, dtype=torch.uint8, device="cuda") for size in _SPARE_BLOCKS]
             for block in spare:
-                _poison(block.data_ptr(), block.numel())
+                _poison(block.data_ptr(), block.numel(), byte)
             del spare, block
             yield
             return
@@ -163,7 +163,7 @@ class TorchArrays(NumpyArrays):
             address = segment["address"]
             for block in segment["blocks"]:
                 if block["state"] == "inactive":
-                    _poison(address, block["size"])
+                    _poison(address, block["size"], byte)
                 address += block["size"]
         yield
 
@@ -198,9 +198,9 @@ class TorchArrays(NumpyArrays):
         return self._torch.empty(array.shape, dtype=dtype, device=self._device)
 
 
-def _poison(address: int, size: int) -> None:
+def _poison(address: int, size: int, byte: int) -> None:
     if size:
-        cuda.call("cuMemsetD8Async", address, UNWRITTEN_BYTE, size, 0)
+        cuda.call("cuMemsetD8Async", address, byte, size, 0)
 
 
 def _span(

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from copyhunt.model.case import Case
 from copyhunt.model.report import Fault
+from copyhunt.model.summaries import CaseSummary
 from copyhunt.runners.operators.base import Operator, Unjudged
 
 Library = Literal["numpy", "cupy", "torch"]
@@ -74,3 +75,4 @@ class Reply:
     memcpy_times: tuple[float, ...] = ()
     bytes_moved: int = 0
     unjudged: Unjudged = field(default_factory=Unjudged)
+    summary: CaseSummary | None = None

@@ -33,6 +33,7 @@ from copyhunt.runners.operators.parts import (
     Family,
     HugeTrial,
     WithHugeCases,
+    WithPlainCalls,
     WithReference,
     may_refuse,
 )
@@ -115,6 +116,8 @@ class Session:
         subject = self._imported
         if self._has_torch_on_gpu:  # only now, since a subject may install its own allocator
             _start_torch_on_gpu()
+        if isinstance(self._operator, WithPlainCalls):
+            self._operator.plain_call = ValueCheck(subject, self._memory, self._arrays).plain_call
         return subject
 
     @cached_property
@@ -178,7 +181,9 @@ class Session:
             if isinstance(trial, HugeTrial):
                 return self._check_huge(check, case, layout, trial)
             faults = check.check(case, layout, trial)
-            return Reply(faults=tuple(faults)) if faults else Reply(unjudged=trial.unjudged())
+            if faults:
+                return Reply(faults=tuple(faults))
+            return Reply(unjudged=trial.unjudged(), summary=trial.summary())
         except (SubjectError, NotImplementedError) as error:
             refused = isinstance(error, NotImplementedError) or error.fault.kind == "error"
             is_timed = request.action in _MEASUREMENTS

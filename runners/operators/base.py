@@ -9,6 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from copyhunt.model.case import Case
 from copyhunt.model.layout import Bytes, Layout
 from copyhunt.model.report import Fault
+from copyhunt.model.summaries import CaseSummary
 
 CaseT = TypeVar("CaseT", bound=Case)
 Function = Callable[..., Any]
@@ -31,6 +32,7 @@ class Trial(NamedTuple):
     unjudged: Callable[[], Unjudged] = Unjudged  # once it has judged
     # If a reference judges it: whether two outcomes differ by more than an order of sums explains.
     differ: Callable[[Outcome, Outcome], bool] | None = None
+    summary: Callable[[], CaseSummary | None] = lambda: None  # of results that it has passed
 
 
 class Staged(ABC):

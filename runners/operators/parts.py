@@ -8,7 +8,7 @@ from typing import Any, Generic, NamedTuple
 from copyhunt.model.case import OperatorCase
 from copyhunt.model.layout import Bytes, Layout, check_size
 from copyhunt.model.report import Fault
-from copyhunt.runners.operators.base import CaseT, Operator
+from copyhunt.runners.operators.base import CaseT, Operator, Outcome
 from copyhunt.runners.operators.repro_script import ScriptSubject
 
 
@@ -82,6 +82,12 @@ class WithReplay:
     """The subject may offer a second function, which prepares a call and returns its replay."""
 
     prepare: str | None  # as module:function
+
+
+class WithPlainCalls:
+    """It judges its function by further calls of it, which the subject's process lets it make."""
+
+    plain_call: Callable[[OperatorCase, Bytes], Outcome]
 
 
 class Family(ABC, Generic[CaseT]):

@@ -13,7 +13,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from copyhunt.config.declaration import Declaration
 from copyhunt.config.file import MAX_BYTES, Config, parse_config
+from copyhunt.config.recorded_calls import CallsFile, parse_calls
 from copyhunt.home import cache_folder
 from copyhunt.support.errors import InputError
 from copyhunt.support.locks import locked
@@ -32,16 +34,17 @@ def read_with_modules(path: Path) -> str:
         config = parse_config(text)
     except InputError:  # whoever needs the file says what is wrong with it
         return text
-    if any(each.check_texts for each in config.operators):
+    if any(each.check_texts or each.recording for each in config.operators):
         return text
     read = partial(_read_file, path.parent)
-    modules = {
-        module: code
-        for each in with_references(config, read).operators
-        for module, code in each.check_texts.items()
-    }
+    try:
+        operators = with_references(config, read).operators
+    except InputError:  # likewise
+        return text
+    modules = {module: code for each in operators for module, code in each.check_texts.items()}
+    calls = {each.calls: each.recording.text for each in operators if each.calls and each.recording}
     adapters = _adapters(config, read, is_among_kernels=(path.parent / ".git").exists())
-    tables = {"references": modules, "adapters": adapters}
+    tables = {"references": modules, "adapters": adapters, "calls": calls}
     for name, table in tables.items():
         if table:
             lines = (f"{_quoted(module)} = {_quoted(code)}\n" for module, code in table.items())
@@ -50,7 +53,7 @@ def read_with_modules(path: Path) -> str:
 
 
 def with_references(config: Config, read: Reader) -> Config:
-    """Adds the text of the module of each reference, `inputs` and `judge`, where `read` has it."""
+    """Adds each recording, and the text of each module of checks that `read` finds."""
     folders = (*config.subject.import_paths, ".", "src")
     texts: dict[str, str] = {}
     for module in {name for each in config.operators for name in each.check_modules}:
@@ -63,10 +66,21 @@ def with_references(config: Config, read: Reader) -> Config:
             each,
             check_texts={name: texts[name] for name in each.check_modules if name in texts}
             | each.check_texts,
+            recording=each.recording or _recording_of(each, read),
         )
         for each in config.operators
     )
     return replace(config, operators=tuple(operators))
+
+
+def _recording_of(declaration: Declaration, read: Reader) -> CallsFile | None:
+    if declaration.calls is None:
+        return None
+    if (text := read(declaration.calls)) is None:
+        raise InputError(
+            f"{declaration.calls} is missing: commit it, or run `copyhunt record` again"
+        )
+    return parse_calls(text, declaration.calls)
 
 
 def as_files(modules: dict[str, str]) -> Path:
@@ -83,7 +97,7 @@ def as_files(modules: dict[str, str]) -> Path:
 
 def _adapters(config: Config, read: Reader, *, is_among_kernels: bool) -> dict[str, str]:
     """A kernel taken for an adapter would be tested in place of a revision that lacks it."""
-    pending = [_module_of(each.entry) for each in config.operators]
+    pending = [_module_of(each.entry) for each in config.operators if each.calls is None]
     if not is_among_kernels:
         pending += [name for each in config.operators for name in each.check_modules]
     adapters: dict[str, str] = {}

@@ -7,6 +7,7 @@ from functools import partial
 from copyhunt.analysis.fingerprints import fingerprint
 from copyhunt.config.declaration import ArgumentSpec, ArraySpec, Declaration
 from copyhunt.config.file import FILE_NAME, Config, parse_config
+from copyhunt.config.recorded_calls import MAX_CALLS, CallsFile
 from copyhunt.git import Repository
 from copyhunt.git.overlays import with_overlay
 from copyhunt.model.job import Job
@@ -85,11 +86,23 @@ def _judged_as_before(head: Declaration, base: Config) -> Declaration:
                 gradients=head.gradients and old.reference is not None,
                 is_bases=True,
                 args=tuple(map(_with_values_of, head.args, old.args)),
+                recording=_with_calls_of(head.recording, old.recording),
+                layouts=old.layouts,
+                is_random=old.is_random,
                 refuses=old.refuses,
                 overwrites=old.overwrites,
                 tolerance=old.tolerance,
             )
     return head
+
+
+def _with_calls_of(head: CallsFile | None, base: CallsFile | None) -> CallsFile | None:
+    """The head may add calls, and drops only those with an argument that it no longer has."""
+    if head is None or base is None:
+        return head
+    names = {argument.name for call in head.calls for argument in call.arguments}
+    kept = [call for call in base.calls if names >= {each.name for each in call.arguments}]
+    return replace(head, calls=tuple(dict.fromkeys((*kept, *head.calls)))[:MAX_CALLS])
 
 
 def _with_values_of(head: ArgumentSpec, base: ArgumentSpec) -> ArgumentSpec:
@@ -108,12 +121,12 @@ def _config_at(job: Job, revision: str) -> Config:
         )
     try:
         config = parse_config(text)
+        if not config.operators:
+            return config
+        read = partial(Repository(job.repository).read, content_of(job, revision))
+        return with_references(config, read)
     except InputError as error:
         raise BuildError(str(error)) from error
-    if not config.operators:
-        return config
-    repository = Repository(job.repository)
-    return with_references(config, partial(repository.read, content_of(job, revision)))
 
 
 def _text_at(job: Job, revision: str) -> str | None:

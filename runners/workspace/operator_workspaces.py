@@ -58,7 +58,7 @@ def _process_in(base: Workspace, *, beside: Workspace) -> BaseProcess:
     caches, device = beside.folder / CACHES / f"base-{base.folder.name}", base.device
     return BaseProcess(
         base.job.revision,
-        tuple(child_command(base)),
+        tuple(child_command(base.python)),
         base.folder,
         base.environment(caches=caches),
         tuple(map(str, base.import_paths)),

@@ -10,13 +10,16 @@ from copyhunt.runners.operators.copy.operator import Copy
 from copyhunt.runners.operators.declared.operator import DeclaredOperator
 from copyhunt.runners.operators.declared.reference import ModuleFiles
 from copyhunt.runners.operators.foreach.operator import FAMILY, ForeachFamily
+from copyhunt.runners.operators.recorded.operator import RecordedOperator
 from copyhunt.runners.workspace.declared_modules import as_files
 
 
 def declared_operators(config: Config, *, on_gpu: bool) -> list[DeclaredOperator]:
     library = config.library(on_gpu=on_gpu)
     return [
-        DeclaredOperator(each, library, on_gpu=on_gpu, files=_files_of(each))
+        (RecordedOperator if each.calls else DeclaredOperator)(
+            each, library, on_gpu=on_gpu, files=_files_of(each)
+        )
         for each in config.operators
     ]
 

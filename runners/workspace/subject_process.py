@@ -183,7 +183,7 @@ class SubjectProcess:
         for name in ("wake", "replies"):
             (self._channel / name).unlink(missing_ok=True)
             os.mkfifo(self._channel / name)
-        command = [*self._wrapper, *child_command(workspace)]
+        command = [*self._wrapper, *child_command(workspace.python)]
         env = workspace.environment() | {NOTES_VARIABLE: str(self._notes)}
         try:
             self._process = workspace.start([*command, "serve", str(self._channel)], env)
@@ -287,9 +287,9 @@ def _check_start(answer: Answer) -> None:
         raise UnavailableError(reason)
 
 
-def child_command(workspace: Workspace) -> list[str]:
+def child_command(python: str) -> list[str]:
     """It lacks the last two arguments of child/bootstrap.py."""
-    return [workspace.python, str(_BOOTSTRAP), *_OUR_FOLDERS]
+    return [python, str(_BOOTSTRAP), *_OUR_FOLDERS]
 
 
 def last_line(text: str) -> str:

@@ -117,7 +117,8 @@ class FaultReview:
                 yield self._alert(BROKEN_BUILD, None)
             return
         findings = list(head.report.findings)
-        if head.report.unsupported and (earlier := self._built_before(newest)):
+        needs_a_base = head.report.unsupported or head.report.summaries
+        if needs_a_base and (earlier := self._built_before(newest)):
             findings = findings_since(self._evidence(earlier), head)
         seen = [footprint_of(finding, head) for finding in findings]
         matches = match_faults(list(self._faults.values()), seen)

@@ -4,17 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-import tomlkit
 import typer
 
 from copyhunt.cli.init.declare import Request, declare
 from copyhunt.cli.init.example_call import ExampleCall
+from copyhunt.cli.init.first_file import first_text, project_root
 from copyhunt.cli.init.project_layout import STAND_IN, guess_subject
 from copyhunt.cli.options import DeviceName, Python
 from copyhunt.cli.output import AsJson, check_writable, out, print_json, printable
 from copyhunt.config.file import FILE_NAME, MAX_BYTES, parse_config
-from copyhunt.config.subject import SubjectConfig
-from copyhunt.git import GitError, root_of
 from copyhunt.support.errors import InputError
 from copyhunt.support.text_files import read_text
 from copyhunt.support.whole_files import write_whole
@@ -45,10 +43,7 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Write a copyhunt.toml. With no options, it looks for a function named foreach_copy."""
-    try:
-        root = root_of(repo)
-    except GitError as error:
-        raise InputError(error.message, "repo") from None
+    root = project_root(repo)
     path, example = root / FILE_NAME, None if call is None else ExampleCall.parse(call)
     if example is None and (reference or name or device):
         raise InputError("--reference, --name and --device need --call")
@@ -66,28 +61,11 @@ def init(
         subject = replace(subject, python=python or subject.python)
         if example:
             subject = replace(subject, entry=entry or "", arrays="auto")
-        text = _first_text(subject, benchmark, test)
+        text = first_text(subject, benchmark, test)
     if example:
         _add_operator(path, text, Request(example, reference, name, device), as_json=as_json)
     else:
         _write_first(path, text, as_json=as_json)
-
-
-def _first_text(subject: SubjectConfig, benchmark: str | None, test: str | None) -> str:
-    keys = {
-        "entry": subject.entry,
-        "arrays": None if subject.arrays == "auto" else subject.arrays,
-        "python": subject.python,
-        "install": list(subject.install),
-        "import_paths": list(subject.import_paths),
-        "build": subject.build,
-    }
-    tables = {
-        "subject": {key: value for key, value in keys.items() if value},
-        "benchmarks": benchmark and [{"name": "main", "command": benchmark}],
-        "tests": test and [{"name": "main", "command": test}],
-    }
-    return tomlkit.dumps({name: table for name, table in tables.items() if table})
 
 
 def _write_first(path: Path, text: str, *, as_json: bool) -> None:

@@ -12,11 +12,12 @@ from copyhunt.model.report import Fault
 from copyhunt.runners.child.arrays import Arguments, NumpyArrays
 from copyhunt.runners.child.checks.calls import Calls
 from copyhunt.runners.child.memory.base import Memory
-from copyhunt.runners.child.subject import Subject
+from copyhunt.runners.child.subject import Subject, SubjectError
 from copyhunt.runners.child.timer import MOST_CALLS, Work
 from copyhunt.runners.operators.base import Outcome, Trial
 from copyhunt.runners.operators.canaries import canaries, stray_write
-from copyhunt.runners.operators.errors import DeclarationError
+from copyhunt.runners.operators.conversion import on_host
+from copyhunt.runners.operators.errors import DeclarationError, UndefinedCaseError
 from copyhunt.runners.operators.judging.randomness import ADVICE, generator_states
 from copyhunt.runners.operators.parts import HugeTrial
 
@@ -49,6 +50,21 @@ class ValueCheck:
                 if faults := self._faults_of(calls, trial):
                     return faults
         return []
+
+    def plain_call(self, case: Case, image: Bytes) -> Outcome:
+        """Its memory is its own, and new memory is zeroed. A judged call reports any error."""
+        layout = Layout(case)
+        with self._memory.allocate(layout.total) as base:
+            self._memory.write(base, image)
+            work = self._subject.direct(case, self._arguments(layout, base))
+            try:
+                with self._arrays.poisoning(byte=0):
+                    returned = on_host(self._subject.run(work))
+            except SubjectError as error:
+                if error.ruined_context:
+                    raise
+                raise UndefinedCaseError(f"a plain call failed: {error}") from error
+            return self._memory.read(base, layout.total), returned
 
     def _faults_of(self, calls: Calls, trial: Trial) -> list[Fault]:
         case = calls.layout.case

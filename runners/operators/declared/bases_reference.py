@@ -45,8 +45,9 @@ class BasesReference(Reference):
 
     def load(self) -> None:
         """The head's module of that name is still imported, for what it sets up."""
-        with suppress(Exception, SystemExit):
-            importlib.import_module(self.declaration.check_modules[0])
+        for module in self.declaration.check_modules[:1]:
+            with suppress(Exception, SystemExit):
+                importlib.import_module(module)
 
     def run_on_device(self, case: OperatorCase, inputs: Inputs, *, is_wide: bool) -> None:
         """Tensors cannot come from another process."""

@@ -82,7 +82,9 @@ def with_constants(
     """With the constants that `inputs` has replaced, and the library's dtypes for their names."""
     completed = []
     for argument, value in zip(case.arguments, arguments, strict=True):
-        if argument.is_dtype:
+        if argument.type in ("float", "list"):
+            value = float(value) if argument.type == "float" else list(value)
+        elif argument.type == "dtype":
             name = "float64" if inputs.is_wide and value in _WIDENED else value
             value = getattr(sys.modules["torch"], name) if library == "torch" else numpy_dtype(name)
         completed.append(inputs.constants.get(argument.name, value))
@@ -121,8 +123,9 @@ def _passed_by_name(
         own = parameters.get(spec.name)
         if own in unfilled and own is not None:
             skipped = unfilled[: unfilled.index(own)]
-            are_optional = all(each.default is not Parameter.empty for each in skipped)
-            is_by_name = bool(skipped) and are_optional and own.kind != Parameter.POSITIONAL_ONLY
+            can_skip = all(p.default is not Parameter.empty or p.name in names for p in skipped)
+            is_wanted = spec.is_keyword or (bool(skipped) and can_skip)
+            is_by_name = is_wanted and own.kind != Parameter.POSITIONAL_ONLY
         elif own is not None and own.kind == Parameter.KEYWORD_ONLY:
             is_by_name = True
         else:

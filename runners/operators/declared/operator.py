@@ -65,9 +65,9 @@ class DeclaredOperator(WithReference, WithHugeCases[OperatorCase], WithScripts[O
             return False
         return build(self.declaration, variant).arguments == case.arguments
 
-    def load(self, resolve: Callable[[str], Function]) -> Function:
+    def load(self, resolve: Callable[[str], Function]) -> Callee:
         function = load_entry(self.entry, self.files.adapters, resolve)
-        self._reference.load()
+        self.reference.load()
         if self.declaration.gradients:
             import_for_backward()
         self._entry = entry_of(self.declaration, function)
@@ -77,7 +77,7 @@ class DeclaredOperator(WithReference, WithHugeCases[OperatorCase], WithScripts[O
         self, case: OperatorCase, function: Function, arguments: list[Any]
     ) -> Callable[[], Any]:
         assert isinstance(function, Callee)
-        inputs = self._reference.inputs_for(case) if self.declaration.inputs else Inputs([], {})
+        inputs = self.reference.inputs_for(case) if self.declaration.inputs else Inputs([], {})
         arguments = with_constants(case, arguments, self._library, inputs)
         if not case.backward:
             return function.bound(arguments)
@@ -86,31 +86,31 @@ class DeclaredOperator(WithReference, WithHugeCases[OperatorCase], WithScripts[O
         else:
             upstream = seeded_upstream(case.seed)
         names = differentiated_names(self.declaration, case)
-        return BothPasses(function, arguments, names, upstream, self._reference.result_fields)
+        return BothPasses(function, arguments, names, upstream, self.reference.result_fields)
 
     def initial_image(self, case: OperatorCase, layout: Layout) -> Bytes:
-        return image_of(layout, self._reference.inputs_for(case).arrays)
+        return image_of(layout, self.reference.inputs_for(case).arrays)
 
     def decoy_image(self, case: OperatorCase, layout: Layout) -> Bytes:
         """Other values would not suit a number that `inputs` has worked out from the case's own."""
-        if self.declaration.inputs and self._reference.inputs_for(case).constants:
-            own = self._reference.inputs_for(case)
+        if self.declaration.inputs and self.reference.inputs_for(case).constants:
+            own = self.reference.inputs_for(case)
             return image_of(
                 layout, with_floats_changed(own, lambda v: (v / 2).astype(v.dtype)).arrays
             )
         return super().decoy_image(case, layout)
 
     def trial(self, case: OperatorCase, layout: Layout) -> Trial:
-        return Verdict(self._reference, case, layout).trial
+        return self._verdict(case, layout).trial
 
     def huge_trial(self, case: OperatorCase) -> HugeTrial:
         huge = HugeCase(self.declaration, case)
-        first_fault = huge.judge(self._reference)
+        first_fault = huge.judge(self.reference)
 
         def judge(arguments: list[Any], returned: Any) -> list[Fault]:
             fault = first_fault(
                 results_of(
-                    self.declaration, case, arguments, returned, self._reference.result_fields
+                    self.declaration, case, arguments, returned, self.reference.result_fields
                 )
             )
             return [fault] if fault else []
@@ -143,13 +143,16 @@ class DeclaredOperator(WithReference, WithHugeCases[OperatorCase], WithScripts[O
         )
 
     def script_data(self, case: OperatorCase, layout: Layout) -> dict[str, str]:
-        return script_data(self, self._reference, self._entry, case)
+        return script_data(self, self._verdict(case, layout), self._entry, case)
 
     def repro_script(self, case: OperatorCase, subject: ScriptSubject) -> str:
         return repro_script(self.declaration, case, subject)
 
+    def _verdict(self, case: OperatorCase, layout: Layout) -> Verdict:
+        return Verdict(self.reference, case, layout)
+
     @cached_property
-    def _reference(self) -> Reference:
+    def reference(self) -> Reference:
         if self.base:
             return BasesReference(self.declaration, self._library, self.files.checks, self.base)
         return Reference(self.declaration, self._library, self._on_gpu, self.files.checks)

@@ -44,7 +44,7 @@ def with_own_inputs(maker: CheckFunction, case: OperatorCase, inputs: Inputs) ->
                 _fitted(maker, argument, *each)
                 for each in zip(argument.arrays, values, strict=True)
             ]
-        elif argument.name in replaced and argument.constant is not None and not argument.is_dtype:
+        elif argument.name in replaced and argument.constant is not None and not argument.type:
             is_number = isinstance(value, np.ndarray | np.generic)
             constants[argument.name] = value.tolist() if is_number else value
     return Inputs(arrays, {}, constants)

@@ -33,6 +33,7 @@ from copyhunt.runners.operators.declared.variant import variant_of
 from copyhunt.runners.operators.errors import DeclarationError
 from copyhunt.runners.operators.judging.inputs import Inputs, input_values
 from copyhunt.runners.operators.judging.results import RESULT, Label, Results
+from copyhunt.runners.operators.judging.similar_values import similar_values
 
 _SCREENING_DEVICE = "cuda"  # on the host, NumPy is as quick
 
@@ -70,11 +71,13 @@ class Reference:
     def load(self) -> None:
         """Its module may set the library up, so it is loaded even where no value is judged."""
         with suppress(DeclarationError):
-            _ = self._main.function
+            _ = self.declaration.checks and self._main.function
 
     def inputs_for(self, case: OperatorCase) -> Inputs:
         if self._latest_inputs and self._latest_inputs[0] == case:  # a check makes many calls
             return self._latest_inputs[1]
+        if self.declaration.recording:
+            return Inputs(similar_values(self.declaration.recording.calls[0], case.seed), {})
         sizes = variant_of(self.declaration, case).sizes
         inputs = Inputs(input_values(self.declaration, case, sizes), {})
         if self.declaration.inputs:

@@ -7,7 +7,6 @@ from copyhunt.model.case import OperatorCase
 from copyhunt.model.layout import Layout
 from copyhunt.runners.operators.declared.calling import Callee
 from copyhunt.runners.operators.declared.gradients import differentiated_names
-from copyhunt.runners.operators.declared.reference import Reference
 from copyhunt.runners.operators.declared.trial import Verdict
 from copyhunt.runners.operators.judging.bounds import widened
 from copyhunt.runners.operators.judging.judge import Judge
@@ -37,6 +36,8 @@ def repro_script(declaration: Declaration, case: OperatorCase, subject: ScriptSu
         entry_module=entry_module,
         function=function,
         check_modules=declaration.check_modules,
+        imports=declaration.recording.imports if declaration.recording else (),
+        has_reference=declaration.reference is not None,
         judge=declaration.judge,
         judge_text=declaration.check_texts.get(judge_module),
         roles=written,
@@ -48,12 +49,12 @@ def repro_script(declaration: Declaration, case: OperatorCase, subject: ScriptSu
 
 
 def script_data(
-    operator: WithReference, reference: Reference, entry: Callee, case: OperatorCase
+    operator: WithReference, verdict: Verdict, entry: Callee, case: OperatorCase
 ) -> dict[str, str]:
     """It runs in the subject's process, which has the signatures and the reference."""
     layout, alignment = Layout(case), operator.alignment
     check_fits(sum(layout.sizes))
-    verdict = Verdict(reference, case, layout)
+    reference = verdict.reference
     data = {
         "before": buffers_source(layout, verdict.before, alignment),
         "by_name": repr(entry.by_name),
@@ -66,9 +67,9 @@ def script_data(
         data["earlier"] = buffers_source(
             its_layout, operator.initial_image(earlier, its_layout), alignment
         )
-        constants = reference.inputs_for(earlier).constants
+        constants = reference.inputs_for(earlier).constants if reference.declaration.inputs else {}
         data |= {f"earlier constant {name}": repr(value) for name, value in constants.items()}
-    if reference.declaration.reference:
+    if verdict.compares_values:
         data |= _wanted(verdict.judge) | {"fields": repr(reference.result_fields)}
     if reference.declaration.judge:
         library, by_name = reference.way_to_call_the_judge(case, verdict.inputs)

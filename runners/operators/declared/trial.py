@@ -37,7 +37,7 @@ class Verdict:
     """On the calls of one case."""
 
     def __init__(self, reference: Reference, case: OperatorCase, layout: Layout) -> None:
-        self._reference, self._case, self._layout = reference, case, layout
+        self.reference, self._case, self._layout = reference, case, layout
         self._declaration, self.inputs = reference.declaration, reference.inputs_for(case)
         self.before = image_of(layout, self.inputs.arrays)
         self._screen = DeviceScreen.of(reference, case, self.inputs)
@@ -46,23 +46,27 @@ class Verdict:
             _ = self.judge  # now, so that a failure of the reference is not taken for the subject's
 
     @property
+    def compares_values(self) -> bool:
+        return self._declaration.reference is not None
+
+    @property
     def trial(self) -> Trial:
         return Trial(self.before, self._faults, self._unjudged, self._differ)
 
     @cached_property
     def judge(self) -> Judge:
-        reference, case = self._reference, self._case
+        reference, case = self.reference, self._case
         expected = Expectation(reference, case, self.inputs, partial(neighbours, reference, case))
         _check_has_results(reference, expected)
         return judge_of(self._declaration, expected)
 
     def _faults(self, after: Bytes, returned: Any) -> list[Fault]:
         write = unexpected_write(self._layout, self.before, after)
-        wrong = self._against_the_reference((after, returned)) or self._objection(after, returned)
+        wrong = self._wrong_value((after, returned)) or self._objection(after, returned)
         return [fault for fault in (write and with_advice(write), wrong) if fault]
 
-    def _against_the_reference(self, outcome: Outcome) -> Fault | None:
-        if self._declaration.reference is None:
+    def _wrong_value(self, outcome: Outcome) -> Fault | None:
+        if not self.compares_values:
             return None
         results = self._results(outcome)
         if self._screen and self._screen.passes(results):
@@ -76,14 +80,14 @@ class Verdict:
         expected = self.judge.expected
         is_random = differ_widely(expected.wide, expected.wide_results(self.inputs))
         if is_random and self._declaration.judge is None:
-            raise self._reference.mistake(f"gives random results: {ADVICE}")
+            raise self.reference.mistake(f"gives random results: {ADVICE}")
         return is_random
 
     def _objection(self, after: Bytes, returned: Any) -> Fault | None:
         if self._declaration.judge is None:
             return None
         arguments = arguments_in(self._layout, after)
-        text = self._reference.objection(self._case, self.inputs, returned, arguments)
+        text = self.reference.objection(self._case, self.inputs, returned, arguments)
         return Fault("wrong_value", f"{self._declaration.judge} says: {text}") if text else None
 
     def _unjudged(self) -> Unjudged:
@@ -96,7 +100,7 @@ class Verdict:
         return differ_widely(self._results(first), self._results(second))
 
     def _results(self, outcome: Outcome) -> Results:
-        arguments, order = arguments_in(self._layout, outcome[0]), self._reference.result_fields
+        arguments, order = arguments_in(self._layout, outcome[0]), self.reference.result_fields
         return results_of(self._declaration, self._case, arguments, outcome[1], order)
 
 
@@ -148,6 +152,8 @@ def _check_has_results(reference: Reference, expected: Expectation) -> None:
 
 def neighbours(reference: Reference, case: OperatorCase) -> Iterator[Expectation]:
     """The case with more and other values, with ordinary ones, and with rows that do not vary."""
+    if case.recorded:  # it has no axes to vary
+        return
     declaration = reference.declaration
     variant = variant_of(declaration, case)
     sizes = {n: declaration.axes[n].nearest(max(size, _FEW)) for n, size in variant.sizes.items()}

@@ -133,7 +133,8 @@ def arrangements_for(declaration: Declaration, spec: ArraySpec) -> list[str]:
 def _argument(declaration: Declaration, spec: ArgumentSpec, variant: Variant) -> Argument:
     choice = variant.choices.get(spec.name, GIVEN)
     if isinstance(spec, ConstantSpec):
-        return Argument(spec.name, constant=choice, is_dtype=spec.is_dtype and choice is not None)
+        is_dtype = spec.is_dtype and choice is not None
+        return Argument(spec.name, constant=choice, type="dtype" if is_dtype else None)
     if choice is None:
         return Argument(spec.name)
     if isinstance(spec, SizeSpec):

@@ -98,7 +98,7 @@ class Expectation:
         bound += _SENSITIVITY_FACTOR * working_error * sensitivity
         if label.name.startswith(GRADIENT_OF) and self._has_pattern("large"):
             # A saturated gradient is what remains of terms as large as the one that flows in.
-            bound += exponent_error * _largest(self.inputs.upstream.values())
+            bound += exponent_error * largest_value(self.inputs.upstream.values())
         return bound
 
     def refine(self) -> bool:
@@ -106,7 +106,7 @@ class Expectation:
         return next(self._steps, False)
 
     def _refinements(self) -> Iterator[bool]:
-        self._largest_input = _largest(self.inputs.arrays)
+        self._largest_input = largest_value(self.inputs.arrays)
         is_large = self.case.bytes_moved > _LARGE_CASE_BYTES
         for number in range(_DRAWS_OF_LARGE_CASES if is_large else _ALL_DRAWS):
             self._draw(number)
@@ -254,7 +254,7 @@ def magnitude(wide: Values) -> Values:
     return np.asarray(np.abs(wide) + _rms(wide))
 
 
-def _largest(arrays: Iterable[Values]) -> float:
+def largest_value(arrays: Iterable[Values]) -> float:
     sizes = [np.abs(widened(array)) for array in arrays if is_float(array)]
     return max((float(each.max(initial=0, where=np.isfinite(each))) for each in sizes), default=0)
 

@@ -65,7 +65,7 @@ class Judge:
             if not (is_float(got) and is_float(wide)):
                 wrong = self._wrong_integers(label, got)
                 return _wrong_element(label, got, wide, wrong, None) if wrong.any() else None
-            precision = self._precision(result, got)
+            precision = self.precision(result, got)
             wrong, bound = self._beyond_the_bound(label, got, precision, slack)
             if wrong.any():
                 return _wrong_element(label, got, wide, wrong, bound)
@@ -87,7 +87,7 @@ class Judge:
             return np.where(is_open, np.inf, self._steps(dtype))
         # No bound admits these values, so each refinement is made, and only the excused pass.
         hopeless = np.where(np.isfinite(wide), np.full_like(wide, np.nan), 0)
-        precision = self._precision(narrow, np.empty(0, dtype))
+        precision = self.precision(narrow, np.empty(0, dtype))
         with np.errstate(all="ignore"):
             wrong, bound = self._beyond_the_bound(label, hopeless, precision, 0)
         return np.where(wrong, np.where(np.isfinite(wide), bound, 0), np.inf)
@@ -118,7 +118,7 @@ class Judge:
             return [narrow.dtype]
         return [narrow.dtype, *(dtype for dtype in inputs if dtype.itemsize < narrow.itemsize)]
 
-    def _precision(self, result: Any, got: Values) -> np.dtype[Any]:
+    def precision(self, result: Any, got: Values) -> np.dtype[Any]:
         """Python's numbers, and what NumPy has widened, are no more exact than the inputs."""
         inputs = self.expected.float_dtypes
         finest = max(inputs, key=lambda dtype: dtype.itemsize, default=got.dtype)

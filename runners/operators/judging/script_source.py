@@ -89,7 +89,9 @@ def argument_sources(case: OperatorCase, subject: ScriptSubject, key: str) -> di
     layout, sources = Layout(case), {}
     views = [_view(layout, index) for index in range(len(layout.arrays))]
     for argument, value in zip(case.arguments, case.bind(views), strict=True):
-        if argument.is_dtype:
+        if argument.type in ("float", "list"):
+            source = f"{argument.type}({value!r})"
+        elif argument.type == "dtype":
             source = f"torch.{value}" if subject.library == "torch" else f'np.dtype("{value}")'
         else:
             has_arrays = argument.arrays or argument.is_list or argument.same_as

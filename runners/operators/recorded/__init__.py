@@ -1,0 +1,1 @@
+"""Operators whose cases are calls that `copyhunt record` has seen."""

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from copyhunt.analysis.evidence import ByCheck, Cases, Evidence, evidence_of, union
 from copyhunt.analysis.faults import nature_of
 from copyhunt.config.suites import ALL_TOOLS
-from copyhunt.model.globs import command_of
+from copyhunt.model.globs import command_of, matches, may_match_within
 from copyhunt.model.positions import positions_of
 from copyhunt.model.report import (
     ASAN,
@@ -56,11 +56,17 @@ class _Suspect:
 
 
 def with_control(
-    head: Workspace, report: Report, base_report: Report | None, progress: Progress
+    head: Workspace,
+    report: Report,
+    base_report: Report | None,
+    progress: Progress,
+    *,
+    only_commands: bool = False,
 ) -> Report:
     """`base_report` is the base's own, if that has just run here."""
     first = evidence_of(report)
     suspects = [_Suspect(f, first.shown_by(f)) for f in report.findings if f.detector != SUPPORT]
+    suspects = [each for each in suspects if not (only_commands and each.finding.operator)]
     if base_report:
         suspects = _less(suspects, evidence_of(base_report))
     if not suspects:
@@ -149,7 +155,17 @@ class _Trials:
 
     def _run(self, workspace: Workspace, suspects: list[_Suspect], *, is_narrow: bool) -> Evidence:
         asked, job = _by_check(suspects), workspace.job
-        cases = tuple(sorted({command_of(case) or case for case in union(asked.values())}))
+        # A test may fail only after the ones before it, so its command runs all that it did.
+        failing = union(asked.values())
+        commands = set(filter(None, map(command_of, failing)))
+        if job.options.cases and commands:
+            commands = {
+                g
+                for g in job.options.cases
+                for c in commands
+                if matches(c, [g]) or may_match_within(c, g)
+            }
+        cases = tuple(sorted(commands | {case for case in failing if not command_of(case)}))
         globs = cases if is_narrow else job.options.cases
         options = replace(job.options, cases=globs, checks=tuple(asked), rounds=0)
         fresh = replace(workspace, job=replace(job, options=options), builds={}, log=RunLog())

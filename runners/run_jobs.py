@@ -79,6 +79,10 @@ def run_jobs(
             runs.insert(0, built(_baseline_job(head), timed_only=True))
         _check_all(runs, device, progress, cancelled)
         _control(runs[-1], runs[0].report if has_own_base else None, head, progress)
+        if has_own_base and runs[0].workspace:  # or its own flaky failure would look fixed
+            runs[0].report = with_control(
+                runs[0].workspace, runs[0].report, runs[1].report, progress, only_commands=True
+            )
         if not (has_own_base or runs[-1].samplers):
             del runs[:-1]
         if head.options.rounds != 0:

@@ -46,6 +46,8 @@ def finding_changes(
     ):
         if match:
             known.add(match.fingerprints[0])
+        elif fault.required_cases and fault.required_cases <= set(base.report.flaky):
+            changes.flaky |= fault.required_cases
         elif presence(fault, head, None) == "fixed":
             changes.fixed.append(finding)
         else:

@@ -11,7 +11,7 @@ from copyhunt.config.declaration import Declaration
 from copyhunt.config.operator_tables import parse_declarations
 from copyhunt.config.recorded_calls import parse_calls
 from copyhunt.config.subject import SubjectConfig
-from copyhunt.importers.options import ReadOptions
+from copyhunt.importers.options import ReadOptions, check_pattern
 from copyhunt.model.case import CopyCase
 from copyhunt.model.copy_cases import why_not_periodic
 from copyhunt.model.job import Requirements
@@ -50,12 +50,20 @@ class _Command:
 class TestCommand(_Command):
     sanitize: bool = True
     junit: str | None = None  # a glob in the checkout
+    quick_command: str | None = None  # for every suite but nightly
 
     def __post_init__(self) -> None:
         super().__post_init__()
         path = PurePosixPath(self.junit or "unset")
         if path.is_absolute() or ".." in path.parts or not path.name or "\0" in str(path):
             raise ValueError("junit must be a file, or a glob of files, inside the checkout")
+        if self.quick_command is not None and (
+            not self.quick_command.strip() or "\0" in self.quick_command
+        ):
+            raise ValueError("quick_command must be a shell command")
+
+    def command_for(self, suite: str) -> str:
+        return self.command if suite == "nightly" else self.quick_command or self.command
 
     @property
     def case(self) -> str:
@@ -64,6 +72,10 @@ class TestCommand(_Command):
 
 @dataclass(frozen=True)
 class BenchmarkCommand(_Command, ReadOptions):
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_pattern(self.pattern)
+
     @property
     def case(self) -> str:
         return f"bench/{self.name}"

@@ -13,6 +13,7 @@ from copyhunt.importers import (
     github_action_benchmark,
     google_benchmark,
     nvbench,
+    printed_lines,
     pytest_benchmark,
     pytorch_benchmark,
 )
@@ -63,13 +64,19 @@ def read_results(
         raise InputError("the file is empty")
     start = _JSON_START.search(plain)
     is_pure_json = start is not None and not plain[: start.start()].strip()
-    if not (options.format or is_pure_json) and is_sanitizer_log(text):
+    if not (options.format or options.pattern or is_pure_json) and is_sanitizer_log(text):
         return ResultFile(SANITIZER, log=read_sanitizer_log(text))
     name: str = options.format or "result"
     try:
-        header = None if is_pure_json else _csv_header(plain, options, has_json=bool(start))
+        header = (
+            None
+            if is_pure_json or options.pattern
+            else _csv_header(plain, options, has_json=bool(start))
+        )
         found: Iterable[Reading]
-        if header:
+        if options.pattern:
+            name, found = "text", printed_lines.read(plain, options.pattern)
+        elif header:
             name = options.format or "csv"
             found = csv_file.read(plain, header, options)
         else:

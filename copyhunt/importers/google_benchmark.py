@@ -27,6 +27,8 @@ def read(data: Any) -> Iterator[Reading]:
             yield Reading(name, status="failed", reason=str(row.get("error_message", "")))
         elif row.get("skipped"):
             yield Reading(name, status="skipped", reason=str(row.get("skip_message", "")))
+        elif row["real_time"] is None:
+            raise ValueError(f"the real_time of {name} is null")
         else:
             yield Reading(name, [row["real_time"]], row.get("time_unit", "ns"))
 

@@ -1,5 +1,6 @@
 """What a user can say about a file that the file does not say itself."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -23,6 +24,16 @@ class ReadOptions:
     unit: str | None = None  # of the values that the file gives no unit
     higher_is_better: tuple[str, ...] = ()  # globs over the names of results
     lower_is_better: tuple[str, ...] = ()
+    pattern: str | None = None  # a regular expression, for lines that are in no format
+
+
+def check_pattern(pattern: str | None) -> None:
+    try:
+        groups = re.compile(pattern).groupindex if pattern is not None else ["value"]
+    except (re.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"pattern is no regular expression: {error}") from None
+    if "value" not in groups:
+        raise ValueError(r"pattern needs a group named value, as in '(?P<value>\S+) ms'")
 
 
 # How messages name the options.

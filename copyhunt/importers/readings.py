@@ -74,7 +74,7 @@ def _measure(reading: Reading) -> Measurement:
     if reading.status != "ok":
         return replace(blank, status=reading.status, reason=reading.reason)
     scale = seconds_in(reading.unit)
-    samples = tuple(_number(value) * (scale or 1) for value in reading.values)
+    samples = tuple(_number(value, reading.name) * (scale or 1) for value in reading.values)
     if not samples or not all(map(isfinite, samples)):
         return replace(blank, status="failed", reason="its value is not a finite number")
     unit = "s" if scale else reading.unit.strip()
@@ -112,7 +112,7 @@ def _pool(group: list[Measurement]) -> Measurement:
     return replace(good[0], value=median(samples), samples=samples)
 
 
-def _number(value: Any) -> float:
+def _number(value: Any, name: str) -> float:
     if isinstance(value, bool) or value is None:
-        raise ValueError(f"{value} is not a number")
+        raise ValueError(f"the value of {name} is {value}, which is not a number")
     return float(value)

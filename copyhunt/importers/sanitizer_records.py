@@ -57,6 +57,8 @@ def fault_in(record: Record, kind: Kind) -> Fault:
     if headline.lower().startswith("host api"):  # its own wording has an address, which varies
         message = "A call of the CUDA API read uninitialized device memory"
         return Fault(kind, message, "read", stack=_callers(record), log=log)
+    if kind == "error":
+        return Fault(kind, headline[:500], stack=_callers(record), log=log)
     if kind == "illegal_access" and "is misaligned" in f"{headline} {record.detail}".lower():
         kind = "misaligned"
     access: Access | None = None

@@ -27,6 +27,7 @@ _FRAME_FORMS = tuple(
     re.compile(pattern)
     for pattern in (
         r"(?P<function>.+)[+:]0x\w+ in (?P<file>.+):(?P<line>\d+)$",
+        r"(?!0x\w+ in )(?P<function>.+?) in (?P<file>(?:[A-Za-z]:)?[^:]+):(?P<line>\d+)$",
         r"(?:0x\w+ in )?(?P<file>(?:[A-Za-z]:)?[^:]+):(?P<line>\d+)(?::(?P<function>.*))?$",
         r"(?:0x\w+ in )?(?P<function>.+?)(?:\+0x\w+)?$",
     )
@@ -56,7 +57,7 @@ def read_records(text: str) -> tuple[list[Fault], str | None]:
     for block in _blocks(text):
         headline = block[0]
         if kind := kind_of(headline):
-            faults.append(fault_in(_record(block, has_stack=kind != "error"), kind))
+            faults.append(fault_in(_record(block), kind))
         elif _TOOL_ERROR.match(headline):
             errors.append(headline)
         elif not _HARMLESS_HAZARD.match(headline):
@@ -91,9 +92,9 @@ def _own_lines(text: str) -> Iterator[str]:
             yield rest.strip()
 
 
-def _record(block: list[str], *, has_stack: bool) -> Record:
+def _record(block: list[str]) -> Record:
     device_stack, host_stack = [], []
-    for line in block if has_stack else ():
+    for line in block:
         if on_host := _HOST_FRAME.match(line):
             host_stack.append(_host_frame(on_host[1]))
         elif on_device := _LOCATION.search(line):

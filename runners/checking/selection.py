@@ -1,6 +1,5 @@
 """Which cases a job runs, and which of them each detector gets."""
 
-import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import replace
@@ -9,7 +8,7 @@ from typing import Any, TypeVar
 from copyhunt.config.file import BenchmarkCommand, Config, TestCommand
 from copyhunt.config.suites import Suite, suite_named
 from copyhunt.model.case import Case, OperatorCase
-from copyhunt.model.globs import matches
+from copyhunt.model.globs import matches, may_match_within
 from copyhunt.model.job import Job
 from copyhunt.model.layout import is_huge
 from copyhunt.runners.child.protocol import Library
@@ -116,14 +115,10 @@ def _sample(cases: list[Case], one_in: int, always: tuple[str, ...]) -> list[Cas
 
 
 def _may_match(commands: Iterable[_Command], job: Job, config: Config) -> list[_Command]:
-    """A command's cases are known only once it has run, so it runs if a glob could match one."""
-    globs = job.options.cases
-    starts = [re.split(r"[*?\[]", glob)[0] for glob in globs if re.search(r"[*?\[]", glob)]
     return [
         each
         for each in commands
         if not matches(each.case, config.subject.skip)
         if is_selected(each.case, job, config)
-        or any(glob.startswith(f"{each.case}/") for glob in globs)
-        or any(f"{each.case}/".startswith(start) for start in starts)
+        or any(may_match_within(each.case, glob) for glob in job.options.cases)
     ]

@@ -3,7 +3,8 @@
 import shlex
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from copyhunt.config.file import TestCommand
@@ -12,7 +13,7 @@ from copyhunt.reporting.sources import Sources
 from copyhunt.runners.checking.detectors.address_sanitizer import AddressSanitizer, built_with_asan
 from copyhunt.runners.checking.detectors.asan_log import read_asan_reports
 from copyhunt.runners.child.protocol import PLANTED_PREFIX
-from copyhunt.runners.commands.junit_runs import CommandResult, run_test_command
+from copyhunt.runners.commands.junit_runs import CommandResult, Watch, run_watched
 from copyhunt.runners.commands.shell import run_command
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.machine.process import FolderLimit
@@ -36,68 +37,91 @@ ctypes.CDLL(sys.argv[1]).copyhunt_planted_read(ctypes.c_void_p(block(100) + 100)
 """
 
 
-def sanitize_test(
-    tool: str, workspace: Workspace, test: TestCommand, plain: CommandResult
-) -> tuple[SanitizerLog, Sources]:
-    """Also returns the sources of the build that ran. `plain` is its run with no sanitizer."""
-    try:
-        with workspace.shared_folder() as folder:
-            if tool == AddressSanitizer.name:
-                return _under_asan(workspace, test, plain, folder)
-            log = _under_compute_sanitizer(tool, workspace, test, plain, folder / "log")
-    except (UnavailableError, InputError) as error:
-        log = SanitizerLog((), str(error))
-    return log, workspace.sources
+@dataclass(frozen=True)
+class SanitizedTest:
+    tool: str
+    workspace: Workspace
+    test: TestCommand
+    plain: CommandResult  # its run with no sanitizer
 
+    def check(self, globs: tuple[str, ...] | None) -> tuple[SanitizerLog, CommandResult]:
+        """A clean log also shows that the sanitizer was watching."""
+        try:
+            log, watched = self.run(globs)
+            if log.outcome != "clean":
+                return _with_cut_noted(log, self.tool, self.plain, watched), watched
+            problem = _shortfall(self.tool, self.plain, watched) or self._blind_spot()
+            return SanitizerLog((), problem), watched
+        except (UnavailableError, InputError) as error:
+            return SanitizerLog((), str(error)), CommandResult([], None)
 
-def _under_compute_sanitizer(
-    tool: str, workspace: Workspace, test: TestCommand, plain: CommandResult, path: Path
-) -> SanitizerLog:
-    wrapper = [*tool_command(workspace.device, tool, path), *_OPTIONS]
-    workspace.space.show(
-        *program_with_its_kit(wrapper[0]), workspace.device.build_harness_kernels()
-    )
-    watched = run_test_command(
-        workspace.flavoured(workspace.flavour, POOL_OFF),
-        test,
-        wrapper,
-        [_log_limit(path.parent)],
-        ignores_status=bool(plain.named("failed")),  # which the tool would log as its own error
-    )
-    log = read_sanitizer_log(read_text(path, _MAX_LOG_BYTES, within=path.parent))
-    if log.outcome != "clean":
-        return _with_cut_noted(log, tool, plain, watched)
-    if problem := _shortfall(tool, plain, watched):
-        return SanitizerLog((), problem)
-    path.unlink()
-    _run_planted(workspace, planted_program(workspace.device, tool), wrapper)
-    is_caught = PLANTED_PREFIX in read_text(path, _MAX_LOG_BYTES, within=path.parent)
-    return SanitizerLog((), None if is_caught else f"{tool} did not catch a planted fault")
+    def run(self, globs: tuple[str, ...] | None) -> tuple[SanitizerLog, CommandResult]:
+        with self.workspace.shared_folder() as folder:
+            if self.tool == AddressSanitizer.name:
+                return self._under_asan(globs, folder)
+            wrapper, pool_off = (
+                self._wrapper(folder),
+                self.workspace.flavoured(self.workspace.flavour, POOL_OFF),
+            )
+            watch = Watch(
+                wrapper, _log_limit(folder), bool(self.plain.named("failed") or self.plain.ended)
+            )
+            watched = run_watched(pool_off, self.test, globs, watch, self.plain)
+            return read_sanitizer_log(
+                read_text(folder / "log", _MAX_LOG_BYTES, within=folder)
+            ), watched
 
+    @property
+    def sources(self) -> Sources:
+        """Those of the build that has run."""
+        is_asan = self.tool == AddressSanitizer.name
+        return (self._asan_build[0] if is_asan else self.workspace).sources
 
-def _under_asan(
-    workspace: Workspace, test: TestCommand, plain: CommandResult, folder: Path
-) -> tuple[SanitizerLog, Sources]:
-    built, planted = built_with_asan(workspace)
-    logging = _logging_to(folder, built)
-    watched = run_test_command(logging, test, (), [_log_limit(folder)])
-    log = _take_asan_reports(folder, built.root)
-    if log.outcome == "clean" and not watched.failure and (lost := _lost(plain, watched)):
-        # A test of memory use fails merely because freed blocks are held back.
-        lenient = _logging_to(folder, built, _NO_QUARANTINE)
-        again = run_test_command(lenient, test, (), [_log_limit(folder)])
-        watched = replace(watched, tests=watched.tests + [t for t in again.tests if t.name in lost])
+    @cached_property
+    def _asan_build(self) -> tuple[Workspace, Path]:
+        return built_with_asan(self.workspace)
+
+    def _wrapper(self, folder: Path) -> list[str]:
+        device = self.workspace.device
+        wrapper = [*tool_command(device, self.tool, folder / "log"), *_OPTIONS]
+        self.workspace.space.show(*program_with_its_kit(wrapper[0]), device.build_harness_kernels())
+        return wrapper
+
+    def _under_asan(
+        self, globs: tuple[str, ...] | None, folder: Path
+    ) -> tuple[SanitizerLog, CommandResult]:
+        built, plain, watch = self._asan_build[0], self.plain, Watch(logs=_log_limit(folder))
+        watched = run_watched(_logging_to(folder, built), self.test, globs, watch, plain)
         log = _take_asan_reports(folder, built.root)
-    if log.outcome != "clean":
-        return _with_cut_noted(log, AddressSanitizer.name, plain, watched), built.sources
-    problem = _shortfall(AddressSanitizer.name, plain, watched)
-    if not problem and (name := _unsanitized_binary(built.root)):
-        problem = f"{name} was built without AddressSanitizer: compile it with g++ or $CXX"
-    if not problem:
-        _run_planted(logging, [sys.executable, "-I", "-c", _READ_PAST_END, str(planted)])
-        if not _take_asan_reports(folder, None).faults:
-            problem = "AddressSanitizer did not catch a planted over-read"
-    return SanitizerLog((), problem), built.sources
+        failed = plain.named("passed") & watched.named("failed")
+        if log.outcome == "clean" and not watched.failure and failed:
+            # A test of memory use fails merely because freed blocks are held back.
+            lenient = _logging_to(folder, built, _NO_QUARANTINE)
+            again = run_watched(lenient, self.test, globs, watch, plain)
+            watched = replace(
+                watched, tests=watched.tests + [t for t in again.tests if t.name in failed]
+            )
+            log = _take_asan_reports(folder, built.root)
+        return log, watched
+
+    def _blind_spot(self) -> str | None:
+        with self.workspace.shared_folder() as folder:
+            if self.tool != AddressSanitizer.name:
+                program = planted_program(self.workspace.device, self.tool)
+                _run_planted(self.workspace, program, self._wrapper(folder))
+                is_caught = PLANTED_PREFIX in read_text(
+                    folder / "log", _MAX_LOG_BYTES, within=folder
+                )
+                return None if is_caught else f"{self.tool} did not catch a planted fault"
+            built, planted = self._asan_build
+            if name := _unsanitized_binary(built.root):
+                return f"{name} was built without AddressSanitizer: compile it with g++ or $CXX"
+            _run_planted(
+                _logging_to(folder, built),
+                [sys.executable, "-I", "-c", _READ_PAST_END, str(planted)],
+            )
+            is_caught = bool(_take_asan_reports(folder, None).faults)
+            return None if is_caught else "AddressSanitizer did not catch a planted over-read"
 
 
 def _logging_to(folder: Path, built: Workspace, more_options: str = "") -> Workspace:
@@ -138,7 +162,7 @@ def _with_cut_noted(
     log: SanitizerLog, tool: str, plain: CommandResult, watched: CommandResult
 ) -> SanitizerLog:
     """A fault that ends the command leaves it unknown how many of its tests were watched."""
-    if log.problem or watched.tests or not plain.tests:
+    if log.problem or not (watched.ended or (plain.tests and not watched.tests)):
         return log
     return replace(log, problem=f"under {tool}, the command ended before its tests did")
 
@@ -155,12 +179,8 @@ def _unsanitized_binary(root: Path | None) -> str | None:
 
 def _shortfall(tool: str, plain: CommandResult, watched: CommandResult) -> str | None:
     """Only the sanitizer's own reports are faults: a test that fails under it was not checked."""
-    if watched.failure:
-        return f"under {tool}, {watched.failure.message}"
-    if lost := _lost(plain, watched):
+    if problem := watched.failure.message if watched.failure else watched.unfinished:
+        return f"under {tool}, {problem}"
+    if lost := plain.named("passed") - watched.named("passed"):
         return f"under {tool}, {min(lost)} did not pass"
     return None
-
-
-def _lost(plain: CommandResult, watched: CommandResult) -> set[str]:
-    return plain.named("passed") - watched.named("passed")

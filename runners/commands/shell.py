@@ -8,7 +8,8 @@ from copyhunt.analysis.fingerprints import fingerprint
 from copyhunt.importers.formats import MAX_FILE_BYTES
 from copyhunt.model.report import Finding, Kind
 from copyhunt.reporting.imported import failure_of_case
-from copyhunt.runners.machine.process import FolderLimit
+from copyhunt.runners.errors import UnavailableError
+from copyhunt.runners.machine.process import Ending, FolderLimit
 from copyhunt.runners.workspace.workspace import Workspace
 
 OUTPUT = "{output}"  # in a command, the file that it writes its results to
@@ -35,11 +36,30 @@ def run_command(
     wrapper: Sequence[str] = (),
     folder_limits: Sequence[FolderLimit] = (),
 ) -> Failure | None:
+    """Raises UnavailableError if it was still at work when its time ran out."""
     seconds = workspace.config.limits.check_seconds
     ending = workspace.run_shell(command, seconds, wrapper, folder_limits)
+    if reason := why_only_slow(ending, seconds):
+        raise UnavailableError(reason)
+    return failure_in(ending)
+
+
+def why_only_slow(ending: Ending, seconds: float) -> str | None:
+    """A command that has been silent for half of its time is taken to hang."""
+    if ending.overrun == "time" and ending.silent_seconds < seconds / 2:
+        return f"it was still at work after {seconds:g} s: raise `check_seconds` under [limits]"
+    return None
+
+
+def failure_in(ending: Ending) -> Failure | None:
     if ending.trouble is None:
         return None
+    if ending.overrun == "time":
+        return Failure(
+            "timeout", f"the command {ending.trouble} (limits.check_seconds)", ending.output
+        )
     # A shell reports a child's signal as 128 plus its number.
     has_crashed = ending.overrun or not 0 <= (ending.code or 0) <= 128
-    kind: Kind = "timeout" if ending.overrun == "time" else "crash" if has_crashed else "error"
-    return Failure(kind, f"the command {ending.trouble}", ending.output)
+    return Failure(
+        "crash" if has_crashed else "error", f"the command {ending.trouble}", ending.output
+    )

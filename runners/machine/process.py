@@ -37,7 +37,9 @@ class Ending:
     code: int | None
     overrun: Overrun | None
     trouble: str | None  # None if all went well
-    output: str
+    output: str  # its end
+    whole_output: str = ""
+    silent_seconds: float = 0  # since it last printed anything
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,12 @@ class FolderLimit:
     folder: Path
     max_bytes: int
     contents: str  # for the message
+    glob: str = "*"  # the files that count
 
     def is_broken(self) -> bool:
         total = 0
         with suppress(OSError):  # the command may delete them
-            for path in self.folder.iterdir():
+            for path in self.folder.glob(self.glob):
                 total += path.stat().st_size
         return total > self.max_bytes
 
@@ -71,7 +74,8 @@ class Process:
         self._memory_bytes = memory_bytes
         self._cancelled = cancelled
         self._mark = secrets.token_hex(8)
-        self._output, self._written = b"", 0
+        self._chunks: list[bytes] = []
+        self._written, self._printed_at = 0, time.monotonic()
         self._oom_kills = oom_kills()
         # Whether the kernel killed a process of ours for memory, up to the end of the last wait.
         self.saw_oom_kill = False
@@ -102,12 +106,14 @@ class Process:
         """Waits for its end or for a limit, and then kills whatever is left of it."""
         try:
             overrun = self.wait(seconds)
+            silence, whole = time.monotonic() - self._printed_at, _as_text(b"".join(self._chunks))
             code, output = self.exit_code, self.take_output()
         finally:
             self.kill()
-        if overrun:
-            return Ending(code, overrun, self.describe(overrun, seconds), output)
-        return Ending(code, None, describe_exit(code) if code else None, output)
+        trouble = (
+            self.describe(overrun, seconds) if overrun else describe_exit(code) if code else None
+        )
+        return Ending(code, overrun, trouble, output, whole, silence)
 
     def describe(self, overrun: Overrun, seconds: float) -> str:
         if limit := self._broken_limit:
@@ -120,8 +126,8 @@ class Process:
 
     def take_output(self) -> str:
         """The end of what it printed since the last call."""
-        output, self._output, self._written = self._output, b"", 0
-        return output.decode(errors="replace").replace("\0", "")
+        output, self._chunks, self._written = b"".join(self._chunks), [], 0
+        return _as_text(output[-_KEPT_BYTES:])
 
     def kill(self) -> None:
         """Returns once they have let go of the GPU, which the next process may need to itself."""
@@ -177,7 +183,8 @@ class Process:
                 self._is_reading = False
                 return
             self._written += len(chunk)
-            self._output = (self._output + chunk)[-_KEPT_BYTES:]
+            self._chunks.append(chunk)
+            self._printed_at = time.monotonic()
 
     def _is_over_memory(self) -> bool:
         """The resident size is quick to read, but counts a page again for each fork that has it."""
@@ -193,6 +200,10 @@ class Process:
         if total(lambda process: process.memory_info().rss) <= self._memory_bytes:
             return False
         return total(_share_of_memory) > self._memory_bytes
+
+
+def _as_text(output: bytes) -> str:
+    return output.decode(errors="replace").replace("\0", "")
 
 
 def _share_of_memory(process: psutil.Process) -> int:

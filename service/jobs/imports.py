@@ -21,6 +21,7 @@ from copyhunt.reporting.sources import CommitSources
 from copyhunt.service.jobs import queue
 from copyhunt.service.projects.commit_order import place, repository_of
 from copyhunt.service.projects.projects import project_named
+from copyhunt.service.results.known_names import known_names, renamed
 from copyhunt.service.results.reports import PackedReport, load_report, store_report
 from copyhunt.service.store.database import Database
 from copyhunt.service.store.models import LevelSet, Project, Result, Revision, Run, StoredFinding
@@ -80,6 +81,7 @@ def _run_for(session: Session, revision: Revision, target: Target) -> Run:
 
 
 def _add(session: Session, run: Run, report: Report) -> None:
+    report = renamed(report, known_names(session, run, report.cases))
     if earlier := load_report(run):
         report = _with_round(earlier, report)
         for table in (Result, LevelSet, StoredFinding):

@@ -5,7 +5,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from copyhunt.config.suites import DEFAULT_SUITE
-from copyhunt.model.job import Against
+from copyhunt.model.job import Against, Options
 from copyhunt.service.errors import ConflictError
 from copyhunt.service.jobs import queue
 from copyhunt.service.jobs.fleet import known_targets
@@ -92,6 +92,9 @@ def measure_base(session: Session, run: Run) -> None:
             run.suite,
             run.target,
             origin="base",
+            options=Options(
+                repeats_failures=True
+            ),  # or a flaky failure of its own would look fixed
             needs=run.needs,
             seed=run.seed,
             priority=run.priority,

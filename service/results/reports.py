@@ -13,6 +13,7 @@ from copyhunt.migrations.counted_reports import converted_file
 from copyhunt.model.case import Case
 from copyhunt.model.report import NOT_RECORDED, Report, Timing
 from copyhunt.reporting.masking import without_secrets
+from copyhunt.service.results.known_names import known_names, renamed
 from copyhunt.service.results.moved_cases import level_set
 from copyhunt.service.results.package_sets import stored_package_set
 from copyhunt.service.store.database import insert_rows
@@ -51,6 +52,12 @@ class PackedReport:
         }
         return cls(outline, plain, rows, findings, smallest_cases)
 
+    def with_names(self, names: dict[str, str]) -> "PackedReport":
+        if not names:
+            return self
+        rows = [row | {"case": names.get(row["case"], row["case"])} for row in self.rows]
+        return replace(PackedReport.of(renamed(self.report, names)), rows=rows)
+
 
 def received(report: Report) -> Report:
     """A report from a runner or a file, in the one form that is stored."""
@@ -60,6 +67,9 @@ def received(report: Report) -> Report:
 
 
 def store_report(session: Session, run: Run, packed: PackedReport) -> None:
+    packed = packed.with_names(
+        known_names(session, run, [*packed.report.cases, *(row["case"] for row in packed.rows)])
+    )
     report, plain = packed.report, packed.plain
     run.package_set = stored_package_set(session, report.packages)
     findings = [

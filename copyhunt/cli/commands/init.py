@@ -4,11 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
+import tomlkit
 import typer
 
 from copyhunt.cli.init.declare import Request, declare
+from copyhunt.cli.init.entry_search import find_module
 from copyhunt.cli.init.example_call import ExampleCall
 from copyhunt.cli.init.first_file import first_text, project_root
+from copyhunt.cli.init.offers import Offers, find_offers
 from copyhunt.cli.init.project_layout import STAND_IN, guess_subject
 from copyhunt.cli.options import DeviceName, Python
 from copyhunt.cli.output import AsJson, check_writable, out, print_json, printable
@@ -42,7 +45,7 @@ def init(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a copyhunt.toml. With no options, it looks for a function named foreach_copy."""
+    """Write a copyhunt.toml. With no options, it looks for a foreach_copy, or else for tests."""
     root = project_root(repo)
     path, example = root / FILE_NAME, None if call is None else ExampleCall.parse(call)
     if example is None and (reference or name or device):
@@ -52,9 +55,13 @@ def init(
         raise InputError(f"cannot create {path}: File exists; {advice}")
     check_writable(path, "repo")
 
+    offers = Offers()
     if path.exists():
         text = read_text(path, MAX_BYTES)
     else:
+        if not (example or entry or benchmark or test or find_module(root)):
+            offers = _offers_in(root)
+            test, build = offers.test, build or offers.build
         commands = [each for each in (benchmark, test) if each]
         function = example.likely_entry if example and not entry else entry
         subject = guess_subject(root, function, build, commands)
@@ -65,14 +72,39 @@ def init(
     if example:
         _add_operator(path, text, Request(example, reference, name, device), as_json=as_json)
     else:
-        _write_first(path, text, as_json=as_json)
+        _write_first(path, text, offers, as_json=as_json)
 
 
-def _write_first(path: Path, text: str, *, as_json: bool) -> None:
+def _offers_in(root: Path) -> Offers:
+    """Only a repository that has no code yet gets our own copy to try things on."""
+    offers = find_offers(root)
+    if offers.has_source and offers.test is None:
+        seen = "".join(f", such as {command!r}" for command in offers.benchmarks[:1])
+        raise InputError(
+            "no tests and no foreach_copy were found: give a command with --test, one call of "
+            f"your function with --call, or a benchmark with --benchmark{seen}"
+        )
+    return offers
+
+
+def _write_first(path: Path, text: str, offers: Offers, *, as_json: bool) -> None:
     entry = parse_config(text).subject.entry or None
+    for number, command in enumerate(offers.benchmarks, 1):
+        table = tomlkit.dumps({"benchmarks": [{"name": f"bench{number}", "command": command}]})
+        text += (
+            "\n# This may be a benchmark. Its output must be a known format, or fit a `pattern`.\n"
+        )
+        text += "".join(f"# {line}\n" for line in table.splitlines())
     write_whole(path, text)
     if as_json:
-        print_json({"path": str(path), "entry": entry})
+        print_json(
+            {
+                "path": str(path),
+                "entry": entry,
+                "test": offers.test,
+                "benchmarks": offers.benchmarks,
+            }
+        )
         return
     out.print(printable(f"Wrote {path}:\n\n{text}"))
     if entry == STAND_IN:
@@ -81,6 +113,9 @@ def _write_first(path: Path, text: str, *, as_json: bool) -> None:
             "For any other function, delete this file and give one call of it with --call.",
             style="yellow",
         )
+    if offers.package:
+        command = f"copyhunt record --module {offers.package} -- {offers.test}"
+        out.print(printable(f"To check each function that the tests call, also run `{command}`."))
     out.print(_NEXT)
 
 

@@ -29,8 +29,8 @@ class Module:
 
 def find_module(root: Path) -> Module | None:
     """A definition counts before a package that only passes the function on."""
-    files = _files(root)
-    modules = [_module_of(root, file) for file in files if file.suffix == ".py"]
+    files = files_of(root)
+    modules = [module_of(root, file) for file in files if file.suffix == ".py"]
     passing_on = []
     for module in modules:
         if not all(map(str.isidentifier, module.name.split("."))):
@@ -45,7 +45,7 @@ def find_module(root: Path) -> Module | None:
 
 def module_named(root: Path, name: str) -> Module | None:
     """The module's file, or else that of the package which holds it."""
-    modules = [_module_of(root, file) for file in _files(root) if file.suffix == ".py"]
+    modules = [module_of(root, file) for file in files_of(root) if file.suffix == ".py"]
     for wanted in (name, name.partition(".")[0]):
         if module := next((module for module in modules if module.name == wanted), None):
             return module
@@ -59,14 +59,14 @@ def source_of(path: Path) -> str:
         return ""
 
 
-def _files(root: Path) -> list[PurePosixPath]:
+def files_of(root: Path) -> list[PurePosixPath]:
     """Those nearest to the root come first, and tests last."""
     names = git_records("ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=root)
     files = [file for file in map(PurePosixPath, names) if "site-packages" not in file.parts]
     return sorted(files, key=lambda file: (file.parts[0] in ("test", "tests"), len(file.parts)))
 
 
-def _module_of(root: Path, file: PurePosixPath) -> Module:
+def module_of(root: Path, file: PurePosixPath) -> Module:
     start = _import_path_of(root, file)
     parts = file.relative_to(start).with_suffix("").parts
     name = ".".join(parts).removesuffix(".__init__")

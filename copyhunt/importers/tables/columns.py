@@ -52,7 +52,7 @@ _WHOLE_TITLES = {
     Role.METRIC: "metric( name)?|measure(ment)?|counter",
     Role.UNIT: "((time|metric|value) )?units?",
     Role.DIRECTION: "(higher|bigger) is better",
-    Role.STATUS: "status|error occurred|failed|outcome",
+    Role.STATUS: "status|error occurred|failed|outcome|disposition|verdict",
     Role.CORRECT: "(is )?(correct|valid|ok)|correctness|pass(ed)?|success|verified|verif(y|ication)"
     "|validation|check|match(es)?|allclose",
     Role.SKIPPED: "skip(ped)?",
@@ -60,10 +60,11 @@ _WHOLE_TITLES = {
     Role.REPEAT: "(run|iter(ation)?|rep(eat|etition|licate)?|trial|round|sample|attempt)"
     "( (id|idx|index|no|num(ber)?))?|seed",
     Role.NOTE: "|unnamed.*|id|idx|index|row|no|pid|notes?|comments?|remarks?|description|url"
-    "|(.* )?(date|timestamp|datetime)( .*)?|time stamp|(start|end)( time)?|.* at|ts"
+    "|(.* )?(date|timestamp|datetime)( .*)?|time stamp|(start|end)( time)?|test time|.* at|ts"
     "|((n|num) ?)?(iterations|iters|runs|reps|repeats|repetitions|trials|rounds|calls|instances)"
     "|samples",
-    Role.CONTEXT: "count|host( ?name)?|machine|(git )?(commit|sha|branch)( .*)?|revision|.+ version"
+    Role.CONTEXT: "(build|source) (commit|number|id|hash|sha|type)|(cpu|gpu|system) info"
+    "|backends|count|host( ?name)?|machine|(git )?(commit|sha|branch)( .*)?|revision|.+ version"
     "|gpu|(gpu|device) name|driver|os|user|author|extra|warmups?|stat(istic)?|run type"
     "|aggregate( name)?",
 }
@@ -94,7 +95,9 @@ def role_of(title: str) -> Role:
         return Role.PARAMETER
     if is_percentage(unit) or "%" in title:
         return Role.PERCENTAGE
-    if not names_a_rate(title) and any(map(_SPREAD.fullmatch, words)):
+    # In `tokens_per_min`, the last word is a unit.
+    is_unit_at_end = names_a_rate(title) and not names_a_rate(re.sub(r"[\W_]*[^\W_]+$", "", title))
+    if any(map(_SPREAD.fullmatch, words[:-1] if is_unit_at_end else words)):
         return Role.SPREAD
     if is_rate(unit) or names_a_rate(title):
         return Role.RATE
@@ -123,7 +126,7 @@ def known_unit(title: str) -> str:
         unit = f"{quotient[1]}/{quotient[2]}"
         if is_duration(unit) or (is_rate(unit) and names_a_rate(title)):
             return unit
-    last_word = re.split(r"[\s_]", title)[-1]
+    last_word = re.split(r"[\s_]|(?<=\w\w)-(?=[a-zA-Z])", title)[-1]
     if len(last_word) < 2 or last_word.lower() == "min":  # a parameter such as S, or a minimum
         return ""
     is_time = is_duration(last_word) and not names_a_rate(title)

@@ -93,7 +93,9 @@ def _tables(text: str, header: Header) -> list[Table]:
             continue
         if is_nsys and nsight_systems.recognises(cells):
             tables.append(Table(cells, [], header.delimiter))
-        elif is_nsys and len(cells) < len(titles) and _is_nsys_message(cells):
+        elif (is_nsys and len(cells) < len(titles) and _is_nsys_message(cells)) or (
+            header.delimiter == "|" and not titles[0] and cells[0]
+        ):
             continue
         elif any(cells[len(titles) :]):
             raise ValueError(
@@ -123,7 +125,7 @@ def _is_nsys_message(cells: list[str]) -> bool:
 
 
 def _has_content(cells: list[str]) -> bool:
-    return any(cell.strip("-") for cell in cells) and not _COMMENT.match(cells[0])
+    return any(cell.strip("-:") for cell in cells) and not _COMMENT.match(cells[0])
 
 
 def _opening_lines(text: str, delimiter: str) -> Iterator[_Line]:

@@ -11,6 +11,7 @@ from copyhunt.importers.tables.columns import VALUE_TITLES, Role, known_unit, pl
 from copyhunt.importers.tables.numbers import as_parameter, decimal_mark, quantity_in
 from copyhunt.importers.tables.outcomes import outcome_of, truth_of
 from copyhunt.importers.tables.table import Row, Table
+from copyhunt.model.result_names import parameter_rank
 from copyhunt.support.errors import InputError
 
 
@@ -29,6 +30,7 @@ class Layout:
     gpu: int | None = None
     default_unit: str = ""
     groups_thousands: bool = False
+    sorts: bool = False  # its parameters, since the order of a script's columns may change
 
 
 def read_rows(table: Table, layout: Layout, options: ReadOptions) -> Iterator[Reading]:
@@ -58,7 +60,9 @@ def _as_the_user_says(table: Table, layout: Layout, options: ReadOptions) -> Lay
         parameters = [c for c in columns if c not in layout.names]
         if not names and role_of(table.titles[columns[0]]) is Role.NAME:
             names, parameters = columns[:1], columns[1:]
-        layout = replace(layout, names=names, parameters=parameters, name_of=None, unsure=())
+        layout = replace(
+            layout, names=names, parameters=parameters, name_of=None, unsure=(), sorts=False
+        )
     if not layout.values:
         titles = ", ".join(map(repr, table.titles))
         raise InputError(f"which of the columns {titles} holds the values? Use {VALUE_COLUMNS}")
@@ -72,7 +76,11 @@ def _name(table: Table, layout: Layout, row: Row, value_column: int, mark: str) 
         parts = [row.cell(column) for column in layout.names]
         if parts and not parts[0]:
             raise ValueError("it has no name")
-        for column in layout.parameters:
+        for column in (
+            sorted(layout.parameters, key=lambda each: parameter_rank(table.titles[each]))
+            if layout.sorts
+            else layout.parameters
+        ):
             if cell := row.cell(column):
                 parts.append(f"{table.titles[column]}={as_parameter(cell, mark)}")
     title = table.titles[value_column]

@@ -8,6 +8,11 @@ from copyhunt.importers.tables.table import Table
 _QUANTITY = re.compile(
     r"([-+]?[\d.,'\u2019 ]*\d\.?(?:e[-+]?\d+)?|-?(?:nan|inf|infinity)\b) ?([^\d.,\s].*)?", re.I
 )
+# What follows a value to say how it varies. A unit may stand before it, after it, or both.
+_SPREAD = re.compile(
+    r" ?\((±|\+/?-)[^)]*\)|(?<=\d) ?(±|\+/?-) ?[\d.,]+(e[-+]?\d+)?( ?%)?|(?<=[^\d ]) ?(±|\+/?-).*",
+    re.I,
+)
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?|[-+]?\d+e-\d+", re.I)
 
@@ -22,7 +27,7 @@ def is_fraction(cell: str) -> bool:
 
 def quantity_in(cell: str, mark: str) -> tuple[float, str]:
     """The number, and the unit if one follows it. `mark` is the decimal mark."""
-    if not (match := _QUANTITY.fullmatch(cell)):
+    if not (match := _QUANTITY.fullmatch(_SPREAD.sub("", cell))):
         raise ValueError(f"{cell[:40]!r} is not a number")
     text, unit = match[1], match[2] or ""
     whole, _, fraction = text.partition(mark)

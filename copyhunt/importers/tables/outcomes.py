@@ -8,17 +8,32 @@ from copyhunt.importers.tables.table import Row, Table
 
 Outcome = tuple[Status, str]  # with its reason
 
-_PASSED = re.compile(r"ok|pass(ed)?|success|correct|valid|✓", re.I)
+_PASSED = re.compile(r"ok|pass(ed)?|success|correct|valid|(not[ _])?verified|✓", re.I)
 _FAILED = re.compile(
-    r"fail(ed|ure)?|error|crash(ed)?|oom|time(d )?out|wrong|incorrect|invalid|mismatch|✗", re.I
+    r"fail(ed|ure)?|error|crash(ed)?|oom|time(d )?out|wrong|incorrect|invalid|mismatch|✗"
+    r"|(error|failed)[ _]\w+",
+    re.I,
 )
-_SKIPPED = re.compile(r"skip(ped)?|unsupported|not (run|supported)|n/?a|#n/a|none|null|-+|—", re.I)
+_SKIPPED = re.compile(
+    r"skip(ped)?|unsupported|not[ _](run|supported)|invalid[ _]problem|n/?a|#n/a|none|null|-+|—",
+    re.I,
+)
 _YES = re.compile(r"true|yes|y|1(\.0+)?", re.I)
 _NO = re.compile(r"false|no|n|0(\.0+)?", re.I)
 
 
 def is_verdict(cell: str) -> bool:
     return any(words.fullmatch(cell) for words in (_PASSED, _FAILED, _SKIPPED))
+
+
+def holds_verdicts(cells: list[str]) -> bool:
+    """A parameter may be `none` or `-`, so one of them must say that it passed or failed."""
+    is_stated = any(_PASSED.fullmatch(cell) or _FAILED.fullmatch(cell) for cell in cells)
+    return (
+        is_stated
+        and all(map(is_verdict, cells))
+        and not {"valid", "none"} >= set(map(str.lower, cells))
+    )
 
 
 def truth_of(cell: str, title: str) -> bool:
@@ -62,7 +77,9 @@ def _status_in(title: str, cell: str) -> Status:
         return "ok" if _NO.fullmatch(cell) else "skipped"
     is_result = plain_title(title) == "result" and is_verdict(cell)
     if role not in (Role.STATUS, Role.CORRECT) and not is_result:
-        return "ok"
+        # Whatever its title is, such a word says that the row is not sound.
+        is_unknown = role in (Role.UNKNOWN, Role.CONTEXT)
+        return "failed" if is_unknown and _FAILED.fullmatch(cell) else "ok"
     if _PASSED.fullmatch(cell):
         return "ok"
     if _FAILED.fullmatch(cell):

@@ -13,7 +13,7 @@ from copyhunt.importers.readings import Reading
 from copyhunt.importers.tables.columns import NAME_TITLES, VALUE_TITLES, Role, plain_title, role_of
 from copyhunt.importers.tables.layout import Layout, read_rows
 from copyhunt.importers.tables.numbers import is_fraction, is_quantity
-from copyhunt.importers.tables.outcomes import is_verdict
+from copyhunt.importers.tables.outcomes import holds_verdicts, is_verdict
 from copyhunt.importers.tables.summary_rows import without_summary_rows
 from copyhunt.importers.tables.table import Table
 from copyhunt.support.errors import InputError
@@ -44,6 +44,9 @@ def _layout(table: Table, options: ReadOptions) -> Layout:
         or _series(table, free, may_hold_parameters=not named_by_user)
     )
     roles = {c: role_of(title) for c, title in enumerate(table.titles) if c not in values}
+    for column, role in roles.items():
+        if role is Role.UNKNOWN and holds_verdicts(table.filled_cells(column)):
+            roles[column] = Role.STATUS  # in a name, it would make a failure a new result
 
     def having(*wanted: Role) -> list[int]:
         return [column for column, role in roles.items() if role in wanted]
@@ -68,6 +71,7 @@ def _layout(table: Table, options: ReadOptions) -> Layout:
         metric=next(iter(metric), None),
         unit=next(iter(having(Role.UNIT)), None),
         direction=next(iter(having(Role.DIRECTION)), None),
+        sorts=True,
     )
 
 

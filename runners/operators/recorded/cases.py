@@ -12,6 +12,7 @@ from copyhunt.runners.operators.judging.arrangements import arranged
 ARRANGEMENTS = ("contiguous", "unaligned", "sliced", "stepped", "transposed")  # mildest first
 
 _MOST_BYTES_FOR_EACH_ARGUMENT, _MOST_BYTES_FOR_LAYOUTS = 1 << 20, 8 << 20
+_FEW_VALUES, _LONG_STEP = 128, 17
 _STRIDE = re.compile(r".*(stride|pitch).*|ld[a-z]?|inc[xy]")
 
 
@@ -102,7 +103,15 @@ def _arrays(argument: RecordedArgument, how: str | None) -> tuple[Array, ...]:
         return tuple(arrays)
     if how == "unaligned":
         return tuple(replace(each, offset=1) if each.elements else each for each in arrays)
-    return tuple(arranged(each.dtype, each.shape, how) for each in arrays)
+    return tuple(_arranged(each, how) for each in arrays)
+
+
+def _arranged(array: Array, how: str) -> Array:
+    """In a few values only one may matter, and a wrong step of 2 would still reach half of them."""
+    if how == "stepped" and 0 < array.elements <= _FEW_VALUES and array.shape:
+        dense = arranged(array.dtype, array.shape, None)
+        return replace(dense, strides=tuple(_LONG_STEP * step for step in dense.steps))
+    return arranged(array.dtype, array.shape, how)
 
 
 def _layouts(

@@ -10,9 +10,11 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import module_from_spec, spec_from_file_location
 from types import ModuleType
 from typing import Any
 
+_FOLDER, _PLUGIN = os.path.dirname(__file__), "copyhunt_pytest_plugin"
 _NOT_SOURCE = ("site-packages", "dist-packages")
 
 
@@ -50,17 +52,30 @@ class ImportGuard:
         return _is_in(file, self._clone) and not (is_installed or is_pythons)
 
 
+class PytestHook:
+    """Adds our plugin to pytest's own.
+
+    Naming it in a variable would break any pytest that is started with another PYTHONPATH.
+    """
+
+    def find_spec(self, name: str, *_: object) -> None:
+        # pytest imports this while it still has to make its first configuration.
+        if name == "_pytest.python" and (config := sys.modules.get("_pytest.config")):
+            spec = spec_from_file_location(_PLUGIN, os.path.join(_FOLDER, "pytest_plugin.py"))
+            assert spec and spec.loader
+            sys.modules[_PLUGIN] = plugin = module_from_spec(spec)
+            spec.loader.exec_module(plugin)
+            vars(config)["default_plugins"] += (_PLUGIN,)
+
+
 def _is_in(file: str, folder: str | None) -> bool:
     return folder is not None and file.startswith(folder + os.sep)
 
 
 def _run_the_one_that_we_hide() -> None:
-    folder = os.path.dirname(__file__)
-    sys.path[:] = [each for each in sys.path if each != folder]
+    sys.path[:] = [each for each in sys.path if each != _FOLDER]
     spec = PathFinder.find_spec("sitecustomize")
     if spec and spec.loader:
-        from importlib.util import module_from_spec
-
         sys.modules["sitecustomize"] = module = module_from_spec(spec)
         spec.loader.exec_module(module)
 
@@ -70,4 +85,6 @@ if __name__ == "sitecustomize":
         notes = os.environ["COPYHUNT_IMPORT_NOTES"]
         open(notes, "a").close()  # which shows that a guard was there
         sys.meta_path.insert(0, ImportGuard(json.loads(os.environ["COPYHUNT_OWN_CODE"]), notes))
+    if "COPYHUNT_TEST_RUN" in os.environ:
+        sys.meta_path.insert(0, PytestHook())
     _run_the_one_that_we_hide()

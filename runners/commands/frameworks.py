@@ -75,6 +75,7 @@ def prepared_command(
     (helpers / "ctest").write_text(_CTEST)
     (helpers / "ctest").chmod(0o755)
     lines = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
+    lines.append("unset PYTEST_CURRENT_TEST PYTEST_XDIST_WORKER")  # if a test has started copyhunt
     lines.append(f'command -v ctest > /dev/null && PATH={shlex.quote(str(helpers))}:"$PATH"')
     if not names_its_files:
         option = shlex.quote(shlex.quote(f"--junitxml={ours}"))

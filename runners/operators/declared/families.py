@@ -39,6 +39,7 @@ _SHORT_ROW, _WHOLE_VECTORS, _A_FEW_TILES, _SEVERAL_TILES = 9, 64, 300, 1500
 _PAST_GRID_LIMIT = (1 << 16) + 1
 _TILE_CORNERS = (1, 2, 16, 17, 32, 33, 64, 65, 128, 129)
 _WHOLE_TILES, _UNEVEN_TILES = 256, ((257, 130), (130, 257))
+_FEWER_TILES = (128, 64, 32, 16, 8)  # for a pair whose other axes cannot be short
 _QUICK_ELEMENTS = 1 << 18  # to which the other axes are cut, beside the ones that a case is about
 _UNAVOIDABLE_FACTOR = 4  # times a suite's limit, for a case whose other axes cannot be cut
 _LARGEST_MIXED_SIZE, _MOST_MIXED_ELEMENTS = 600, 1 << 17
@@ -102,7 +103,9 @@ class Families:
         """Two axes are long at once: several tiles each way, and more blocks than a grid has."""
         axes = self._declaration.axes
         for pair in combinations([name for name in axes if not axes[name].one_of], 2):
-            whole = self._with_pair(pair, _WHOLE_TILES, _WHOLE_TILES)
+            squares = [self._with_pair(pair, size, size) for size in (_WHOLE_TILES, *_FEWER_TILES)]
+            yield "", squares[0]  # which is counted as left out, if it is too large
+            whole = next(filter(self.is_within_limit, squares), squares[0])
             count = max(len(self._dtypes), len(self._choices))
             turns = zip(cycle(self._dtypes), cycle(self._choices[::-1]))
             yield "", whole
@@ -110,8 +113,8 @@ class Families:
                 yield from _both_ways("", replace(whole, dtypes=dtypes, choices=choices))
             for sizes in _UNEVEN_TILES:
                 yield from self._in_some_dtypes("", self._with_pair(pair, *sizes))
-            shorter = min(pair, key=whole.sizes.__getitem__)
-            if 1 < (most := whole.sizes[shorter]) < _WHOLE_TILES:  # its maximum is in the way
+            shorter = min(pair, key=squares[0].sizes.__getitem__)
+            if 1 < (most := squares[0].sizes[shorter]) < _WHOLE_TILES:  # its maximum is in the way
                 rest = -(-_PAST_GRID_LIMIT // most)
                 yield (
                     "",

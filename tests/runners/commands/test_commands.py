@@ -72,8 +72,8 @@ def test_a_benchmark_that_gives_no_results_is_a_finding(repo, command, kind, mes
 @pytest.mark.parametrize(
     ("table", "command", "message"),
     [
-        ("benchmarks", "yes", "wrote more than 128 MiB of results"),
-        ("benchmarks", "yes > {output}", "wrote more than 128 MiB of results"),
+        ("benchmarks", "yes", "wrote more than 256 MiB of results"),
+        ("benchmarks", "yes > {output}", "wrote more than 256 MiB of results"),
         ("benchmarks", "yes >&2", "printed more than 64 MiB"),
         ("tests", "yes > {output}", "wrote more than 128 MiB of results"),
     ],

@@ -109,6 +109,7 @@ def test_an_over_read_in_a_tested_function_has_its_line_and_cannot_be_switched_o
     assert [finding[key] for key in ("detector", "kind", "access", "file", "line")] == [
         *("asan", "illegal_access", "read", "copy.cpp", 3)
     ]
+    assert finding["case"].endswith("test_it::test_copy")
 
 
 TWO_FUNCTIONS = """\
@@ -161,7 +162,9 @@ def test_neither_a_test_that_is_not_there_nor_an_early_exit_is_clean(repo):
     assert repo.run(cases=("test/unit/nope",)).outcome == "not_checked"
     repo.commit(files={"test_it.py": "import os\ndef test_a(): os._exit(0)"})
     report = repo.run(cases=())
-    assert (report.outcome, "no JUnit XML" in report.checks[0].reason) == ("not_checked", True)
+    assert [(each.kind, each.case) for each in report.findings] == [
+        ("crash", "test/unit/test_it::test_a")
+    ]
 
 
 @pytest.mark.needs("g++")

@@ -72,6 +72,15 @@ def test_one_slower_size_of_a_sweep_shows_in_a_comparison(service, repo):
     ]
 
 
+def test_a_history_goes_on_when_a_files_parameters_come_in_another_order(service, repo):
+    send(service, "name,value,unit\ncopy naive/dtype=float32/size=1024,0.25,ms\n")
+    send(service, (DATA / "misread/sweep.csv").read_text(), repo.commit())
+    frame = Client(service.url).compare("mine", "main~1", "main").dropna(subset="ratio")
+    assert frame[["case", "ratio"]].to_numpy().tolist() == [
+        ["copy naive/dtype=float32/size=1024", pytest.approx(0.5)]
+    ]
+
+
 def test_a_cut_off_log_keeps_its_findings_and_is_never_clean(service):
     faulty, clean = (
         (DATA / f"sanitizer/memcheck_{n}.txt").read_text() for n in ("read_past_end", "clean")

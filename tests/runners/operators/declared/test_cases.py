@@ -91,6 +91,12 @@ def test_each_axis_and_each_pair_of_axes_passes_a_grids_limit(rank):
         assert any(min(shape[a], shape[b]) >= 256 for shape in shapes)
 
 
+def test_a_pair_is_shortened_where_the_other_axes_are_long():
+    axes = "axes = { c = { one_of = [8] }, d = { one_of = [64] } }"
+    cases = cases_of(with_axes(*"abcd", extra=axes))
+    assert any(case.family == "pair" and min(case.arrays[0].shape[:2]) >= 64 for case in cases)
+
+
 def test_a_product_passes_the_grids_limit_though_one_axis_is_short():
     shapes = {c.arrays[0].shape for c in cases_of(declaration("axes = { cols = { max = 32 } }"))}
     assert (2049, 32) in shapes

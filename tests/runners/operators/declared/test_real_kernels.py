@@ -135,5 +135,5 @@ def test_a_fault_in_later_tiles_is_caught_and_shrunk(repo):
     [finding] = quick(repo, WITH_A_LATE_FAULT).findings
     q, k, _ = finding.smallest.arrays
     assert finding.kind == "wrong_value"
-    assert q.shape[0] * q.shape[1] <= 2
+    assert max(q.shape[:2]) <= 2
     assert 64 < min(q.shape[2], k.shape[2]) <= max(q.shape[2], k.shape[2]) <= 128

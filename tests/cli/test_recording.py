@@ -1,0 +1,187 @@
+"""`record`, and what is then found with no reference."""
+
+import json
+import shlex
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from tests.subjects import copyhunt
+
+SUMS = """
+import numpy as np
+
+def row_sums(x, scale=1.0):
+    return x.sum(-1) * scale
+"""
+REORDERED = SUMS.replace("x.sum(-1)", "np.cumsum(x[..., ::-1], -1)[..., -1]")
+CHANGED = SUMS.replace("x.sum(-1)", "x[..., 1:].sum(-1)")
+CALLS_SUMS = """
+import numpy as np, lib
+
+for shape in [(3, 5), (64, 700), (8, 8)]:
+    lib.row_sums(np.random.default_rng().normal(size=shape).astype("float32"), scale=0.5)
+"""
+VARIOUS = """
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+def gather(x, ids):
+    return x[ids]
+
+def ignores_strides(x):
+    return as_strided(x, x.shape, np.empty_like(x, order="C").strides) * 2
+
+def refuses_strides(x):
+    assert x.flags.c_contiguous
+    return x * 2
+
+def leaves_the_last(x):
+    out = np.empty_like(x)
+    out[:-1] = x[:-1]
+    return out
+
+def dropout(x):
+    return x * (np.random.default_rng().random(x.shape) < 0.5)
+
+def mapped(x, function):
+    return function(x)
+"""
+CALLS_VARIOUS = """
+import numpy as np, lib
+
+x = np.random.default_rng().normal(size=(40, 24)).astype("float32")
+lib.gather(x, np.array([3, 39, 0]))
+lib.mapped(x, lambda each: each + 1)
+for function in (lib.ignores_strides, lib.refuses_strides, lib.leaves_the_last, lib.dropout):
+    function(x)
+"""
+WITH_TORCH = """
+import torch
+
+class Scale(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x, weight):
+        ctx.save_for_backward(x, weight)
+        return x * weight
+
+    @staticmethod
+    def backward(ctx, grad):
+        x, weight = ctx.saved_tensors
+        dense = weight.as_strided(weight.shape, (1,))  # the fault
+        return grad * dense, (grad * x).sum(0)
+
+class Norm(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.save_for_backward(x)
+        return x.square().sum(-1), None
+
+    @staticmethod
+    def backward(ctx, grad, _):
+        return 2 * ctx.saved_tensors[0] * grad[:, None]
+
+@torch.library.custom_op("mylib::add_into", mutates_args=["out"])
+def _add_into(out: torch.Tensor, x: torch.Tensor, alpha: float) -> None:
+    out.add_(x, alpha=alpha)
+"""
+CALLS_TORCH = """
+import torch, lib
+
+for dtype in (torch.float32, torch.bfloat16):
+    x = torch.randn(16, 33, dtype=dtype, requires_grad=True)
+    lib.Scale.apply(x, torch.randn(33, dtype=dtype, requires_grad=True)).sum().backward()
+    lib.Norm.apply(x)[0].sum().backward()
+torch.ops.mylib.add_into(torch.randn(7), torch.randn(7), 2.0)
+"""
+FILES = {".gitignore": "__pycache__/\n"}
+VALUES = ("--check", "values", "--rounds", "0")
+
+
+def record(repo, library, script):
+    repo.commit(files={"lib.py": library, "calls.py": script, **FILES})
+    answer = copyhunt(
+        "record", "--module", "lib", "--json", "--", sys.executable, "calls.py", cwd=repo.path
+    )
+    assert answer.returncode == 0, answer.stderr
+    repo.commit("Record the calls")
+    return json.loads(answer.stdout)
+
+
+def recorded_files(repo):
+    paths = [repo.path / "copyhunt.toml", *(repo.path / "copyhunt-calls").iterdir()]
+    return {path.name: path.read_text() for path in paths}
+
+
+def test_a_recording_is_small_and_stays_as_it_is(repo):
+    [operator] = record(repo, SUMS, CALLS_SUMS)["operators"]
+    first = recorded_files(repo)
+    assert (operator["name"], operator["entry"]) == ("row_sums", "lib:row_sums")
+    assert tomllib.loads(first["copyhunt.toml"])["operators"] == [
+        {"name": "row_sums", "entry": "lib:row_sums", "calls": "copyhunt-calls/row_sums.json"}
+    ]
+    assert len(first["row_sums.json"]) < 2000
+    assert all(shape in first["row_sums.json"] for shape in ("[3, 5]", "[64, 700]"))
+    record(repo, SUMS, CALLS_SUMS)  # with other random values
+    assert recorded_files(repo) == first
+
+
+def test_a_command_that_calls_nothing_writes_nothing(repo):
+    repo.commit(files={"lib.py": SUMS})
+    answer = copyhunt("record", "--module", "lib", "--", sys.executable, "-c", "", cwd=repo.path)
+    assert (answer.returncode, "did not import lib" in answer.stderr) == (2, True)
+    assert not (repo.path / "copyhunt.toml").exists()
+
+
+@pytest.mark.slow
+def test_faults_are_found_with_no_reference(repo):
+    answer = record(repo, VARIOUS, CALLS_VARIOUS)
+    assert list(answer["not_recorded"]) == ["lib:mapped"]
+    assert [each["name"] for each in answer["operators"] if each["random"]] == ["dropout"]
+    findings = repo.ask("run", *VALUES, status=1)["findings"]
+    assert {each["operator"] for each in findings} == {"ignores_strides", "leaves_the_last"}
+    assert not any("should be" in each["message"] for each in findings)
+
+
+@pytest.mark.slow
+def test_autograd_functions_and_registered_operators(repo):
+    pytest.importorskip("torch")
+    names = [each["name"] for each in record(repo, WITH_TORCH, CALLS_TORCH)["operators"]]
+    assert sorted(name.rpartition(".")[2] for name in names) == ["Norm", "Scale", "add_into"]
+    [finding] = repo.ask("run", *VALUES, status=1)["findings"]
+    assert finding["operator"] == "Scale"
+    assert "gradient" in finding["message"]
+
+
+@pytest.mark.slow
+def test_a_reordered_sum_passes_and_a_changed_formula_is_hunted(repo):
+    record(repo, SUMS, CALLS_SUMS)
+    base, reordered = repo.commit(), repo.commit(files={"lib.py": REORDERED})
+    changed, head = repo.commit(files={"lib.py": CHANGED}), repo.commit()
+    assert repo.ask("compare", base, reordered, "--rounds", "0")["verdict"] == "passed"
+    assert repo.ask("compare", base, head, "--rounds", "0", status=1)["verdict"] == "worse"
+    assert repo.ask("hunt", base, head, "--rounds", "0", status=1)["commits"] == [changed]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("library", "operators"), [(REORDERED, []), (CHANGED, ["row_sums"])])
+def test_a_reference_can_be_added(repo, library, operators):
+    record(repo, library, CALLS_SUMS)
+    config = (repo.path / "copyhunt.toml").read_text() + 'reference = "checks:row_sums"\n'
+    repo.commit(config=config, files={"checks.py": SUMS})
+    run = repo.ask("run", "--rounds", "0", status=len(operators))
+    assert [each["operator"] for each in run["findings"]] == operators
+
+
+@pytest.mark.slow
+def test_the_script_of_a_finding_shows_it(repo, tmp_path):
+    record(repo, VARIOUS, CALLS_VARIOUS)
+    [finding] = repo.ask("run", *VALUES, "--case", "ignores_strides/*", status=1)["findings"]
+    script = tmp_path / "show.py"
+    copyhunt(*shlex.split(finding["repro"])[1:], "--script", script)
+    shown = subprocess.run(
+        [sys.executable, script], env={"PYTHONPATH": str(repo.path)}, capture_output=True, text=True
+    )
+    assert (shown.returncode, "Traceback" in shown.stderr) == (1, False), shown.stderr

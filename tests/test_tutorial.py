@@ -96,6 +96,8 @@ def test_the_tutorial_goes_as_it_is_shown(tmp_path):
                 statuses.append((arguments[0], command.status))
 
     assert statuses == [
+        ("record", 0),
+        ("run", 1),
         ("init", 0),
         ("run", 0),
         ("run", 1),

@@ -54,7 +54,8 @@ def test_a_null_time_is_refused_by_name():
 )
 def test_a_log_has_one_fault_at_its_line(file, place):
     [fault] = read_sanitizer_log(misread(file)).faults
-    assert (fault.frames[0].file.rpartition("/")[2], fault.frames[0].line) == place
+    frame = next(each for each in fault.stack if each.file)
+    assert (frame.file.rpartition("/")[2], frame.line) == place
 
 
 def test_each_suites_teardown_is_a_case_of_its_own():

@@ -5,17 +5,26 @@ import sys
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
-from .arrays.autograd import bump_versions, refuse_if_recorded, requires_grad, torch_tensors
 from .arrays.dtypes import warn_of_lost_imaginary_parts
-from .arrays.reading import current_stream_of, library_of
+from .arrays.libraries import libraries_of, library_of
+from .arrays.reading import current_stream_of
+from .arrays.tensors import (
+    bump_versions,
+    is_intercepted,
+    is_intercepted_in_python,
+    refuse_what_autograd_forbids,
+    torch_tensors,
+)
 from .backends.cuda_driver import check
 from .backends.nvrtc import architecture_number
 from .one_shot.native import native_for
 from .planning.pairs import as_lists, read_pairs
 from .schedule import Schedule
-from .signature import signature_of
+from .signature import Watch, signature_of
+
+Arrays = TypeVar("Arrays", bound=Sequence[Any])
 
 _DEFAULT_ARCH = os.environ.get("COPYHUNT_ARCH") or None
 
@@ -30,11 +39,16 @@ class Plan:
         self, dsts: Sequence[Any], srcs: Sequence[Any], *, arch: str | None = None
     ) -> None:
         self._dsts, self._srcs = as_lists(dsts, srcs)
-        self._schedule, self._owners = _schedule(self._dsts, self._srcs, _number_of(arch))
+        self._arch = _number_of(arch)
         self._tensors = torch_tensors(self._dsts)
-        self._parameters = list(filter(requires_grad, self._tensors))
-        if self._schedule.drops_imaginary_parts:
-            warn_of_lost_imaginary_parts()
+        self._has_tensors = "torch" in libraries_of(self._dsts + self._srcs)
+        if self._has_tensors and is_intercepted():
+            raise TypeError(
+                "foreach_copy: a plan cannot be made while PyTorch's operations are traced or "
+                "intercepted; make it beforehand, or call foreach_copy"
+            )
+        self._watch = Watch(self._dsts, self._srcs)
+        self._prepare()
 
     @property
     def launches(self) -> int:
@@ -47,14 +61,30 @@ class Plan:
         return self._schedule.table_bytes
 
     def run(self) -> None:
-        """Copies the sources' present values, on the current stream."""
-        refuse_if_recorded(self._parameters, self._dsts)
+        """Copies the sources' present values, on the current stream.
+
+        If an array has other memory or another layout by now, the copy is planned again.
+        """
+        if self._has_tensors and (_is_being_compiled() or is_intercepted_in_python()):
+            foreach_copy(self._dsts, self._srcs)
+            return
+        signature, are_fit = self._watch.look()
+        if not are_fit and _leave_to_torch(self._dsts, self._srcs):
+            return
+        if signature != self._signature:
+            self._prepare()
         self._schedule.run()
         bump_versions(self._tensors)
 
     def explain(self) -> str:
         """One line for each pair: its route, and why."""
         return "\n".join(self._schedule.explain())
+
+    def _prepare(self) -> None:
+        self._schedule, self._owners = _schedule(self._dsts, self._srcs, self._arch)
+        self._signature, _ = self._watch.look()
+        if self._schedule.drops_imaginary_parts:
+            warn_of_lost_imaginary_parts()
 
 
 def plan(dsts: Sequence[Any], srcs: Sequence[Any], *, arch: str | None = None) -> Plan:
@@ -63,29 +93,51 @@ def plan(dsts: Sequence[Any], srcs: Sequence[Any], *, arch: str | None = None) -
 
 
 def foreach_copy(
-    dsts: Sequence[Any], srcs: Sequence[Any], non_blocking: bool = False, *, arch: str | None = None
-) -> None:
-    """Does what `for d, s in zip(dsts, srcs): d.copy_(s)` does in PyTorch.
+    dsts: Arrays, srcs: Sequence[Any], non_blocking: bool = False, *, arch: str | None = None
+) -> Arrays:
+    """Does what `for d, s in zip(dsts, srcs): d.copy_(s)` does in PyTorch, and returns `dsts`.
 
     A copy within a GPU never waits and one to or from the host always does, whatever
     `non_blocking` is. `arch`, such as "sm_70", runs an older GPU's code path as PTX.
     """
-    dsts, srcs = as_lists(dsts, srcs)
-    if _is_being_traced():
-        from .torch_operator import traced_copy
+    dst_list, src_list = as_lists(dsts, srcs)
+    if _is_being_compiled():
+        from .through_torch import copy_in_graph
 
-        traced_copy(dsts, srcs, arch)
+        copy_in_graph(dst_list, src_list)
+    else:
+        _copy(dst_list, src_list, _number_of(arch))
+    return dsts
+
+
+def _copy(dsts: list[Any], srcs: list[Any], arch: int) -> None:
+    library = library_of(dsts[0])
+    native = None if library == "torch" and is_intercepted_in_python() else native_for(library)
+    left_over = native.copy_once(dsts, srcs, arch) if native else (0, 0, None)
+    if left_over is None:
         return
+    launched, status, signature = left_over
+    check(status)
+    key: object = (library, launched, signature, arch) if signature else None
+    # Native code gives a signature only to plain arrays, and launches only dtypes that we know.
+    is_known_fit = launched or _recall(key)
+    if is_known_fit or not _leave_to_torch(dsts, srcs):
+        if key is None and (signature_in_python := signature_of(dsts + srcs)):
+            key = (library, 0, signature_in_python, arch)
+        _copy_by_schedule(dsts[launched:], srcs[launched:], arch, key)
 
-    number, library = _number_of(arch), library_of(dsts[0])
-    copy_once = native_for(library)
-    if copy_once is None:
-        _copy_by_schedule(dsts, srcs, number, signature_of(dsts + srcs))
-    elif left_over := copy_once(dsts, srcs, number):
-        launched, status, signature = left_over
-        check(status)
-        key = (library, launched, signature) if signature else None
-        _copy_by_schedule(dsts[launched:], srcs[launched:], number, key)
+
+def _leave_to_torch(dsts: list[Any], srcs: list[Any]) -> bool:
+    """Has PyTorch copy the list if our kernel must not, and says whether it did."""
+    if "torch" not in libraries_of(dsts + srcs):
+        return False
+    from .through_torch import copy_through_torch, needs_torch
+
+    refuse_what_autograd_forbids(dsts, srcs)
+    if not needs_torch(dsts + srcs):
+        return False
+    copy_through_torch(dsts, srcs)
+    return True
 
 
 def _number_of(arch: str | None) -> int:
@@ -93,19 +145,16 @@ def _number_of(arch: str | None) -> int:
     return architecture_number(arch) if arch else 0
 
 
-def _copy_by_schedule(dsts: list[Any], srcs: list[Any], arch: int, signature: object) -> None:
-    key = (signature, arch)
-    schedule = _recall(key) if signature else None
+def _copy_by_schedule(dsts: list[Any], srcs: list[Any], arch: int, key: object) -> None:
+    schedule = _recall(key)
     if schedule is None:
         schedule, _owners = _schedule(dsts, srcs, arch)
-        if signature and not schedule.has_temporaries:
+        if key and not schedule.has_temporaries:
             _recent.appendleft((key, schedule))
     if schedule.drops_imaginary_parts:
         warn_of_lost_imaginary_parts()
-    tensors = torch_tensors(dsts)
-    refuse_if_recorded(tensors, dsts)
     schedule.run()
-    bump_versions(tensors)
+    bump_versions(torch_tensors(dsts))
 
 
 def _recall(key: object) -> Schedule | None:
@@ -124,7 +173,7 @@ def _schedule(dsts: list[Any], srcs: list[Any], arch: int) -> tuple[Schedule, li
     return Schedule(pairs, current_stream_of(dsts + srcs), arch), owners
 
 
-def _is_being_traced() -> bool:
+def _is_being_compiled() -> bool:
     """Whether `torch.compile` is tracing us, in code that it can trace and with no need of it."""
     if not _is_torch_imported():
         return False

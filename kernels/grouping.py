@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .arrays.reading import library_of, read_array
+from .arrays.libraries import library_of
+from .arrays.reading import read_array
 from .arrays.streams import cupy_stream
 from .arrays.view import HOST, UnsupportedArrayError, View, device_name
 

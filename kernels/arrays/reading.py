@@ -8,27 +8,13 @@ import numpy as np
 
 from . import dlpack
 from .dtypes import DTYPES, DType
+from .libraries import library_of
 from .streams import CurrentStream, cupy_stream, torch_stream
+from .tensors import dtype_of, has_lost_its_memory, is_plain
 from .view import HOST, UnsupportedArrayError, View, unsupported_dtype
 
-
-def library_of(array: object) -> str:
-    kind: type = type(array)
-    return library_of_class(kind)
-
-
-@cache
-def library_of_class(kind: type) -> str:
-    # A library that is not imported cannot have made the array, and importing it takes seconds.
-    for library, class_name in (("numpy", "ndarray"), ("cupy", "ndarray"), ("torch", "Tensor")):
-        module = sys.modules.get(library)
-        if module is not None and issubclass(kind, getattr(module, class_name)):
-            return library
-    return "dlpack"
-
-
-def libraries_of(arrays: list[Any]) -> set[str]:
-    return set(map(library_of_class, set(map(type, arrays))))
+# A subclass that replaces one of these, as a masked array does, holds more than its memory.
+_MEANINGFUL_METHODS = ("__setitem__", "__array_ufunc__", "__array_function__")
 
 
 def current_stream_of(arrays: list[Any]) -> CurrentStream:
@@ -42,10 +28,12 @@ def read_array(array: Any, current_stream: CurrentStream) -> tuple[View, object]
     """Returns the array's view, and an object that keeps its memory alive."""
     match library_of(array):
         case "numpy":
+            _refuse_subclass_with_meaning(type(array), np.ndarray)
             address, read_only = array.__array_interface__["data"]
             dtype = _numpy_dtype(array.dtype, HOST)
             return View(address, array.shape, array.strides, dtype, HOST, not read_only), array
         case "cupy":
+            _refuse_subclass_with_meaning(type(array), sys.modules["cupy"].ndarray)
             device = array.data.device_id
             if device < 0:  # an empty array has no memory to ask
                 device = array.device.id if array.size else 0
@@ -61,6 +49,15 @@ def read_array(array: Any, current_stream: CurrentStream) -> tuple[View, object]
     return dlpack.read(array, current_stream)
 
 
+def _refuse_subclass_with_meaning(kind: type, base: type) -> None:
+    if kind is base:
+        return
+    if any(getattr(kind, name) is not getattr(base, name) for name in _MEANINGFUL_METHODS):
+        raise UnsupportedArrayError(
+            f"a {kind.__name__} holds more than its memory, and the rest would not be copied"
+        )
+
+
 @cache
 def _numpy_dtype(dtype: np.dtype[Any], device: int) -> DType:
     if dtype.name not in DTYPES or not dtype.isnative:
@@ -69,15 +66,14 @@ def _numpy_dtype(dtype: np.dtype[Any], device: int) -> DType:
 
 
 def _torch_view(tensor: Any) -> View:
-    if not (tensor.is_cuda or tensor.is_cpu):
-        raise UnsupportedArrayError(f"no back end runs on device {tensor.device}")
+    if not is_plain(tensor):
+        raise UnsupportedArrayError("the tensor is not plain strided memory on the host or a GPU")
+    if has_lost_its_memory(tensor):
+        raise UnsupportedArrayError("the tensor's storage has been freed")
     device = tensor.get_device() if tensor.is_cuda else HOST
-    dtype = DTYPES.get(str(tensor.dtype).removeprefix("torch."))
+    dtype = dtype_of(tensor)
     if dtype is None:
         raise unsupported_dtype(tensor.dtype, device)
-    is_plain = tensor.layout == sys.modules["torch"].strided and not tensor.is_nested
-    if not is_plain or (tensor.data_ptr() == 0 and tensor.numel() > 0):
-        raise UnsupportedArrayError("the tensor is not plain strided memory")
     strides = tuple([stride * dtype.size for stride in tensor.stride()])
     flags = {"conjugate": tensor.is_conj(), "negative": tensor.is_neg()}
     return View(tensor.data_ptr(), tuple(tensor.shape), strides, dtype, device, **flags)

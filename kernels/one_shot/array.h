@@ -1,4 +1,4 @@
-// An array as a reader gives it. Each array library has a reader, which defines the two
+// An array as a reader gives it. Each array library has a reader, which defines the three
 // functions below.
 #pragma once
 #include <stdint.h>
@@ -13,7 +13,8 @@ struct Array {
   int64_t meaning;  // differs with the dtype, and with any flag that changes a copy
   int64_t itemsize;
   bool is_contiguous;
-  bool needs_autograd = false;
+  bool is_recorded = false;  // autograd must see what is done with it
+  bool is_frozen = false;    // it may be read, but not written
   int ndim;
   const int64_t* shape;
   const int64_t* strides;  // in the library's own unit, and not read if it is contiguous
@@ -21,6 +22,9 @@ struct Array {
 
 // False if it is not plain strided memory.
 static bool read_array(PyObject* object, Array& array);
+
+// Whether something expects to see this thread's operations.
+static bool is_intercepted();
 
 // Tells the library of a write that it could not see.
 static void mark_written(PyObject* object);

@@ -4,11 +4,12 @@
 static Library library;
 
 // Takes the two lists and the architecture's number. Returns None if every pair was launched, and
-// otherwise how many were, the driver's status, and the list's signature or None.
+// otherwise how many were, the driver's status, and the list's signature. A list that is not fit
+// for our kernel has None for its signature.
 static PyObject* copy_once(PyObject*, PyObject* const* arguments, intptr_t) try {
   PyObject *dsts = arguments[0], *srcs = arguments[1], *arch = arguments[2];
   const List list(dsts, srcs, library);
-  if (!list.is_readable) return Py_BuildValue("iis", 0, 0, nullptr);
+  if (!list.is_fit) return Py_BuildValue("iis", 0, 0, nullptr);
   const auto [launched, status] = list.is_for_planner ? Outcome{0} : launch_list(list, library, arch);
   for (u32 i = 0; i < launched; ++i) mark_written(PyList_GetItem(dsts, i));
   if (launched == list.length) return Py_BuildValue("");
@@ -20,12 +21,40 @@ static PyObject* copy_once(PyObject*, PyObject* const* arguments, intptr_t) try 
   return PyErr_NoMemory();
 }
 
-// Returns copy_once as a built-in function, which is called far sooner than one of ctypes.
+// Takes a plan's destinations and sources. Returns a signature of their addresses and layouts, or
+// None if one is not plain, and whether our kernel may copy them now.
+static PyObject* describe(PyObject*, PyObject* const* arguments, intptr_t) try {
+  Reader reader{library};
+  bool is_fit = !is_intercepted();
+  std::vector<int64_t> words;
+  words.reserve(8 * (PyList_Size(arguments[0]) + PyList_Size(arguments[1])));
+  for (const int side : {0, 1}) {
+    for (intptr_t i = 0, length = PyList_Size(arguments[side]); i < length; ++i) {
+      Array array;
+      if (!reader.read(PyList_GetItem(arguments[side], i), array)) return Py_BuildValue("si", nullptr, 0);
+      is_fit &= !array.is_recorded && !(side == 0 && array.is_frozen);
+      for (const i64 word : {(i64)array.address, (i64)array.device, (i64)array.meaning, (i64)array.ndim})
+        words.push_back(word);
+      for (int axis = 0; axis < array.ndim; ++axis) {
+        words.push_back(array.shape[axis]);
+        words.push_back(array.strides[axis]);
+      }
+    }
+  }
+  const std::string_view signature = bytes_of(words.data(), words.size());
+  return Py_BuildValue("Ni", PyBytes_FromStringAndSize(signature.data(), signature.size()), is_fit);
+} catch (const std::bad_alloc&) {
+  return PyErr_NoMemory();
+}
+
+// Returns the two as built-in functions, which are called far sooner than those of ctypes.
 // `parts` has the fields of Library.
-extern "C" __attribute__((visibility("default"))) PyObject* make_copy_once(PyObject* parts) {
+extern "C" __attribute__((visibility("default"))) PyObject* make_functions(PyObject* parts) {
   const auto part = [&](int index) { return PyTuple_GetItem(parts, index); };
   library = {part(0), part(1), part(2), part(3), part(4)};
   Py_IncRef(parts);
-  static PyMethodDef definition = {"copy_once", (void*)copy_once, METH_FASTCALL, nullptr};
-  return PyCFunction_NewEx(&definition, nullptr, nullptr);
+  static PyMethodDef definitions[] = {{"copy_once", (void*)copy_once, METH_FASTCALL, nullptr},
+                                      {"describe", (void*)describe, METH_FASTCALL, nullptr}};
+  return Py_BuildValue("NN", PyCFunction_NewEx(&definitions[0], nullptr, nullptr),
+                       PyCFunction_NewEx(&definitions[1], nullptr, nullptr));
 }

@@ -37,7 +37,6 @@ void* PyLong_AsVoidPtr(PyObject*);
 PyObject* PyObject_CallFunction(PyObject*, const char*, ...);
 PyObject* PyTuple_GetItem(PyObject*, intptr_t);
 intptr_t PyTuple_Size(PyObject*);
-int PyType_IsSubtype(PyObject*, PyObject*);
 }
 
 // Thrown when Python's error is set, so that the entry point hands it to the caller.

@@ -32,4 +32,6 @@ static bool read_array(PyObject* object, Array& array) {
   return array.device != HOST || !array.address;
 }
 
+static bool is_intercepted() { return false; }
+
 static void mark_written(PyObject*) {}

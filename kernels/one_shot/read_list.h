@@ -16,7 +16,7 @@ constexpr size_t MAX_RECIPES = 1 << 16;
 
 // What native.py gives for one array library.
 struct Library {
-  PyObject* classes;  // its array class, then the subclasses that add nothing to it
+  PyObject* classes;  // its array class, and the subclasses that add nothing to it
   PyObject *recipe_for, *launcher_for, *current_stream, *warn_of_lost_parts;
 };
 
@@ -54,6 +54,20 @@ static std::string_view bytes_of(const int64_t* words, size_t count) {
   return {(const char*)words, count * sizeof *words};
 }
 
+// Reads arrays of the library's plain classes.
+struct Reader {
+  const Library& library;
+  PyObject* known_class = nullptr;
+
+  bool read(PyObject* object, Array& array) {
+    for (intptr_t i = 0; object->type != known_class; ++i) {
+      if (i == PyTuple_Size(library.classes)) return false;
+      known_class = PyTuple_GetItem(library.classes, i);
+    }
+    return read_array(object, array);
+  }
+};
+
 class List {
  public:
   const u32 length;
@@ -62,25 +76,24 @@ class List {
   std::vector<Work> work;
   std::vector<int64_t> signature;  // equal only for lists with the same addresses and layouts
   int device = HOST;
-  bool is_readable = true, is_for_planner = false;
+  bool is_fit = !is_intercepted();  // otherwise Python decides who copies it
+  bool is_for_planner = false;
 
-  List(PyObject* dsts, PyObject* srcs, const Library& library) : length(PyList_Size(dsts)), library(library) {
+  List(PyObject* dsts, PyObject* srcs, const Library& library) : length(PyList_Size(dsts)), library(library), reader{library} {
     entries.reserve(length);
     signature.reserve(8 * length);
-    for (u32 i = 0; i < length && is_readable; ++i) add(PyList_GetItem(dsts, i), PyList_GetItem(srcs, i), i);
+    for (u32 i = 0; i < length && is_fit; ++i) add(PyList_GetItem(dsts, i), PyList_GetItem(srcs, i), i);
   }
 
  private:
   const Library& library;
-  PyObject* known_class = nullptr;
+  Reader reader;
 
   void add(PyObject* dst_object, PyObject* src_object, u32 index) {
     Array dst, src;
-    if (!read(dst_object, dst) || !read(src_object, src)) {
-      is_readable = false, is_for_planner = true;
-      return;
-    }
-    is_for_planner |= dst.needs_autograd;
+    is_fit = reader.read(dst_object, dst) && reader.read(src_object, src) && !dst.is_recorded && !dst.is_frozen &&
+             !src.is_recorded;
+    if (!is_fit) return;
     const size_t layout_start = signature.size();
     const i64 flat_elements = describe_layout(dst, src);
     if (!is_for_planner) {
@@ -90,19 +103,6 @@ class List {
     }
     for (const i64 word : {flat_elements, (i64)dst.address, (i64)src.address, (i64)dst.device, (i64)src.device})
       signature.push_back(word);
-  }
-
-  bool read(PyObject* object, Array& array) {
-    if (object->type != known_class) {
-      PyObject* const classes = library.classes;
-      if (!PyType_IsSubtype(object->type, PyTuple_GetItem(classes, 0))) return false;
-      // Another subclass may tell Python a different shape, which would spoil a shared recipe.
-      bool is_plain = false;
-      for (intptr_t i = 0; i < PyTuple_Size(classes); ++i) is_plain |= object->type == PyTuple_GetItem(classes, i);
-      is_for_planner |= !is_plain;
-      known_class = object->type;
-    }
-    return read_array(object, array);
   }
 
   // Appends all that a recipe depends on to the signature. Contiguous pairs of equal shapes share

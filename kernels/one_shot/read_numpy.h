@@ -26,4 +26,6 @@ static bool read_array(PyObject* object, Array& array) {
   return true;
 }
 
+static bool is_intercepted() { return false; }
+
 static void mark_written(PyObject*) {}

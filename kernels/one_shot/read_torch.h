@@ -1,7 +1,9 @@
 // Compiled against the installed PyTorch's own headers, so it follows each version's layout.
 // TENSOR_IMPL_OFFSET is where a tensor's Python object points to its TensorImpl.
 #include <c10/core/GradMode.h>
+#include <c10/core/InferenceMode.h>
 #include <c10/core/TensorImpl.h>
+#include <c10/core/impl/LocalDispatchKeySet.h>
 
 #include "array.h"
 
@@ -29,11 +31,17 @@ static bool read_array(PyObject* object, Array& array) {
   array.meaning = 4 * dtype + 2 * tensor->is_neg() + tensor->is_conj();
   array.itemsize = tensor->itemsize();
   array.is_contiguous = tensor->is_contiguous();
-  array.needs_autograd = c10::GradMode::is_enabled() && tensor->requires_grad();
+  array.is_recorded = tensor->requires_grad() && c10::GradMode::is_enabled();
+  array.is_frozen = tensor->is_inference() && !c10::InferenceMode::is_enabled();
   array.ndim = tensor->dim();
   array.shape = tensor->sizes().data();
   array.strides = tensor->strides().data();
   return true;
+}
+
+static bool is_intercepted() {
+  constexpr auto plain_keys = c10::default_included_set | c10::DispatchKeySet(c10::DispatchKey::Dense);
+  return !plain_keys.isSupersetOf(c10::impl::tls_local_dispatch_key_set().included_);
 }
 
 static void mark_written(PyObject* object) {

@@ -52,10 +52,16 @@ def read_pairs(dsts: list[Any], srcs: list[Any]) -> tuple[list[Pair], list[objec
     return pairs, owners
 
 
+def shape_problem(dst: tuple[int, ...], src: tuple[int, ...]) -> str | None:
+    if _broadcasts(src, dst):
+        return None
+    return f"source shape {src} does not broadcast to destination shape {dst}"
+
+
 def _problem_with(pair: Pair) -> str | None:
     dst, src = pair
-    if not _broadcasts(src.shape, dst.shape):
-        return f"source shape {src.shape} does not broadcast to destination shape {dst.shape}"
+    if problem := shape_problem(dst.shape, src.shape):
+        return problem
     if overlaps_itself(dst.shape, dst.strides, dst.dtype.size):
         also = "" if dst.writable else " and is read-only"
         return f"the destination overlaps itself (several elements share memory){also}"

@@ -44,6 +44,7 @@ class OldForeign(Foreign):
         (np.zeros(3), np.zeros(3, "m8[s]"), TypeError, "source: the host back end .* timedelta64"),
         (np.zeros(3), np.zeros(3, ">f4"), TypeError, "dtype >f4"),
         (np.zeros(3, ml_dtypes.int4), np.zeros(3), TypeError, "destination: .* dtype int4"),
+        (np.zeros(3), np.ma.zeros(3), TypeError, "source: a MaskedArray holds more than"),
         (np.zeros(3), [1, 2, 3], TypeError, "list is not an array"),
     ],
 )

@@ -20,7 +20,10 @@ def test_the_oldest_pytorch():
         "import pytest, sys, torch; assert torch.__version__.startswith('2.4.')\n"
         "sys.exit(pytest.main(sys.argv[1:]))"
     )
-    files = [f"tests/kernels/{name}.py" for name in ("test_torch", "test_torch_compile")]
+    files = [
+        f"tests/kernels/{name}.py"
+        for name in ("test_torch", "test_torch_compile", "test_kinds_of_tensor")
+    ]
     command = [python, "-c", program, *files, "-xq", "-m", "not gpu", "-p", "no:cacheprovider"]
     result = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-3000:] + result.stderr[-3000:]

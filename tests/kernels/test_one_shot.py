@@ -122,7 +122,7 @@ def test_two_builds_in_one_process_do_not_share_their_recipes(monkeypatch):
     foreach_copy(*lists)
     monkeypatch.setenv("CXXFLAGS", "-O0")
     monkeypatch.setattr(native, "recipe_for", lambda *pair: asked.append(pair) or b"")
-    native.native_for.__wrapped__("numpy")(*lists, 0)
+    native.native_for.__wrapped__("numpy").copy_once(*lists, 0)
     assert len(asked) == 1
 
 
@@ -150,7 +150,7 @@ def test_cupy_lists_differ_in_signature_exactly_when_they_differ(has_compiler):
         dsts, srcs = [array(), array()], [array(), src]  # they overlap, so nothing is launched
         if not has_compiler:
             return signature.signature_of(dsts + srcs)
-        return native.native_for("cupy")(dsts, srcs, 0)[2]
+        return native.native_for("cupy").copy_once(dsts, srcs, 0)[2]
 
     changes = [
         {},

@@ -38,7 +38,7 @@ def test_a_write_is_seen_by_autograd(torch_rig):
     saved = torch.ones(3, device=torch_rig.device)
     for copy in (foreach_copy, foreach_copy, lambda *lists: plan(*lists).run()):
         loss = (weight * saved).sum()
-        copy([saved], [weight])
+        copy([saved], [weight.detach()])
         with pytest.raises(RuntimeError, match="modified by an inplace operation"):
             loss.backward()
 
@@ -79,27 +79,6 @@ def test_a_lazy_clone_is_not_written_through_to_its_original():
     clone = original._lazy_clone()
     foreach_copy([clone], [torch.ones(2)])
     assert (original.tolist(), clone.tolist()) == ([0, 0], [1, 1])
-
-
-def _without_memory():
-    tensor = torch.zeros(2)
-    tensor.untyped_storage().resize_(0)  # as FSDP does between steps
-    return tensor
-
-
-@pytest.mark.parametrize(
-    ("make", "message"),
-    [
-        (lambda: torch.zeros(2).to_sparse(), "not plain strided memory"),
-        (lambda: torch.zeros(2, device="meta"), "no back end runs on device meta"),
-        (lambda: torch.empty(2, dtype=torch.bits8), "dtype torch.bits8"),
-        (lambda: torch._efficientzerotensor(2), "not plain strided memory"),
-        (_without_memory, "not plain strided memory"),
-    ],
-)
-def test_tensors_that_cannot_be_copied(make, message):
-    with pytest.raises(TypeError, match=f"pair 0, source: .*{message}"):
-        foreach_copy([torch.zeros(2)], [make()])
 
 
 def test_groups_are_keyed_by_pytorchs_own_device_and_dtype(torch_rig):

@@ -42,6 +42,34 @@ def test_a_compiled_copy_does_not_write_a_parameter_that_autograd_records(torch_
     assert not weight.any()
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_a_compiled_copy_gives_the_compiler_the_graph_of_pytorchs_own():
+    from functorch.compile import make_boxed_func
+    from torch._dynamo.backends.common import aot_autograd
+
+    graphs = []
+
+    def keep(graph, _inputs):
+        graphs.append([node.target for node in graph.graph.nodes if node.op == "call_function"])
+        return make_boxed_func(graph.forward)
+
+    for copy in (foreach_copy, torch._foreach_copy_ if torch.__version__ >= "2.5" else _loop):
+        torch.compiler.reset()
+        update = torch.compile(
+            lambda dsts, srcs, copy=copy: copy(dsts, [each * 2 for each in srcs]),
+            backend=aot_autograd(fw_compiler=keep),
+            fullgraph=True,
+        )
+        update([torch.zeros(2), torch.zeros(3)], [torch.ones(2).half(), torch.ones(3).half()])
+    ours, pytorchs = graphs
+    assert ours == pytorchs
+
+
+def _loop(dsts, srcs):
+    for dst, src in zip(dsts, srcs):  # noqa: B905 (PyTorch 2.4 cannot trace `strict`)
+        dst.copy_(src)
+
+
 @pytest.mark.parametrize("is_compiled", [False, True])
 def test_mixed_precision_training_gives_pytorchs_bits(torch_rig, compiled, is_compiled):
     weights = []

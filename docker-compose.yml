@@ -1,20 +1,21 @@
-# docs/fleet.md says how to start this. No secret has a default.
+# docs/deployment.md says how to start this. No secret has a default.
 name: copyhunt
+
+x-runner-image: &runner-image {context: ., dockerfile: deploy/Dockerfile, target: runner}
 
 x-runner: &runner
   restart: unless-stopped
   init: true
   stop_grace_period: 1m  # time to hand its job back
   environment:
-    COPYHUNT_SERVER: http://service:8000
+    COPYHUNT_SERVER: ${COPYHUNT_SERVER:-http://service:8000}
     COPYHUNT_TOKEN: ${COPYHUNT_RUNNER_TOKEN:-}
-  depends_on:
-    service: {condition: service_healthy}
+  # The sandbox makes namespaces and mounts /proc, which Docker's defaults forbid.
+  security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
+  shm_size: 8gb
   healthcheck:
-    test: [CMD, copyhunt, doctor]
-    interval: 5m
-    timeout: 2m
-    start_period: 2m
+    test: [CMD, nvidia-smi]  # it fails once the container has lost its GPU
+    interval: 1m
   deploy:
     resources:
       reservations:
@@ -27,7 +28,7 @@ services:
     restart: unless-stopped
     environment:
       POSTGRES_USER: copyhunt
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?choose a password for the database}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-}  # it does not start without one
     networks: [store]
     volumes: [postgres:/var/lib/postgresql/data]
     healthcheck:
@@ -40,7 +41,7 @@ services:
     restart: unless-stopped
     environment:
       COPYHUNT_DATABASE_URL: postgresql://copyhunt@postgres/copyhunt
-      PGPASSWORD: ${POSTGRES_PASSWORD:?choose a password for the database}
+      PGPASSWORD: ${POSTGRES_PASSWORD:-}
       COPYHUNT_NOTIFY: ${COPYHUNT_NOTIFY:-}
       COPYHUNT_PUBLIC_URL: ${COPYHUNT_PUBLIC_URL:-}
     ports: ["127.0.0.1:8000:8000"]
@@ -57,14 +58,23 @@ services:
     <<: *runner
     profiles: [cuda12]
     build:
-      {context: ., dockerfile: deploy/Dockerfile, target: runner, args: {CUDA: 12.9.1, EXTRA: cuda12}}
+      <<: *runner-image
+      args:
+        BASE: ${COPYHUNT_BASE_IMAGE:-nvidia/cuda:12.9.1-devel-ubuntu24.04}
+        EXTRA: cuda12
+        # From 2.11, a plain install of PyTorch has no code for the V100.
+        PACKAGES: ${COPYHUNT_PACKAGES-torch==2.10.0 pytest setuptools}
     volumes: [cuda12:/data]
 
   runner-cuda13:  # Turing and newer, with driver 580 or newer.
     <<: *runner
     profiles: [cuda13]
     build:
-      {context: ., dockerfile: deploy/Dockerfile, target: runner, args: {CUDA: 13.0.1, EXTRA: cuda13}}
+      <<: *runner-image
+      args:
+        BASE: ${COPYHUNT_BASE_IMAGE:-nvidia/cuda:13.0.1-devel-ubuntu24.04}
+        EXTRA: cuda13
+        PACKAGES: ${COPYHUNT_PACKAGES-torch pytest setuptools}
     volumes: [cuda13:/data]
 
 networks:

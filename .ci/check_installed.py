@@ -18,7 +18,7 @@ with subprocess.Popen(
     text=True,
 ) as process:
     try:
-        url = process.stderr.readline().split()[-1]
+        link = process.stderr.readline().split()[-1]
         demo = json.loads(process.stdout.readline() or sys.exit(process.stderr.read()))
         reland = demo["runs"][-1]
         read = next(finding for finding in demo["findings"] if finding["access"] == "read")
@@ -33,8 +33,11 @@ with subprocess.Popen(
             "/static/evidence.css": "mark",
             "/plotly.min.js": "plotly",
         }
+        browser = httpx.Client(base_url=link.partition("/sign-in")[0], trust_env=False)
+        assert browser.get("/").status_code == 401
+        browser.get(link)
         for path, expected in pages.items():
-            assert expected in httpx.get(url + path, trust_env=False).raise_for_status().text, path
+            assert expected in browser.get(path).raise_for_status().text, path
     finally:
         process.terminate()
 print(f"The installed wheel caught the over-read at {read['file']}:{read['line']}.")

@@ -147,7 +147,7 @@ def _heartbeats(http: httpx.Client, store: Store) -> Iterator[list[float]]:
     """Of a runner on another target. Yields the seconds that each took to be answered."""
     request = {"project": PROJECT, "revision": store.commits[0], "targets": ["host"]}
     http.post("/api/v1/runs", json=request).raise_for_status()
-    claim = {"runner": "bystander", "target": {"name": "host"}}
+    claim = {"runner": "bystander", "target": {"name": "host"}, "protocol": PROTOCOL}
     key = http.post("/api/v1/leases", json=claim).raise_for_status().json()["key"]
     answers = []
 

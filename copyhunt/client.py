@@ -1,6 +1,5 @@
 """Drives a service from a script, and reads its results as pandas frames."""
 
-import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
@@ -11,7 +10,7 @@ import pandas as pd
 
 from copyhunt.model.report import Finding
 from copyhunt.output.report_document import FINDING_LISTS, Document
-from copyhunt.runners.worker.api import Api, RefusedError, ServiceAwayError
+from copyhunt.runners.worker.api import Api, RefusedError, ServiceAwayError, find_token
 from copyhunt.service.documents.alerts import AlertDocument, HuntSummary
 from copyhunt.service.documents.comparisons import CallVerdict, CaseVerdict, PointDocument
 from copyhunt.service.documents.projects import ProjectDocument
@@ -42,8 +41,8 @@ class ComparisonResult:
 
 class Client:
     def __init__(self, server: str, token: str | None = None) -> None:
-        """The token is COPYHUNT_TOKEN unless given. Reads on loopback need none."""
-        self._api = Api(server, token or os.environ.get("COPYHUNT_TOKEN", "").strip())
+        """The token is COPYHUNT_TOKEN unless given. Your own service on this machine needs none."""
+        self._api = Api(server, token or find_token(server))
 
     def projects(self) -> pd.DataFrame:
         return _frame(self._api.get("/projects")["projects"], ProjectDocument.model_fields)
@@ -123,6 +122,7 @@ class Client:
         base: str | None = None,
         priority: int = 0,
         accept: str | Sequence[str] = (),
+        waive: str | Sequence[str] = (),
     ) -> list[int]:
         """Queues a run for each target, to be compared with its base. Returns their numbers."""
         request: Document = {
@@ -134,6 +134,7 @@ class Client:
             "priority": priority,
             "compare": True,
             "accept": _as_list(accept),
+            "waive": _as_list(waive),
         }
         answer = self._api.post("/runs", request, headers={"Idempotency-Key": str(uuid4())})
         return [run["id"] for run in answer["runs"]]
@@ -145,6 +146,12 @@ class Client:
             awaited = answer["run"]
             _pause(deadline, f"run {awaited['id']} is {awaited['status']}", awaited["stuck"])
         return _comparison(answer)
+
+    def waive(self, run: int, note: str, cases: str | Sequence[str] = "*") -> Document:
+        """Lets what the run's gate shows in these cases pass. Returns the waiver's JSON."""
+        request = {"note": note, "cases": _as_list(cases)}
+        answer: Document = self._api.post(f"/runs/{run:d}/waivers", request, retries=0)
+        return answer
 
     def hunt(self, project: str, good: str, bad: str, **options: Any) -> int:
         """Returns the hunt's number. The options are those of POST /api/v1/hunts."""

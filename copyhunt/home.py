@@ -1,5 +1,6 @@
 """Where state lives."""
 
+import getpass
 import io
 import os
 import re
@@ -45,8 +46,17 @@ def _home_path() -> Path:
 
 def cache_folder(*names: str) -> Path:
     """A folder whose contents can be deleted at any time when no run is in progress."""
-    path = home().joinpath("cache", *names)
+    path = private_folder("cache").joinpath(*names)
     path.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def private_folder(name: str) -> Path:
+    """The home may have existed with any mode. Mirrors hold passwords, and reports hold logs."""
+    path = home() / name
+    path.mkdir(mode=0o700, exist_ok=True)
+    if (status := path.stat()).st_mode & 0o077 and status.st_uid == os.getuid():
+        path.chmod(0o700)
     return path
 
 
@@ -61,3 +71,11 @@ def secret_values(*addresses: str | None) -> set[str]:
 
 def variables_without_secrets() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in SECRETS}
+
+
+def user_name() -> str:
+    """In a container the user may have only a number."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return f"user {os.getuid()}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from math import isfinite
+from math import inf
 
 from copyhunt.model.case import COPY_NAME
 from copyhunt.model.report import CHANGE, SUPPORT, Finding, OperatorSummary, Report
@@ -14,6 +14,8 @@ TIMES = "\N{MULTIPLICATION SIGN}"
 _TIME_UNITS = ((1, "s"), (1e3, "ms"), (1e6, "µs"))
 _BYTE_UNITS = ((1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB"))
 _TIMED_COPIES = ("time/", "project/")  # no operator can have these names
+_FROM_ZERO = 1e9  # the statistics take a count of zero for 1e-12
+_WIDEST_INTERVAL = 1e6  # as a factor from end to end; a wider one says nothing
 _SPANS = ((86_400, "d"), (3600, "h"), (60, "min"))
 _WITHOUT_A_REFERENCE = {
     "itself": "whether its values are right (they are compared only with its own)",
@@ -38,10 +40,6 @@ def counted(number: int, noun: str) -> str:
 def listed(names: Sequence[str], shown: int = 3) -> str:
     more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
     return ", ".join(names[:shown]) + more
-
-
-def config_change(keys: str) -> str:
-    return f"copyhunt.toml changed: {keys}" if keys else "copyhunt.toml changed"
 
 
 def version_changes(changes: Mapping[str, Sequence[str | None]]) -> list[str]:
@@ -119,27 +117,56 @@ def ago(time: datetime, now: datetime) -> str:
     return f"{seconds // span[0]:.0f} {span[1]} ago" if span else "just now"
 
 
+def finite_ratio(ratio: float) -> float | None:
+    """None for a change from a count of zero, which has no ratio."""
+    if ratio < 1 / _FROM_ZERO:
+        return 0.0
+    return ratio if ratio < _FROM_ZERO else None
+
+
+def ratio_text(ratio: float, digits: int = 3) -> str:
+    shown = finite_ratio(ratio)
+    return "∞" if shown is None else f"{shown:.{digits}f}"
+
+
 def change(ratio: float) -> str:
     """Short, for a table."""
     if not 0.5 < ratio < 2:
-        return f"{ratio:.1f}{TIMES}" if ratio > 1 else f"÷{1 / max(ratio, 1e-9):.1f}"
+        return f"{ratio_text(ratio, 1)}{TIMES}" if ratio > 1 else f"÷{_inverse(ratio)}"
     return f"{ratio - 1:+.1%}".replace("-", "\N{MINUS SIGN}")
 
 
 def slower_by(ratio: float) -> str:
+    if finite_ratio(ratio) is None:
+        return "worse, where one side is zero"
     return f"{ratio:.1f} times slower" if ratio >= 2 else f"{ratio - 1:.1%} slower"
 
 
 def speed_change(ratio: float) -> str:
     if ratio >= 1:
         return slower_by(ratio)
-    return f"{1 / ratio:.1f} times faster" if ratio <= 0.5 else f"{1 / ratio - 1:.1%} faster"
+    if not finite_ratio(ratio):
+        return "better, where one side is zero"
+    return f"{_inverse(ratio)} times faster" if ratio <= 0.5 else f"{1 / ratio - 1:.1%} faster"
 
 
-def interval(ends: tuple[float, float]) -> str:
+def interval(ends: Sequence[float]) -> str:
     low, high = ends
+    if finite_ratio(low) is None:
+        return "no ratio"
+    if high > _WIDEST_INTERVAL * low or finite_ratio(high) is None:
+        return "too few rounds"
     digits = 3 if high - low < 0.1 else 2
-    return f"{low:.{digits}f} to {high:.{digits}f}" if isfinite(high) else "too few rounds"
+    return f"{low:.{digits}f} to {high:.{digits}f}"
+
+
+def value_heading(units: Iterable[str], of_times: str = "Time") -> str:
+    """Rates, sizes and counts are no times."""
+    return of_times if all(unit == "s" for unit in units) else "Value"
+
+
+def _inverse(ratio: float) -> str:
+    return ratio_text(1 / ratio if ratio else inf, 1)
 
 
 def limit_name(cases: Iterable[str]) -> str:

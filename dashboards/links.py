@@ -1,11 +1,15 @@
 """The addresses of pages."""
 
 import re
+from collections.abc import Callable
 from urllib.parse import quote, urlencode
 
 from fastapi import Request
 from sqlalchemy import select
 
+from copyhunt.model.alerts import FAULT_KINDS
+from copyhunt.service.projects.ancestry import is_aside
+from copyhunt.service.results.footprints import latest_sighting
 from copyhunt.service.results.reports import session_of
 from copyhunt.service.store.models import Alert, Project, Run, StoredFinding
 
@@ -40,7 +44,7 @@ def finding_link(run: Run, fingerprint: str) -> str:
 def evidence_link(alert: Alert) -> str:
     """The page that shows what the alert is about."""
     if alert.run is None:
-        return "/fleet"
+        return f"/hunts/{alert.hunt_id}" if alert.hunt_id else "/fleet"
     if alert.outside and alert.kind == "slowdown":
         return link("/compare", base_run=alert.outside.earlier_run, head_run=alert.run_id)
     # A slowdown's run is the probe that confirmed it. Only a comparison shows what is
@@ -48,13 +52,17 @@ def evidence_link(alert: Alert) -> str:
     is_of_two_runs = alert.footprint and (alert.kind == "not_checked" or alert.footprint.before)
     if alert.kind == "slowdown" or is_of_two_runs:
         return link("/compare", head_run=alert.run_id)
-    is_finding = alert.kind in ("finding", "support")
-    return finding_link(alert.run, alert.key) if is_finding else f"/runs/{alert.run_id}"
+    if alert.kind not in FAULT_KINDS:
+        return f"/runs/{alert.run_id}"
+    return finding_link(*latest_sighting(alert, alert.run))
 
 
 def compare_link(base: Run, head: Run) -> str:
     return link("/compare", base_run=base.id, head_run=head.id)
 
 
-def history_link(project: Project, case: str) -> str:
-    return link("/history", project=project, case=case)
+def history_links(run: Run) -> Callable[[str], str]:
+    """Gives a case's history on the run's own line, if that is not the main branch's."""
+    revision = run.revision
+    tip = revision.name if is_aside(session_of(run), revision) else None
+    return lambda case: link("/history", project=revision.project, case=case, revision=tip)

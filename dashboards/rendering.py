@@ -22,7 +22,6 @@ _HEADERS = {
     "img-src 'self' data:; frame-ancestors 'none'; form-action 'self'; base-uri 'none'",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "private, no-cache",
 }
 _CHOICES = {
     "alert_state": AlertState,
@@ -56,7 +55,7 @@ _templates.globals |= {
     "compare_link": links.compare_link,
     "evidence_link": links.evidence_link,
     "finding_link": links.finding_link,
-    "history_link": links.history_link,
+    "history_links": links.history_links,
 }
 _templates.filters |= dict(getmembers(wording, isfunction))
 _templates.filters |= {"redact": redact, "script_data": _script_data}

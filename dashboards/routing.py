@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Awaitable, Callable
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -11,7 +12,7 @@ from fastapi.routing import APIRoute
 from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
-from copyhunt.dashboards.links import here, local_path
+from copyhunt.dashboards.links import here, link, local_path
 from copyhunt.dashboards.rendering import render
 from copyhunt.service.errors import status_of
 from copyhunt.support.errors import InputError
@@ -36,8 +37,10 @@ class _PageRoute(APIRoute):
             except HTTPException as error:
                 if error.status_code not in (401, 403):
                     return error_page(error.status_code, error.detail)
-                back = here(request) if request.method == "GET" else "/"
-                return render("sign_in.html", error.status_code, problem=error.detail, back=back)
+                if request.method == "GET":
+                    return sign_in_page(error.status_code, error.detail, here(request), "read")
+                back = await _form_as_it_was(request)
+                return sign_in_page(error.status_code, error.detail, back, "submit")
             except OperationalError:
                 return error_page(503, "the store is away; try again in a moment")
             except Exception:
@@ -45,6 +48,18 @@ class _PageRoute(APIRoute):
                 return error_page(500, "copyhunt failed; the service's log has the details")
 
         return handle_refusals
+
+
+async def _form_as_it_was(request: Request) -> str:
+    """The address of the form's page, filled in. It is not sent again: it may be another site's."""
+    typed = {name: str(value) for name, value in (await request.form()).items()}
+    typed.pop("form_key", None)
+    page = urlsplit(local_path(typed.pop("back", "/")))
+    return link(page.path, **{**dict(parse_qsl(page.query)), **typed})
+
+
+def sign_in_page(status: int, problem: str | None, back: str, scope: str) -> Response:
+    return render("sign_in.html", status, problem=problem, back=back, scope=scope)
 
 
 def page_router() -> APIRouter:

@@ -101,6 +101,9 @@ def stored_table(
 ) -> Table[Row]:
     """The first column is the key, and gives the usual order, descending."""
     searched = [column.stored for column in columns if column.is_searched]
+    if view.search and any(stored is None for stored in searched):  # SQL cannot see all of it
+        newest = query.order_by(columns[0].stored.desc()).limit(MAX_DOWNLOAD_ROWS)
+        return table_of(name, session.scalars(newest).all(), columns, view)
     for word in view.search.split()[:10]:
         query = query.where(or_(*(text.icontains(word, autoescape=True) for text in searched)))
     total = session.scalar(query.with_only_columns(func.count(columns[0].stored))) or 0

@@ -34,6 +34,10 @@ class _Visit:
     def here(self, /, **changes: object) -> str:
         return here(self.request, **changes)
 
+    def typed(self, name: str, blank: str = "") -> str:
+        """What a form's field held before the visitor had to sign in."""
+        return self.request.query_params.get(name, blank)
+
     def page_of(self, items: Sequence[Item], parameter: str) -> Table[Item]:
         return list_page(items, parameter, self.request.query_params.get(parameter, "1"))
 

@@ -1,20 +1,37 @@
 # Copy to .github/workflows/copyhunt.yml. The service does the GPU work, so any runner will do.
-# Pull requests from forks get no secrets, so strangers' code does not reach your GPU hosts.
+#
+# pull_request_target gives forks and Dependabot the secret, so no pull request skips the gate.
+# That is safe only because this job never checks out or runs their code. Keep it so.
 name: copyhunt
-on: pull_request
+on: pull_request_target
 
 permissions:
   pull-requests: write
 
+concurrency:
+  group: copyhunt-${{ github.event.pull_request.number }}
+  cancel-in-progress: true
+
 jobs:
+  approval:
+    # Give the environment `forks` required reviewers. A stranger's code then waits for one of them
+    # before it reaches your GPU hosts.
+    environment: ${{ github.event.pull_request.head.repo.full_name == github.repository && 'branches' || 'forks' }}
+    runs-on: ubuntu-latest
+    steps:
+      - run: "true"
+
   gate:
-    if: github.event.pull_request.head.repo.full_name == github.repository
+    needs: approval
+    if: ${{ !cancelled() }}  # a job that is skipped would count as passed
     runs-on: ubuntu-latest
     env:
       COPYHUNT_SERVER: ${{ vars.COPYHUNT_SERVER }}
       COPYHUNT_SOURCE: ${{ vars.COPYHUNT_SOURCE }}  # git+https://... of your copy of copyhunt
       PROJECT: ${{ github.event.repository.name }}
     steps:
+      - if: needs.approval.result != 'success'
+        run: exit 1
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
@@ -25,9 +42,17 @@ jobs:
           HEAD: ${{ github.event.pull_request.head.sha }}
           BASE: ${{ github.event.pull_request.base.sha }}
         run: copyhunt submit "$HEAD" --base "$BASE" --project "$PROJECT" --wait --markdown comment.md --junit junit.xml
-      - name: Comment
+      - name: Comment, in place of our earlier comment
         if: ${{ !cancelled() && hashFiles('comment.md') != '' }}
         env:
           GH_TOKEN: ${{ github.token }}
+          ISSUES: repos/${{ github.repository }}/issues
           NUMBER: ${{ github.event.pull_request.number }}
-        run: gh pr comment "$NUMBER" --repo "$GITHUB_REPOSITORY" --body-file comment.md --edit-last --create-if-none
+          OURS: '.[] | select(.user.login == "github-actions[bot]" and (.body | startswith("### copyhunt"))) | .id'
+        run: |
+          earlier=$(gh api --paginate "$ISSUES/$NUMBER/comments" --jq "$OURS" | tail -n 1)
+          if [ -n "$earlier" ]; then
+            gh api --silent --method PATCH "$ISSUES/comments/$earlier" --field body=@comment.md
+          else
+            gh api --silent "$ISSUES/$NUMBER/comments" --field body=@comment.md
+          fi

@@ -67,7 +67,6 @@ def footprint_of(finding: Json, report: Json) -> Json:
         "optional": sorted(set().union(*shown.values()) if is_sampled else optional),
         "site": _site_of(finding),
         "is_whole": not (is_sampled or finding["fingerprint"] in coverage.get("cut", ())),
-        "in_command": not finding.get("smallest"),
     }
 
 

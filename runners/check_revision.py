@@ -149,7 +149,9 @@ def check_revision(
     )
     timing_only = all(result.report.timing_only for result in results)
     samplers = [result.sampler for result in results if result.sampler]
-    return replace(report, findings=findings, timing_only=timing_only), samplers
+    digests = workspace.sources.line_digests(findings)
+    report = replace(report, findings=findings, timing_only=timing_only, line_digests=digests)
+    return report, samplers
 
 
 def may_be_timed(testable: Testable) -> bool:

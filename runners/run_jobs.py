@@ -32,7 +32,7 @@ from copyhunt.runners.timing.rounds import Rounds
 from copyhunt.runners.tracing.recording import explain_slowdowns
 from copyhunt.runners.workspace.building import build
 from copyhunt.runners.workspace.cache_limit import in_use, trim_caches
-from copyhunt.runners.workspace.job_config import read_config, with_settings
+from copyhunt.runners.workspace.job_config import read_config, with_borrowed_config, with_settings
 from copyhunt.runners.workspace.job_space import JobSpace
 from copyhunt.runners.workspace.run_log import RunLog
 from copyhunt.runners.workspace.workspace import Workspace
@@ -122,6 +122,7 @@ def _build(
     report = Report(job.revision, job.suite, job.seed, device.target, space.machine(device))
     run = _Run(replace(report, harness=HARNESS_VERSION, coverage=Coverage()), RunLog())
     with run.ending_on_failure():
+        job = with_borrowed_config(job)
         workspace = Workspace(job, read_config(job), device, cancelled, space, log=run.log)
         run.report = with_settings(run.report, job, workspace.config)
         progress("building", 0, 1)

@@ -10,7 +10,8 @@ from sqlalchemy.orm import Session, selectinload, undefer
 
 from copyhunt.model.report import HOST, Target
 from copyhunt.service.alerts.alerts import ACTIVE, close_alike, raise_once
-from copyhunt.service.alerts.gap_review import review_checks
+from copyhunt.service.alerts.reviews import gap_changes
+from copyhunt.service.alerts.writer import ChangeWriter
 from copyhunt.service.documents.alerts import AlertDocument
 from copyhunt.service.documents.runs import RunList, listed_runs
 from copyhunt.service.errors import ConflictError
@@ -50,8 +51,9 @@ class NightDigest(RunList):
 
 
 def start_night(database: Database, request: NightRequest, token_id: int) -> RunList:
+    """Its projects are those that `database` shows. The alerts of hosts belong to none."""
     started_at = now()
-    with database.writing() as session:
+    with database.whole.writing() as session:
         review_gpus(session, request.host, request.targets, request.gpu_error)
     if not request.targets:
         return RunList(runs=[])
@@ -65,7 +67,7 @@ def start_night(database: Database, request: NightRequest, token_id: int) -> Run
     seed = queue.default_seed(request.suite)
     fetched = [(project, *_fetch_tips(project)) for project in projects]
 
-    with database.writing() as session:
+    with database.whole.writing() as session:
         runs = []
         alert_on_missed_nights(session)
         for project, tips, trouble in fetched:
@@ -84,10 +86,11 @@ def start_night(database: Database, request: NightRequest, token_id: int) -> Run
 
 
 def end_night(database: Database, host: str, token_id: int) -> NightDigest:
+    database, project_ids = database.whole, database.project_ids
     with database.writing() as session:
         night = _finish(session, host, token_id)
     with database.reading() as session:
-        digest = _digest_of(session, night)
+        digest = _digest_of(session, night, project_ids)
     with database.writing() as session:  # only now, so that the digest tells of it
         close_alike(session, "A night was run again.", kind="missed_night", target=host)
     return digest
@@ -101,7 +104,7 @@ def _finish(session: Session, host: str, token_id: int) -> Night:
     for run in _runs_of(session, night):
         if run.status == "queued":  # one that is running is with another host
             for branch in branches_with(session, run.revision):
-                review_checks(session, branch, run)
+                ChangeWriter(gap_changes(session, branch, run))(session)
     return night
 
 
@@ -109,10 +112,14 @@ def _runs_of(session: Session, night: Night) -> list[Run]:
     return list(session.scalars(select(Run).where(Run.id.in_(night.run_ids)).order_by(Run.id)))
 
 
-def _digest_of(session: Session, night: Night) -> NightDigest:
+def _digest_of(session: Session, night: Night, project_ids: Sequence[int] | None) -> NightDigest:
     runs = _runs_of(session, night)
-    targets = {night.host, *(run.shown_target for run in runs)}
-    query = select(Alert).where(ACTIVE, Alert.target.in_(targets)).order_by(Alert.id)
+    on_its_targets = Alert.target.in_({run.shown_target for run in runs})
+    of_its_projects = Alert.project_id.in_({run.revision.project_id for run in runs})
+    is_its_own = (Alert.target == night.host) | (on_its_targets & of_its_projects)
+    query = select(Alert).where(ACTIVE, is_its_own).order_by(Alert.id)
+    if project_ids is not None:
+        query = query.where(Alert.project_id.in_(project_ids) | Alert.project_id.is_(None))
     query = query.options(undefer(Alert.symptoms), selectinload(Alert.notes))
     alerts = list(map(NightAlert.model_validate, session.scalars(query)))
     for alert in alerts:

@@ -12,7 +12,7 @@ _MODEL = re.compile(
     r"g?v100s?|t4g?|a(2|10g?|16|30x?|40|100x?|800)|l(2|4|20|40s?)|h(20|100|200|800)|gh200"
     r"|g?b(10|100|200|300)|rtx[a-z]*\d*|titan|1660|1650"
 )
-_ARCHITECTURES = {
+ARCHITECTURES = {
     "sm_70": "g?v100s?",
     "sm_75": "t4g?",
     "sm_80": "a(30|100|800)x?",
@@ -21,7 +21,8 @@ _ARCHITECTURES = {
     "sm_90": "h(20|100|200|800)|gh200",
     "sm_100": "g?b[12]00",
 }
-_BRANDS = {"nvidia", "tesla", "geforce", "quadro"}
+_BRAND_SPELLINGS = {name.lower(): name for name in ("NVIDIA", "Tesla", "GeForce", "Quadro")}
+_BRANDS = set(_BRAND_SPELLINGS)
 
 
 def check_target(requested: str, seen: Iterable[Target]) -> str:
@@ -29,12 +30,15 @@ def check_target(requested: str, seen: Iterable[Target]) -> str:
     name = requested.strip()
     if name.lower() == "host" or _ARCHITECTURE.fullmatch(name.lower()):
         return name.lower()
+    seen = list(seen)
+    if label := next((each.label for each in seen if each.label.lower() == name.lower()), None):
+        return label
     if name.isprintable() and any(selects(name, target) for target in seen):
-        return name
+        return _spelled(name)
     if _is_a_list(name):
         raise InputError(f"{requested[:80]!r} names more than one target", "targets")
     if name.isprintable() and any(_MODEL.fullmatch(word) for word in _words(name)):
-        return name
+        return _spelled(name)
     raise InputError(
         f"{requested[:80]!r} is not host, a GPU model like V100 or an architecture like sm_70",
         "targets",
@@ -59,15 +63,22 @@ def architecture_of(requested: str, seen: Iterable[Target]) -> str:
         return target.arch or target.name
     words = _words(requested)
     known = (
-        a for a, models in _ARCHITECTURES.items() if any(re.fullmatch(models, w) for w in words)
+        a for a, models in ARCHITECTURES.items() if any(re.fullmatch(models, w) for w in words)
     )
     return next(known, "unknown")
+
+
+def _spelled(name: str) -> str:
+    """One spelling for all that differ only in case. A GPU's whole label stays as it is."""
+    if "(" in name:
+        return name
+    return " ".join(_BRAND_SPELLINGS.get(word.lower(), word.upper()) for word in name.split())
 
 
 def _is_a_list(name: str) -> bool:
     """No runner would ever match it. A label has its architecture in brackets."""
     words = _words(name.partition("(")[0])
-    single = "|".join(("host", _ARCHITECTURE.pattern, *_ARCHITECTURES.values()))
+    single = "|".join(("host", _ARCHITECTURE.pattern, *ARCHITECTURES.values()))
     return "," in name or sum(bool(re.fullmatch(single, word)) for word in words) > 1
 
 

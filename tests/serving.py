@@ -30,6 +30,18 @@ SANDBOXED = Equipment(sandbox="on")
 PASSED = (Check("values", "clean"), Check("asan", "clean"))
 
 
+class _ReadingWith(httpx.Auth):
+    """A GET gets the token, unless it brings its own."""
+
+    def __init__(self, token):
+        self._token = token
+
+    def auth_flow(self, request):
+        if request.method == "GET" and not {"authorization", "cookie"} & set(request.headers):
+            request.headers["Authorization"] = f"Bearer {self._token}"
+        yield request
+
+
 class Service:
     def __init__(self, url, process=None):
         self.url, self.process = url, process
@@ -39,6 +51,8 @@ class Service:
             self.tokens = {
                 s: create_token(session, s, s) for s in ("read", "submit", "runner", "admin")
             }
+        self.http.auth = _ReadingWith(self.tokens["read"])
+        self.stranger = httpx.Client(base_url=self.url, timeout=60, trust_env=False, verify=NO_TLS)
 
     @classmethod
     def of_process(cls, process):
@@ -46,7 +60,8 @@ class Service:
 
     def close(self):
         self.http.close()
-        self.database.engine.dispose()
+        self.stranger.close()
+        self.database.close()
 
     def add_project(self, repo, name="mine"):
         with self.database.writing() as session:
@@ -96,8 +111,9 @@ def serving(**env):
     add_dashboard(app)
     server = Server(app, "127.0.0.1", 0)
     with server.in_background(), closing(Service(server.url)) as service:
+        service.settings = settings
         yield service
-    database.engine.dispose()
+    database.close()
 
 
 @contextmanager
@@ -118,11 +134,11 @@ def serving_in_a_process(**env):
 def _start_from_migrated_store():
     path = home() / "copyhunt.db"
     if not (path.exists() or read_settings().database_url):
-        path.write_bytes(_migrated_store())
+        path.write_bytes(migrated_store())
 
 
 @cache
-def _migrated_store():
+def migrated_store():
     with TemporaryDirectory() as folder:
-        Database(f"sqlite:///{folder}/store").engine.dispose()
+        Database(f"sqlite:///{folder}/store").close()
         return Path(folder, "store").read_bytes()

@@ -17,7 +17,7 @@ from copyhunt.model.report import (
     Status,
 )
 
-_MEMORY_SAFETY_KINDS = ("illegal_access", "misaligned", "race", "uninitialized", "barrier", "leak")
+MEMORY_SAFETY_KINDS = ("illegal_access", "misaligned", "race", "uninitialized", "barrier", "leak")
 _NOT_OF_MEMORY = (VALUES, BENCHMARK, STREAM_ORDER)
 
 
@@ -48,7 +48,7 @@ def aspects_of(report: Report, new_findings: Sequence[Finding] = ()) -> Aspects:
     found = {f.fingerprint: f for f in (*report.findings, *new_findings)}.values()
 
     def aspect(*, of_memory: bool, needed: tuple[str, ...]) -> Aspect:
-        findings = [f for f in found if (f.kind in _MEMORY_SAFETY_KINDS) == of_memory]
+        findings = [f for f in found if (f.kind in MEMORY_SAFETY_KINDS) == of_memory]
         untimed = (check for check in report.checks if check.name != TIMING)
         checks = [check for check in untimed if (check.name not in _NOT_OF_MEMORY) == of_memory]
         if findings:

@@ -58,8 +58,8 @@ class OutsideCause:
     @property
     def explanation(self) -> str:
         evidence = (
-            f"no commit is to blame, since one that was free of it in run {self.earlier_run} "
-            f"has it in run {self.fresh_run}"
+            f"no commit is to blame: the same commit passed in run {self.earlier_run} "
+            f"and fails in run {self.fresh_run}"
         )
         if self.changes:
             return f"{evidence}; changed: {listed(version_changes(self.changes), _CHANGES_NAMED)}"

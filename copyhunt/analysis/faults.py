@@ -8,9 +8,9 @@ from typing import Literal
 
 from copyhunt.analysis.changed_values import has_changed
 from copyhunt.analysis.evidence import NO_CASES, Cases, Evidence, union
-from copyhunt.analysis.fingerprints import bare_function
+from copyhunt.analysis.fingerprints import bare_function, count_line
 from copyhunt.model.globs import command_of
-from copyhunt.model.report import CHANGE, SUPPORT, Finding
+from copyhunt.model.report import CHANGE, SUPPORT, Finding, Report
 from copyhunt.model.summaries import CaseSummary
 
 # absent: enough to tell which commit brought a fault in, but not to call it fixed.
@@ -26,6 +26,7 @@ class Site:
     line: int = 0
     function: str = ""
     text: str = ""
+    copies: int = 0  # of that text in the file, if they were counted
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,6 @@ class Footprint:
     site: Site = Site()
     is_whole: bool = True  # else more cases may have shown it
     is_spread: bool = False  # it stands for these cases alone; the fault was there in others
-    in_command: bool = False  # whose one case may hold any number of faults
     before: CaseSummary | None = None  # the results that a case had, if the fault is their change
 
     @cached_property
@@ -76,9 +76,8 @@ def footprint_of(finding: Finding, evidence: Evidence) -> Footprint:
         nature_of(finding),
         {check: tuple(sorted(cases)) for check, cases in shown.items()},
         tuple(sorted(union(shown.values()) if is_sampled else optional)),
-        _site_of(finding),
+        _site_of(finding, evidence.report),
         is_whole=not (is_sampled or finding.fingerprint in evidence.cut),
-        in_command=finding.smallest is None,
         before=finding.before,
     )
 
@@ -87,13 +86,21 @@ def footprints_in(evidence: Evidence) -> list[Footprint]:
     return [footprint_of(finding, evidence) for finding in evidence.report.findings]
 
 
-def match_faults(known: Sequence[Footprint], seen: Sequence[Footprint]) -> list[Footprint | None]:
-    """For each known fault, the one of a run's that it is. One finding never serves two faults."""
+def match_faults(
+    known: Sequence[Footprint], seen: Sequence[Footprint], report: Report
+) -> list[Footprint | None]:
+    """For each known fault, the one of a report's that it is. No finding serves two faults."""
+    digests = {path.rpartition("/")[2]: each for path, each in report.line_digests.items()}
+
+    def can_be(fault: Footprint, other: Footprint) -> bool:
+        return _is_same_place(fault.site, other.site, digests.get(fault.site.file))
+
+    def by_name(fault: Footprint) -> Footprint | None:
+        named = (by_fingerprint[key] for key in fault.fingerprints if key in by_fingerprint)
+        return next((each for each in named if not _is_a_new_copy(fault.site, each.site)), None)
+
     by_fingerprint = {footprint.fingerprints[0]: footprint for footprint in seen}
-    matches = [
-        next((by_fingerprint[key] for key in fault.fingerprints if key in by_fingerprint), None)
-        for fault in known
-    ]
+    matches = list(map(by_name, known))
     taken = {match.fingerprints[0] for match in matches if match}
     free = [footprint for footprint in seen if footprint.fingerprints[0] not in taken]
     owners: dict[str, Footprint] = {}
@@ -101,7 +108,7 @@ def match_faults(known: Sequence[Footprint], seen: Sequence[Footprint]) -> list[
     for is_same_line in (True, False):
         unmatched = {number: fault for number, fault in enumerate(known) if not matches[number]}
         for number, other in _likely_pairs(unmatched, free, is_same_line=is_same_line):
-            if matches[number] is None:
+            if matches[number] is None and can_be(known[number], other):
                 owner = owners.setdefault(other.fingerprints[0], known[number])
                 if not set(owner.fingerprints).isdisjoint(known[number].fingerprints):
                     matches[number] = other
@@ -148,11 +155,12 @@ def followed(fault: Footprint, match: Footprint, evidence: Evidence, *, grows: b
 
 
 def suppressed_cases(
-    suppressions: Sequence[Footprint], seen: Sequence[Footprint]
+    suppressions: Sequence[Footprint], seen: Sequence[Footprint], report: Report
 ) -> dict[str, Cases]:
     """By fingerprint, the cases of a run's findings that a suppression covers."""
     covered: dict[str, Cases] = {}
-    for suppression, match in zip(suppressions, match_faults(suppressions, seen), strict=True):
+    matches = match_faults(suppressions, seen, report)
+    for suppression, match in zip(suppressions, matches, strict=True):
         if match:
             cases = suppression.all_cases if suppression.is_whole else match.all_cases
             cases |= {case for case in match.all_cases if command_of(case) in cases}
@@ -194,18 +202,24 @@ def _likely_pairs(
         (number, seen[index])
         for number, fault in known.items()
         for index in sorted(set().union(*(holders.get(mark, ()) for mark in marks(fault))))
-        if not _are_apart(fault, seen[index])
     ]
     return sorted(pairs, key=lambda pair: _distance(known[pair[0]], pair[1]))
 
 
-def _are_apart(a: Footprint, b: Footprint) -> bool:
-    """Sharing a whole command says little, so another line in another function is another fault."""
-    has_functions = bool(a.site.function and b.site.function)
-    is_same_line = bool(a.site.text) and a.site.text == b.site.text
-    return (
-        a.in_command and has_functions and a.site.function != b.site.function and not is_same_line
-    )
+def _is_same_place(known: Site, other: Site, its_file_now: str | None) -> bool:
+    """Whether the known line is where the other is, or was moved or reworded into it."""
+    if not (known.function and other.function):  # as in code without debug information
+        return not (known.text and other.text) or known.text == other.text
+    if known.text and known.text == other.text:
+        is_renamed = known.file == other.file and 0 < other.copies <= known.copies
+        return known.function == other.function or is_renamed
+    is_still_there = its_file_now and 0 < known.copies <= count_line(its_file_now, known.text)
+    return known.function == other.function and not is_still_there
+
+
+def _is_a_new_copy(known: Site, other: Site) -> bool:
+    """A fingerprint numbers equal lines, so one added above the known line takes its name."""
+    return 0 < known.copies < other.copies and known.function != other.function
 
 
 def _distance(a: Footprint, b: Footprint) -> tuple[bool, bool, float, int]:
@@ -218,8 +232,10 @@ def _distance(a: Footprint, b: Footprint) -> tuple[bool, bool, float, int]:
     )
 
 
-def _site_of(finding: Finding) -> Site:
+def _site_of(finding: Finding, report: Report) -> Site:
     frame = next((f for f in finding.stack if f.file == finding.file), None)
     text = "".join((finding.source_line or "").split())
     name = (finding.file or "").rpartition("/")[2]
-    return Site(name, finding.line or 0, bare_function(frame.function if frame else None), text)
+    function = bare_function(frame.function if frame else None)
+    copies = count_line(report.line_digests.get(finding.file or "", ""), text)
+    return Site(name, finding.line or 0, function, text, copies)

@@ -26,6 +26,7 @@ class FindingChanges:
     spread: list[Finding] = field(default_factory=list)
     present: list[Finding] = field(default_factory=list)  # the head's; suppressed ones too
     suppressed: list[Finding] = field(default_factory=list)
+    waived: list[Finding] = field(default_factory=list)  # they would be new or spread
     fixed: list[Finding] = field(default_factory=list)  # the base's
     unchecked: list[Finding] = field(default_factory=list)  # the base's, neither seen nor fixed
     # The cases that a new, spread or suppressed finding speaks for, so that they are no gap.
@@ -42,7 +43,7 @@ def finding_changes(
     seen = [footprint_of(finding, head) for finding in findings]
     changes, known, faults = FindingChanges(), set(), footprints_in(base)
     for finding, fault, match in zip(
-        base.report.findings, faults, match_faults(faults, seen), strict=True
+        base.report.findings, faults, match_faults(faults, seen, head.report), strict=True
     ):
         if match:
             known.add(match.fingerprints[0])
@@ -53,7 +54,7 @@ def finding_changes(
         else:
             changes.unchecked.append(finding)
 
-    covered, accounted_for = suppressed_cases(suppressions, seen), set[str]()
+    covered, accounted_for = suppressed_cases(suppressions, seen, head.report), set[str]()
     flaky, uncontrolled = frozenset(head.report.flaky), _uncontrolled(base, head)
     for finding in findings:
         key, cases = finding.fingerprint, union(head.shown_by(finding).values())

@@ -2,10 +2,15 @@
 
 import hashlib
 import re
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
 
 from copyhunt.model.case import ITEMSIZES
 from copyhunt.model.report import Fault
 
+_LINE_LENGTH = 100  # an excerpt cuts long lines
 _VARYING_WORDS = re.compile("|".join([*sorted(ITEMSIZES, reverse=True), r"0x\w+", r"\d+"]))
 
 
@@ -28,6 +33,23 @@ def fingerprint_of(fault: Fault, own_line: tuple[object, ...] | None = None) -> 
     return fingerprint(
         fault.kind, fault.access, bare_function(native[0].function if native else "")
     )
+
+
+def digest_of_lines(lines: Iterable[str]) -> str:
+    """Four characters for each line that is not blank, from which `count_line` counts."""
+    texts = filter(None, ("".join(line.split())[:_LINE_LENGTH] for line in lines))
+    digests = (hashlib.sha256(text.encode(errors="replace")).digest()[:3] for text in texts)
+    return b64encode(b"".join(digests)).decode()
+
+
+def count_line(digest: str, line: str) -> int:
+    """How often a file has that line, whatever its spaces."""
+    return _line_counts(digest)[digest_of_lines([line])]
+
+
+@lru_cache(maxsize=64)
+def _line_counts(digest: str) -> Counter[str]:
+    return Counter(digest[start : start + 4] for start in range(0, len(digest), 4))
 
 
 def bare_function(name: str | None) -> str:

@@ -6,12 +6,12 @@ is a gap, unless a finding accounts for it or the caller accepts it. So taking e
 head can never gain it a pass. docs/verdicts.md states the rules for users.
 """
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
 from copyhunt.analysis.environments import Changes, changed_packages, changed_tools
-from copyhunt.analysis.evidence import Cases, Evidence, evidence_of, union
+from copyhunt.analysis.evidence import NO_CASES, Cases, Evidence, evidence_of, union
 from copyhunt.analysis.faults import Footprint
 from copyhunt.analysis.finding_changes import FindingChanges, finding_changes
 from copyhunt.analysis.gaps import (
@@ -31,7 +31,16 @@ from copyhunt.analysis.timings import (
     summarize,
     undecided,
 )
+from copyhunt.analysis.waivers import (
+    Cover,
+    Waiver,
+    cases_of,
+    is_changed_values,
+    split_waived,
+    waived_values,
+)
 from copyhunt.model.explanation import Explanation
+from copyhunt.model.globs import matches
 from copyhunt.model.report import TIMING, Report
 
 Verdict = Literal["passed", "worse", "not_checked"]
@@ -47,6 +56,7 @@ class Terms:
     suppressions: tuple[Footprint, ...] = ()
     must_alternate: bool = False  # in a gate, only rounds taken in turn confirm a slowdown
     across: bool = False  # two targets or two subjects may be compared
+    waivers: tuple[Waiver, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -63,6 +73,8 @@ class ReportComparison:
     alternated: bool  # whether the two took their rounds in turn
     changed_tools: dict[str, tuple[str, str]]
     changed_settings: list[str]  # of copyhunt.toml
+    waived_cases: Cases = NO_CASES  # that are slower, or look so
+    waivers: tuple[Waiver, ...] = ()  # those that have made a difference
 
     @property
     def has_config_changed(self) -> bool:
@@ -97,8 +109,17 @@ class ReportComparison:
         return sorted(case for gap in gaps if gap.kind == "dropped" for case in gap.cases)
 
     @property
+    def slower(self) -> list[CaseComparison]:
+        """The confirmed slowdowns that nobody has waived."""
+        return [c for c in self.cases if c.is_slower and c.case not in self.waived_cases]
+
+    @property
+    def unconfirmed(self) -> Cases:
+        return union(gap.cases for gap in self.missing if gap.kind == "unconfirmed")
+
+    @property
     def verdict(self) -> Verdict:
-        if self.findings.new or self.findings.spread or any(case.is_slower for case in self.cases):
+        if self.findings.new or self.findings.spread or self.slower:
             return "worse"
         return "not_checked" if self.missing else "passed"
 
@@ -129,7 +150,7 @@ def compare_reports(
     before, after = evidence_of(base), evidence_of(head)
     findings = finding_changes(before, after, terms.suppressions)
     speeds = _compare_speeds(base, head, terms, summaries, verdict_count)
-    return ReportComparison(
+    comparison = ReportComparison(
         base,
         head,
         speeds.cases,
@@ -141,6 +162,60 @@ def compare_reports(
         alternated=speeds.alternated,
         changed_tools=speeds.changed_tools,
         changed_settings=_changed_settings(base.settings, head.settings),
+    )
+    for waiver in terms.waivers:
+        comparison = _with_waiver(comparison, waiver, after)
+    return comparison
+
+
+def cover_of(comparison: ReportComparison, globs: Sequence[str] = ("*",)) -> Cover:
+    """All that keeps the comparison from passing, can be waived, and matches the globs."""
+    head, findings = evidence_of(comparison.head), comparison.findings
+    ratios = {
+        case.case: {str(metric): result.ratio for metric, result in case.results.items()}
+        for case in _slower_or_suspected(comparison)
+        if matches(case.case, globs)
+    }
+    values = tuple(
+        waived_values(finding, head)
+        for finding in (*findings.new, *findings.spread)
+        if is_changed_values(finding, head.report)
+        and all(matches(case, globs) for case in cases_of(finding, head))
+    )
+    gaps = [gap for gap in comparison.missing if gap.kind != "unconfirmed"]
+    return Cover(ratios, values, tuple(split_accepted(gaps, globs)[1]))
+
+
+def _slower_or_suspected(comparison: ReportComparison) -> list[CaseComparison]:
+    names = comparison.unconfirmed.union(case.case for case in comparison.slower)
+    return [case for case in comparison.cases if case.case in names]
+
+
+def _with_waiver(comparison: ReportComparison, waiver: Waiver, head: Evidence) -> ReportComparison:
+    changes, suspects = comparison.findings, _slower_or_suspected(comparison)
+    cases = {case.case for case in suspects if waiver.has_slowdown(case, comparison.base)}
+    waived = [f for f in (*changes.new, *changes.spread) if waiver.has_finding(f, head)]
+    gaps, accepted = split_waived(comparison.missing, waiver)
+    if not (cases or waived or accepted or waiver.globs):  # those may have chosen the reference
+        return comparison
+    missing = []
+    for gap in gaps:
+        is_of_a_slowdown = gap.kind == "unconfirmed"
+        left = set(gap.cases) - cases
+        missing += gap_for(gap.kind, gap.reason, gap.check, left) if is_of_a_slowdown else [gap]
+    findings = replace(
+        changes,
+        new=[finding for finding in changes.new if finding not in waived],
+        spread=[finding for finding in changes.spread if finding not in waived],
+        waived=[*changes.waived, *waived],
+    )
+    return replace(
+        comparison,
+        findings=findings,
+        missing=missing,
+        accepted=[*comparison.accepted, *accepted],
+        waived_cases=comparison.waived_cases | cases,
+        waivers=(*comparison.waivers, waiver),
     )
 
 

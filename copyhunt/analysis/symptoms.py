@@ -46,6 +46,7 @@ class Symptom:
     ratio: float | None = None
     is_spread: bool = False  # the finding was there before, in other cases
     values_before: CaseSummary | None = None
+    unit: str | None = None  # of `before`
 
     @property
     def footprint(self) -> Footprint:
@@ -150,8 +151,9 @@ def survey_doubts(comparison: ReportComparison, options: Options, *, has_cause: 
         )
     # The hunt itself goes on to confirm a slowdown or to rule it out.
     gaps = [gap for gap in comparison.missing if gap.kind != "unconfirmed"]
-    if has_cause:  # the person chose the checks, and the cause says why nothing passed
-        gaps = [gap for gap in gaps if not _needs_no_telling(gap, options)]
+    gaps = [gap for gap in gaps if not _was_left_out(gap, options)]
+    if has_cause:
+        gaps = [gap for gap in gaps if not _follows_from_a_fault(gap, comparison)]
     return doubts + [str(gap) for gap in gaps]
 
 
@@ -162,9 +164,17 @@ def _unmatched_globs(globs: Iterable[str], report: Report) -> list[str]:
     return [glob for glob in globs if not any(matches(name, [glob]) for name in names)]
 
 
-def _needs_no_telling(gap: Gap, options: Options) -> bool:
-    is_optional = gap.kind == "unfinished" and gap.check not in (VALUES, TIMING)
-    return gap.kind == "nothing_compared" or bool(is_optional and options.why_left_out(gap.check))
+def _was_left_out(gap: Gap, options: Options) -> bool:
+    """The person chose the checks, so the hunt speaks of those alone."""
+    is_optional = gap.kind == "unfinished" and gap.check not in ("", VALUES, TIMING)
+    return is_optional and bool(options.why_left_out(gap.check))
+
+
+def _follows_from_a_fault(gap: Gap, comparison: ReportComparison) -> bool:
+    """A fault keeps the head's other checks from some cases."""
+    has_fault = bool(comparison.findings.new or comparison.findings.spread)
+    is_kept_away = gap.kind == "unchecked" and bool(gap.check) and has_fault
+    return gap.kind == "nothing_compared" or is_kept_away
 
 
 def build_presence(report: Report) -> Presence:
@@ -193,7 +203,8 @@ def read_faults(
     others -= {symptom.key for symptom in symptoms}
     seen = [each for each in footprints_in(evidence) if each.fingerprints[0] not in others]
     readings, flaky = {}, set(report.flaky)
-    for symptom, fault, match in zip(symptoms, faults, match_faults(faults, seen), strict=True):
+    matched = match_faults(faults, seen, report)
+    for symptom, fault, match in zip(symptoms, faults, matched, strict=True):
         found = (
             build_presence(report) if symptom.kind == "build" else presence(fault, evidence, match)
         )
@@ -220,7 +231,7 @@ def read_slowdowns(
 
 def is_cured(symptom: Symptom, now: Summary, threshold: float) -> bool:
     """Whether a slowed case is back at its old time."""
-    before, stats = symptom.before, now.stats.get(symptom.metric)
+    before, stats = symptom.before, now.in_unit(symptom.unit or now.unit).stats.get(symptom.metric)
     if not (before and stats and symptom.ratio):
         return False
     # The direction may have been corrected since. A turned-over mean has the opposite sign.

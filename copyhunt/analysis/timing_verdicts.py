@@ -42,6 +42,12 @@ class RoundStats:
         variance = dist(logarithms, [mean] * len(medians)) ** 2 / max(1, len(medians) - 1)
         return cls(len(medians), mean, variance, median(medians))
 
+    def scaled(self, factor: float, *, is_rate: bool) -> "RoundStats":
+        """With each value `factor` times as large. A rate's mean is turned over."""
+        shift = log(factor) if self.typical else 0
+        mean = self.mean - shift if is_rate else self.mean + shift
+        return RoundStats(self.rounds, mean, self.variance, self.typical * factor)
+
     def turned_over(self) -> "RoundStats":
         """With the opposite direction."""
         return RoundStats(self.rounds, -self.mean, self.variance, self.typical)

@@ -12,6 +12,7 @@ import numpy as np
 from copyhunt.analysis.fingerprints import fingerprint
 from copyhunt.analysis.timing_verdicts import CONFIDENCE, Comparison, RoundStats, compare_stats
 from copyhunt.model.report import Metric, Rounds, Thresholds, Timing
+from copyhunt.model.units import conversion_factor
 
 # Alternating rounds are judged only at these counts, and each look takes its share of the error.
 LOOKS = (4, 6, 9, 14, 21, 32, 48)
@@ -64,6 +65,21 @@ class Summary:
             call=self.call.turned_over(),
             device=self.device and self.device.turned_over(),
             higher_is_better=higher_is_better,
+        )
+
+    def in_unit(self, unit: str) -> "Summary":
+        """Unchanged unless it is another tool's result, in a unit that differs only in scale."""
+        if unit == self.unit or self.digest != result_digest(self.unit, self.higher_is_better):
+            return self
+        if (factor := conversion_factor(self.unit, unit)) is None:
+            return self
+        is_rate = self.higher_is_better
+        return replace(
+            self,
+            digest=result_digest(unit, is_rate),
+            call=self.call.scaled(factor, is_rate=is_rate),
+            device=self.device and self.device.scaled(factor, is_rate=is_rate),
+            unit=unit,
         )
 
     @property
@@ -188,6 +204,7 @@ def _paired(
     for after in head:
         if before := earlier.get(after.case):
             higher_is_better = (before if base_has_direction else after).higher_is_better
+            before = before.in_unit(after.unit)
             pair = before.facing(higher_is_better), after.facing(higher_is_better)
             if pair[0].digest == pair[1].digest:
                 yield pair
@@ -203,6 +220,11 @@ def looks_slower(case: CaseComparison, thresholds: Thresholds, *, on_host: bool)
         may_be_slower(result, threshold_for(thresholds, metric, on_host=on_host))
         for metric, result in case.results.items()
     )
+
+
+def looks_faster(case: CaseComparison, thresholds: Thresholds, *, on_host: bool) -> bool:
+    threshold = threshold_for(thresholds, "device" if case.device else "call", on_host=on_host)
+    return case.result.verdict == "faster" or case.result.ratio < 1 / (1 + threshold)
 
 
 def is_slower(result: Comparison, threshold: float) -> bool | None:

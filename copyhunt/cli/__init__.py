@@ -27,6 +27,7 @@ from copyhunt.cli.commands import (
     init,
     nightly,
     project,
+    prune,
     record,
     repro,
     restore,
@@ -37,7 +38,6 @@ from copyhunt.cli.commands import (
     token,
     upload,
 )
-from copyhunt.cli.night_locks import StoreBusyError
 from copyhunt.cli.output import Exit, fail
 from copyhunt.home import load_settings_file
 from copyhunt.runners.machine.devices import GpuError
@@ -50,7 +50,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (
     *(init.init, record.record, run.run, cases.cases, compare.compare, hunt.hunt, repro.repro),
     *(demo.demo, doctor.doctor, serve.serve, runner.runner, nightly.nightly, submit.submit),
-    *(export.export, upload.upload, backup.backup, restore.restore),
+    *(export.export, upload.upload, backup.backup, restore.restore, prune.prune),
 ):
     app.command()(command)
 app.command("import")(import_.import_file)
@@ -94,7 +94,7 @@ def main() -> None:
         app(prog_name="copyhunt")
     except InputError as error:
         fail(str(error), Exit.BAD_INPUT, as_json="--json" in sys.argv)
-    except (ServiceAwayError, GpuError, StoreBusyError, MachineError) as error:
+    except (ServiceAwayError, GpuError, MachineError) as error:
         fail(str(error), Exit.NOT_CHECKED, as_json="--json" in sys.argv)
     except Exception as error:  # Python's own status, 1, would mean that a fault was found
         if isinstance(error, OSError) and error.errno in _OUT_OF_SPACE:

@@ -70,6 +70,13 @@ Accept = Annotated[
     list[str] | None,
     typer.Option(metavar="GLOB", help="Accept a gap in these cases or checks. May be repeated."),
 ]
+Waive = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="GLOB",
+        help="Let a slowdown or changed values in these cases pass. Repeatable.",
+    ),
+]
 OverlayPaths = Annotated[
     list[Path] | None,
     typer.Option(
@@ -95,7 +102,7 @@ OnlyProject = Annotated[
 Tools = Annotated[
     list[str] | None,
     typer.Option(
-        "--tool", metavar="NAME", help="Something else that this host has, for [requires]."
+        "--tool", metavar="NAME", help="A tool that this host has, for projects that require it."
     ),
 ]
 

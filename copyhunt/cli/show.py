@@ -1,11 +1,12 @@
 """Reports and comparisons as text for a terminal."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from rich.table import Table
 from rich.text import Text
 
+from copyhunt.analysis.news import news_of
 from copyhunt.analysis.reports import ReportComparison
 from copyhunt.analysis.timings import typical
 from copyhunt.cli.output import out, print_json, printable
@@ -15,25 +16,24 @@ from copyhunt.output.explanation_lines import explanation_lines
 from copyhunt.wording import (
     OUTCOME_MARKS,
     VERDICTS,
-    config_change,
     counted,
     headline,
     interval,
     judged_by,
     limit_name,
-    listed,
     location,
     not_judged,
     quantity,
+    ratio_text,
     shown_operators,
     unsupported_word,
-    version_changes,
+    value_heading,
     with_direction,
     words,
 )
 
 _STYLES = {"clean": "green", "faster": "green", "faults": "red", "slower": "red"}
-_SHOWN_REASONS, _SHOWN_PACKAGES = 3, 20
+_SHOWN_REASONS = 3
 
 
 def styled(state: str) -> Text:
@@ -62,8 +62,11 @@ def show_rows(name: str, rows: Sequence[Mapping[str, object]], as_json: bool) ->
         out.print(f"There are no {name}.")
 
 
-def show_report(report: Report, title: str) -> None:
+def show_report(report: Report, title: str, suppressed: Collection[str] = ()) -> None:
     _show_operators(report)
+    for each in report.operators:
+        if each.reference_from:
+            out.print(printable(f"{each.name} was {judged_by(each)}.\n"))
     show_table(
         ("Check", "Result", "Cases", ""),
         [
@@ -79,7 +82,14 @@ def show_report(report: Report, title: str) -> None:
             examples = "; ".join(reason for reason, _ in common)
             out.print(printable(f"{heading}: {counted(len(reasons), 'case')} ({examples})\n"))
     show_findings("Findings", report.findings)
+    for finding in report.findings:
+        if finding.fingerprint in suppressed:
+            out.print(printable(f"Suppressed: {headline(finding)}, {location(finding)}"))
+    if suppressed:
+        out.print("A suppressed finding fails no comparison, but a run that has it exits with 1.")
     _show_outcome(report, title)
+    for disturbance in report.disturbances:
+        out.print(printable(f"  timing was disturbed: {disturbance}"))
 
 
 def show_comparison(result: ReportComparison, base_title: str, head_title: str) -> None:
@@ -90,7 +100,7 @@ def show_comparison(result: ReportComparison, base_title: str, head_title: str) 
             (
                 case.case,
                 styled(case.result.verdict),
-                f"{case.result.ratio:.3f}",
+                ratio_text(case.result.ratio),
                 interval(case.result.interval),
                 quantity(case.base.primary.typical, case.base.unit),
                 with_direction(
@@ -102,32 +112,13 @@ def show_comparison(result: ReportComparison, base_title: str, head_title: str) 
         ],
     )
     show_explanations(result.explanations)
-    changes = result.findings
-    show_findings("New findings", changes.new)
-    for finding in changes.spread:
-        show_findings(printable(f"Spread to {listed(finding.cases)}"), [finding])
-    suppressed = {finding.fingerprint for finding in changes.suppressed}
-    for heading, findings in (
-        ("Fixed", changes.fixed),
-        ("Still present", [f for f in changes.present if f.fingerprint not in suppressed]),
-        ("Suppressed", changes.suppressed),
-        ("Not seen, and not shown to be fixed", changes.unchecked),
-    ):
-        for finding in findings:
-            out.print(printable(f"{heading}: {headline(finding)}, {location(finding)}"))
     _show_outcome(result.base, f"base {base_title}")
     _show_outcome(result.head, f"head {head_title}")
-    if result.has_config_changed:
-        out.print(printable(config_change(", ".join(result.changed_settings))))
-    if versions := version_changes({**result.changed_packages, **result.changed_tools}):
-        out.print(printable(f"The environment differs: {listed(versions, _SHOWN_PACKAGES)}"))
-    if result.added:
-        out.print(printable(f"Added: {listed(result.added)}"))
-    if result.flaky:
-        out.print(printable(f"Flaky, so no commit is blamed: {listed(result.flaky)}"))
-    for heading, gaps in (("Accepted", result.accepted), ("Not checked", result.missing)):
-        for gap in gaps:
-            out.print(printable(f"{heading}: {gap}"))
+    for item in news_of(result):
+        if item.finding and item.kind in ("new", "spread"):
+            _show_finding(str(item), item.finding)
+        else:
+            out.print(printable(str(item)))
     out.print(VERDICTS[result.verdict], style="bold")
 
 
@@ -140,15 +131,17 @@ def show_findings(heading: str, findings: Sequence[Finding]) -> None:
     if findings:
         out.print(heading, style="bold")
     for finding in findings:
-        out.print(printable(f"{headline(finding)}, {location(finding)}"), style="red")
-        lines = [f"{finding.message} [{words(finding.detector)}]"]
-        if finding.source_line is not None:
-            lines.append(f"{finding.line} | {finding.source_line.strip()}")
-        if finding.smallest:
-            lines += finding.smallest.table().lines()
-        out.print(
-            *(printable(f"  {line}") for line in (*lines, finding.repro) if line), "", sep="\n"
-        )
+        _show_finding(f"{headline(finding)}, {location(finding)}", finding)
+
+
+def _show_finding(title: str, finding: Finding) -> None:
+    out.print(printable(title), style="red")
+    lines = [f"{finding.message} [{words(finding.detector)}]"]
+    if finding.source_line is not None:
+        lines.append(f"{finding.line} | {finding.source_line.strip()}")
+    if finding.smallest:
+        lines += finding.smallest.table().lines()
+    out.print(*(printable(f"  {line}") for line in (*lines, finding.repro) if line), "", sep="\n")
 
 
 def _show_operators(report: Report) -> None:
@@ -159,15 +152,12 @@ def _show_operators(report: Report) -> None:
             for each in shown_operators(report.operators)
         ],
     )
-    for each in report.operators:
-        if each.reference_from:
-            out.print(printable(f"{each.name} was {judged_by(each)}.\n"))
 
 
 def _show_timings(report: Report) -> None:
     limit = limit_name(t.case for t in report.timings if t.memcpy_seconds)
     show_table(
-        ("Case", "Device", "Call", f"Of {limit}"),
+        ("Case", "Device", value_heading((t.unit for t in report.timings), "Call"), f"Of {limit}"),
         [
             (
                 t.case,
@@ -188,8 +178,6 @@ def _show_outcome(report: Report, title: str) -> None:
         out.print("  only benchmarks ran; a [[tests]] command would check values and memory")
     elif report.outcome == "not_checked" and all(c.status == "clean" for c in report.checks):
         out.print("  every check passed, but no sanitizer watched its memory")
-    for disturbance in report.disturbances:
-        out.print(printable(f"  timing was disturbed: {disturbance}"))
     for check in report.checks:
         if check.status == "not_checked":
             out.print(printable(f"  not checked by {words(check.name)}: {check.reason}"))

@@ -52,7 +52,7 @@ def demo_document(session: Session, numbers: list[int]) -> Document:
 def alert_rows(session: Session, numbers: list[int]) -> Iterator[tuple[str, str, str]]:
     """Each alert, the commit that its hunt blamed, and its state."""
     for alert in _alerts(session, numbers):
-        blamed = revisions_named(session, alert.project, alert.suspects) if alert.project else []
+        blamed = revisions_named(session, alert.project, alert.culprits) if alert.project else []
         culprits = "\n".join(f"{each.short_name[:7]} {each.title}" for each in blamed)
         yield alert.title, culprits or "-", words(alert.state)
 

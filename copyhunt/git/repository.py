@@ -40,7 +40,7 @@ class Repository:
 
     @property
     def key(self) -> str:
-        return hashlib.sha256(self.address.encode()).hexdigest()[:16]
+        return key_of(self.address)
 
     @property
     def is_shallow(self) -> bool:
@@ -83,6 +83,18 @@ class Repository:
         current = head.removeprefix("refs/heads/")
         names = (current, *_USUAL_BRANCHES) if self.is_mirror else _USUAL_BRANCHES
         return next((name for name in names if self.lookup(f"refs/heads/{name}")), current)
+
+    def branch_at(self, sha: str, preferred: str) -> str | None:
+        """A branch or pull request whose tip is that commit."""
+        kinds = ("refs/heads", "refs/pull/*/head", "refs/merge-requests/*/head")
+        listing = self._git("for-each-ref", f"--points-at={sha}", "--format=%(refname)", *kinds)
+        names = [name.removeprefix("refs/heads/") for name in listing.splitlines()]
+        return preferred if preferred in names else next(iter(names), None)
+
+    def unmerged_commits(self, watched: Sequence[str]) -> set[str]:
+        """Those of any branch or tag that these commits lack."""
+        listing = self._git("rev-list", "--branches", "--tags", "--not", *watched, "--")
+        return set(listing.split())
 
     def remote(self) -> str | None:
         """The one that the current branch follows, else origin, else any."""
@@ -160,6 +172,11 @@ class Repository:
 
     def _git(self, *arguments: str) -> str:
         return git(*arguments, cwd=self.path)
+
+
+def key_of(address: str) -> str:
+    """What a repository's folders in the cache are named by."""
+    return hashlib.sha256(address.encode()).hexdigest()[:16]
 
 
 def check_revision(name: str) -> None:

@@ -2,20 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Literal
+
+from copyhunt.model.units import SECONDS
 
 Status = Literal["ok", "failed", "skipped"]
 
-_SECONDS = {
-    "s|secs?|seconds?": 1.0,
-    "ms|msec(ond)?s?|milli(second)?s?": 1e-3,
-    "[uµμ]s|[uµμ]sec(ond)?s?|micro(second)?s?": 1e-6,
-    "ns|nsec(ond)?s?|nano(second)?s?": 1e-9,
-    "ps|picoseconds?": 1e-12,
-    "min|minutes?": 60.0,
-}
-_TIME = "|".join((*_SECONDS, "mins|h|hrs?|hours?|days?"))
+_TIME = "|".join((*SECONDS, "mins|h|hrs?|hours?|days?"))
 _CYCLE = "cycles?|cyc|clk|clocks?|ticks?"
 _PER = re.compile(r"/|(?<![a-z])per(?![a-z])|per(?=sec)")
 _NAMED_RATE = re.compile(
@@ -36,13 +29,6 @@ class Measurement:
     call_seconds: float | None = None  # where `value` is a GPU's own time
     gpu: str | None = None
     arch: str | None = None
-
-
-@lru_cache(maxsize=256)
-def seconds_in(unit: str) -> float | None:
-    """The length of a unit of time, or None for any other unit."""
-    word = re.sub(r"/ ?(op|iter(ation)?|call)$", "", unit.strip(" .").lower())
-    return next((scale for names, scale in _SECONDS.items() if re.fullmatch(names, word)), None)
 
 
 def is_rate(unit: str) -> bool:

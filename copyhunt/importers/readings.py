@@ -8,9 +8,10 @@ from math import isfinite
 from statistics import median
 from typing import Any
 
-from copyhunt.importers.measurements import Measurement, Status, seconds_in
+from copyhunt.importers.measurements import Measurement, Status
 from copyhunt.importers.metric_names import direction_of
 from copyhunt.importers.options import DIRECTION, ReadOptions
+from copyhunt.model.units import seconds_in
 from copyhunt.support.errors import InputError
 from copyhunt.wording import listed
 

@@ -55,6 +55,8 @@ class Options:
     pins: tuple[Pin, ...] = ()
     overlay: Overlay | None = None
     repeats_failures: bool = False  # to see if they are flaky, as a job with a base always does
+    config_from: str | None = None  # a revision whose copyhunt.toml serves those from before it
+    waived: tuple[str, ...] = ()  # globs; an operator that they cover is judged by its own terms
 
     @property
     def is_partial(self) -> bool:

@@ -105,8 +105,9 @@ class WrongElement:
 class Place:
     """Where an access fell, in bytes from the start of the nearest buffer."""
 
-    offset: int
+    offset: int  # from AddressSanitizer, that of the first bad byte
     buffer_size: int
+    start: int | None = None  # of the access, where AddressSanitizer says it
 
 
 @dataclass(frozen=True)
@@ -315,6 +316,7 @@ class Report:
     flaky: tuple[str, ...] = ()  # the cases whose failure came and went
     control: Control | None = None
     summaries: tuple[CaseSummary, ...] = ()  # of the results of operators that have no reference
+    line_digests: dict[str, str] = field(default_factory=dict)  # of the files that have findings
 
     def __post_init__(self) -> None:
         if self.format_version != FORMAT_VERSION:

@@ -1,35 +1,38 @@
 """Writes a comparison's JSON as Markdown for a pull request, and as JUnit XML."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from math import inf
 from typing import NamedTuple
 from urllib.parse import quote
 from xml.etree import ElementTree
 
-from copyhunt.model.report import SUPPORT, Finding, OperatorSummary
+from copyhunt.analysis.news import News
+from copyhunt.model.case import COPY_NAME
+from copyhunt.model.report import SUPPORT, OperatorSummary
 from copyhunt.output.report_document import Document
 from copyhunt.support.plain import from_plain
 from copyhunt.wording import (
     VERDICTS,
-    config_change,
     counted,
-    declared_operator,
-    fault_name,
-    headline,
     interval,
     listed,
-    location,
     operator_state,
     quantity,
+    ratio_text,
     shown_operators,
-    version_changes,
     with_direction,
     words,
 )
 
-_MAX_CHARACTERS = 60_000  # a comment on GitHub may have 65,536
+MAX_CHARACTERS = 60_000  # a comment on GitHub may have 65,536
 _MAX_ROWS = 40  # of each kind
-_MAX_TEXT, _CASES_NAMED, _PACKAGES_NAMED = 400, 5, 8
+_MAX_TEXT, _MAX_REPRO = 400, 2000
+_ROOM_FOR_THE_END = 500  # of a section
+_URGENT = ("new", "spread", "not_checked", "disturbed", "waived", "accepted", "config")
+_JUNIT_ELEMENTS = {"new": "failure", "spread": "failure", "not_checked": "error"}
+_JUNIT_ELEMENTS |= dict.fromkeys(("waived", "accepted", "flaky"), "skipped")
 
 
 class _Test(NamedTuple):
@@ -41,7 +44,7 @@ class _Test(NamedTuple):
 
 def markdown(comparisons: list[Document], server: str) -> str:
     """Links lead to the dashboard at `server`."""
-    room = _MAX_CHARACTERS // max(1, len(comparisons))
+    room = MAX_CHARACTERS // max(1, len(comparisons)) - _ROOM_FOR_THE_END
     return "\n".join(_section(each, server.rstrip("/"), room) for each in comparisons)
 
 
@@ -49,21 +52,31 @@ def _section(comparison: Document, server: str, room: int) -> str:
     base, head = comparison["base"], comparison["head"]
     sides = " against ".join(_code(_name_of(side)) for side in (head, base) if side)
     path = f"compare?base_run={base['id']}&head_run={head['id']}" if base else f"runs/{head['id']}"
-    text = f"### copyhunt: {VERDICTS[comparison['verdict']]}\n\n"
-    text += f"{sides} on {_code(comparison['target'])} · [Details]({server}/{path})\n\n"
+    text = f"### copyhunt: {VERDICTS[comparison['verdict']]}\n\n{comparison['summary']}. "
+    text += f"{sides} on {_code(comparison['target'])} · [Details]({server}/{path})"
+    if comparison["can_be_waived"]:
+        text += f" · [Waive a deliberate change]({server}/{path}#waive)"
     cases = comparison["cases"]
-    notable = [c for c in cases if {c["verdict"], c["call"]["verdict"]} != {"same"}][:_MAX_ROWS]
-    table, left_out = _table(notable), len(cases) - len(notable)
-    for items in _items(comparison, server):
-        for number, item in enumerate(items):
-            if number < _MAX_ROWS and len(text) + len(item) + len(table) < room:
-                text += f"- {item}\n"
-            else:
-                left_out += 1
-    text = f"{text.rstrip()}\n{table}"
-    if left_out:
+    notable = [c for c in cases if {c["verdict"], c["call"]["verdict"]} != {"same"}]
+    rows = _fitting(list(map(_row, notable[:_MAX_ROWS])), (room - len(text)) // 2)
+    every_item = list(_items(comparison, server))
+    items = _fitting(list(filter(None, every_item)), room - len(text) - len("".join(rows)))
+    text += "\n\n" + "".join(items)
+    if rows:
+        text += "\n| Case | Verdict | Ratio | Interval | Base | Head | Call time |\n"
+        text += "|---" * 7 + "|\n" + "".join(rows)
+    if left_out := len(cases) - len(rows) + len(every_item) - len(items):
         text += f"\n{counted(left_out, 'unchanged or further row')} not shown.\n"
     return text
+
+
+def _fitting(lines: list[str], room: int) -> list[str]:
+    kept = []
+    for line in lines:
+        if len(line) <= room:
+            kept.append(line)
+            room -= len(line)
+    return kept
 
 
 def _name_of(run: Document) -> str:
@@ -71,82 +84,50 @@ def _name_of(run: Document) -> str:
     return f"{release['package']} {release['version']}" if release else str(run["revision"][:10])
 
 
-def _items(comparison: Document, server: str) -> Iterator[list[str]]:
-    """One list for each kind of news, the most urgent first."""
-
-    def faults(label: str, key: str, side: str) -> list[str]:
-        run = comparison[side]
-        return [f"{label} {_fault(f, server, run['id'])}" for f in _findings(comparison, key)]
-
-    if comparison["config_changed"]:
-        keys = ", ".join(map(_code, comparison["changed_settings"]))
-        yield [f"**{config_change(keys)}**"]
-    if changes := comparison["base"] and comparison["changed_packages"]:
-        yield [f"**Packages differ:** {_code(listed(version_changes(changes), _PACKAGES_NAMED))}"]
-    yield [f"**Not checked:** {_code(gap)}" for gap in comparison["gaps"]]
-    yield [f"**Accepted:** {_code(gap['text'])}" for gap in comparison["accepted"]]
-    for label, key in (("Added", "added_cases"), ("Dropped", "dropped_cases"), ("Flaky", "flaky")):
-        if names := comparison[key]:
-            yield [f"{label}: {_code(listed(names, _CASES_NAMED))}"]
-    yield faults("**New:**", "new_findings", "head")
-    yield [
-        f"**Why** {_code(listed(each['cases'], 1))} **got slower:** {_code(each['summary'])}"
-        for each in comparison["explanations"]
-    ]
-    head = comparison["head"]["id"]
-    yield [
-        f"**Spread** to {_code(listed(finding.cases))}: {_fault(finding, server, head)}"
-        for finding in _findings(comparison, "spread_findings")
-    ]
-    suppressed = {finding.fingerprint for finding in _findings(comparison, "suppressed_findings")}
-    yield [
-        f"{'Suppressed' if finding.fingerprint in suppressed else 'Failing on both sides'}: "
-        + _fault(finding, server, head)
-        for finding in _findings(comparison, "present_findings")
-    ]
-    yield faults("Fixed:", "fixed_findings", "base")
-    yield faults("Not seen, and not shown to be fixed:", "unchecked_findings", "base")
-    yield [f"{_code(each.name)}: {operator_state(each)}" for each in _operators(comparison)]
+def _items(comparison: Document, server: str) -> Iterator[str | None]:
+    """None stands for one that is past the limit of its kind."""
+    counts = Counter[str]()
+    for item in _news(comparison):
+        counts[item.kind] += 1
+        is_shown = counts[item.kind] <= _MAX_ROWS
+        yield _item(item, comparison, server) if is_shown else None
+    for each in comparison["explanations"]:
+        cases, summary = _code(listed(each["cases"], 1)), _code(each["summary"])
+        yield f"- **Why** {cases} **got slower:** {summary}\n"
+    for operator in _operators(comparison):
+        yield f"- {_code(operator.name)}: {operator_state(operator)}\n"
 
 
-def _fault(finding: Finding, server: str, run: int) -> str:
-    operator = declared_operator(finding)
-    text = f"{fault_name(finding)} in {_code(operator)}" if operator else fault_name(finding)
-    text += f", {_code(location(finding))}: {_code(finding.message)}"
-    if operator and finding.smallest:
+def _item(item: News, comparison: Document, server: str) -> str:
+    label = f"**{item.label}:**" if item.kind in _URGENT else f"{item.label}:"
+    text, finding = f"- {label} {_code(item.text)}", item.finding
+    if finding is None:
+        return f"{text}\n"
+    text += f": {_code(finding.message)}"
+    if finding.smallest and finding.operator != COPY_NAME:
         text += f", with {_code('; '.join(finding.smallest.table().lines()))}"
-    if finding.detector == SUPPORT and not finding.repro:  # only the comparison has it
-        return text
-    if finding.before is None:
-        text += f" ([details]({server}/runs/{run}/findings/{quote(finding.fingerprint, safe='')}))"
-    if finding.repro:  # indented by four, a line is code whatever it holds
+    is_only_in_comparison = finding.before or (finding.detector == SUPPORT and not finding.repro)
+    if not is_only_in_comparison:
+        run, name = comparison[item.side]["id"], quote(finding.fingerprint, safe="")
+        text += f" ([details]({server}/runs/{run}/findings/{name}))"
+    if finding.repro and len(finding.repro) <= _MAX_REPRO:
+        # Indented by four, a line is code whatever it holds.
         text += f"\n\n      {' '.join(_xml(finding.repro).splitlines())}\n"
-    return text
+    return f"{text}\n"
 
 
-def _table(cases: list[Document]) -> str:
-    if not cases:
-        return ""
-    lines = [
-        "",
-        "| Case | Verdict | Ratio | Interval | Base | Head | Call time |",
-        "|---" * 7 + "|",
-    ]
-    for case in cases:
-        base = quantity(case["base_seconds"], case["unit"])
-        head = with_direction(case["head_seconds"], case["unit"], case["higher_is_better"])
-        cells = (
-            _code(case["case"]),
-            case["verdict"],
-            f"{case['ratio']:.3f}",
-            _interval(case),
-            _code(base),
-            _code(head),
-            case["call"]["verdict"],
-        )
-        escaped = (cell.replace("|", r"\|") for cell in cells)
-        lines.append(f"| {' | '.join(escaped)} |")
-    return "\n".join(lines) + "\n"
+def _row(case: Document) -> str:
+    cells = (
+        _code(case["case"]),
+        case["verdict"],
+        _ratio(case),
+        _interval(case),
+        _code(quantity(case["base_seconds"], case["unit"])),
+        _code(with_direction(case["head_seconds"], case["unit"], case["higher_is_better"])),
+        case["call"]["verdict"],
+    )
+    escaped = (cell.replace("|", r"\|") for cell in cells)
+    return f"| {' | '.join(escaped)} |\n"
 
 
 def junit(comparisons: list[Document]) -> bytes:
@@ -174,37 +155,35 @@ def junit(comparisons: list[Document]) -> bytes:
             test = ElementTree.SubElement(suite, "testcase", name=_xml(name), classname=target)
             if trouble:
                 ElementTree.SubElement(test, trouble, message=_xml(message)).text = _xml(details)
+        lines = [comparison["summary"], *map(str, _news(comparison))]
+        ElementTree.SubElement(suite, "system-out").text = _xml("\n".join(lines))
     document: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
     return document
 
 
 def _tests(comparison: Document) -> list[_Test]:
-    tests: list[_Test] = []
-    for f in _findings(comparison, "new_findings"):
-        tests.append(_failure(f, f.message))
-    for f in _findings(comparison, "spread_findings"):
-        tests.append(_failure(f, f"spread to {listed(f.cases)}"))
-    tests += [_Test(f"not checked: {gap[:60]}", "error", gap) for gap in comparison["gaps"]]
-    tests = tests or [_Test("no new finding")]
-    for case in comparison["flaky"]:
-        tests.append(_Test(f"flaky: {case}", "skipped", "it failed, but not every time"))
-    for gap in comparison["accepted"]:
-        tests.append(_Test(f"accepted: {gap['text'][:60]}", "skipped", gap["text"]))
+    tests = [_test_of(item) for item in _news(comparison) if item.kind in _JUNIT_ELEMENTS]
+    if all(test.trouble == "skipped" for test in tests):
+        tests.insert(0, _Test("no new finding"))
+    waived = set(comparison["waived_cases"])
     for case in comparison["cases"]:
         is_only_call_slower = case["call"]["verdict"] == "slower" and case["verdict"] != "slower"
         worst = case["call"] if is_only_call_slower else case
         kind = {"slower": "failure", "inconclusive": "skipped"}.get(worst["verdict"])
-        message = f"{words(worst['verdict'])}: {worst['ratio']:.3f} ({_interval(worst)})"
+        message = f"{words(worst['verdict'])}: {_ratio(worst)} ({_interval(worst)})"
         if case["higher_is_better"]:
             message += f"; for {case['unit'] or 'this value'}, higher is better"
-        tests.append(_Test(case["case"], kind, message))
+        tests.append(_Test(case["case"], "skipped" if case["case"] in waived else kind, message))
     return tests
 
 
-def _failure(finding: Finding, message: str) -> _Test:
+def _test_of(item: News) -> _Test:
+    element, finding = _JUNIT_ELEMENTS[item.kind], item.finding
+    if finding is None:
+        return _Test(str(item)[:100], element, item.text)
     smallest = finding.smallest.table().lines() if finding.smallest else []
     details = "\n".join([*smallest, finding.repro or ""]).strip()
-    return _Test(f"{headline(finding)}, {location(finding)}", "failure", message, details)
+    return _Test(str(item), element, finding.message, details)
 
 
 def _operators(comparison: Document) -> Sequence[OperatorSummary]:
@@ -212,13 +191,16 @@ def _operators(comparison: Document) -> Sequence[OperatorSummary]:
     return shown_operators([from_plain(OperatorSummary, each) for each in operators])
 
 
-def _findings(comparison: Document, key: str) -> list[Finding]:
-    return [from_plain(Finding, finding) for finding in comparison[key]]
+def _news(comparison: Document) -> list[News]:
+    return [from_plain(News, item) for item in comparison["news"]]
+
+
+def _ratio(result: Document) -> str:
+    return ratio_text(inf if result["ratio"] is None else result["ratio"])
 
 
 def _interval(result: Document) -> str:
-    low, high = result["interval"]
-    return interval((low, float("inf") if high is None else high))
+    return interval([inf if end is None else end for end in result["interval"]])
 
 
 def _code(text: str) -> str:

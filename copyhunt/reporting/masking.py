@@ -9,6 +9,7 @@ _NOT_USERS_TEXT = frozenset(
     {
         *("revision", "suite", "target", "coverage", "settings", "config_digest", "smallest"),
         *("kind", "status", "outcome", "detector", "fingerprint", "digest", "call", "device"),
+        "line_digests",
     }
 )
 

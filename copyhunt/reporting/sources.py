@@ -3,14 +3,14 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from operator import eq
 from pathlib import Path
 from typing import Any
 
-from copyhunt.analysis.fingerprints import fingerprint_of
+from copyhunt.analysis.fingerprints import digest_of_lines, fingerprint_of
 from copyhunt.git import Repository, git
 from copyhunt.model.report import Excerpt, Fault, Finding, Frame
 from copyhunt.support.errors import InputError
@@ -18,6 +18,7 @@ from copyhunt.support.text_files import read_text
 
 _CONTEXT_LINES = 12
 _MAX_FILE_BYTES = 16 << 20
+_MAX_DIGESTED_FILES, _MAX_DIGESTED_LINES = 50, 20_000
 _NOT_THE_SUBJECTS = ("site-packages", "dist-packages", ".git")
 
 
@@ -58,6 +59,16 @@ class Sources:
         if frame := _installed_triton_frame(fault):
             return fingerprint_of(fault, (frame.file, frame.function))
         return fingerprint_of(fault)
+
+    def line_digests(self, findings: Iterable[Finding]) -> dict[str, str]:
+        """From which a later comparison tells whether a known fault's line is still there."""
+        files = list(dict.fromkeys(each.file for each in findings if each.file and each.source))
+        lines = {file: self._lines(Frame(file)) for file in files[:_MAX_DIGESTED_FILES]}
+        return {
+            file: digest_of_lines(own)
+            for file, own in lines.items()
+            if 0 < len(own) <= _MAX_DIGESTED_LINES
+        }
 
     def files(self) -> Iterator[Path]:
         for folder, subfolders, names in os.walk(self._root) if self._root else ():

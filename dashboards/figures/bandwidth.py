@@ -6,7 +6,7 @@ from typing import Any
 
 from copyhunt.analysis.timings import Summary
 from copyhunt.dashboards.figures.style import MUTED, Figure, axis, figure, label, series_style
-from copyhunt.dashboards.links import history_link
+from copyhunt.dashboards.links import history_links
 from copyhunt.service.store.models import Run
 from copyhunt.wording import byte_size, duration, limit_name
 
@@ -58,6 +58,7 @@ def _points(number: int, run: Run, summaries: list[Summary]) -> dict[str, Any]:
     project, (colour, symbol) = run.revision.project, series_style(number)
     sized = [summary for summary in summaries if summary.bandwidth]
     name = f"{project.subject} {run.revision.name}" if number else "this run"
+    history_link = history_links(run)
     return {
         "type": "scatter",
         "name": label(name),
@@ -68,7 +69,7 @@ def _points(number: int, run: Run, summaries: list[Summary]) -> dict[str, Any]:
             f"{label(s.case)}<br>{byte_size(s.bandwidth or 0)}/s, {duration(s.primary.typical)}"
             for s in sized
         ],
-        "customdata": [{"link": history_link(project, summary.case)} for summary in sized],
+        "customdata": [{"link": history_link(summary.case)} for summary in sized],
         "hoverinfo": "text",
         "mode": "markers",
         "marker": {

@@ -1,10 +1,10 @@
 """A buffer, and where a bad access or a wrong element lies."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from math import log2
 
-from copyhunt.model.report import Finding, Place
+from copyhunt.model.report import ASAN, Finding, Place
 from copyhunt.wording import counted
 
 _MARGIN = 7  # percent of the width, on each side
@@ -27,9 +27,8 @@ class BufferPicture:
 
 
 def buffer_picture(finding: Finding) -> BufferPicture | None:
-    name: str
     if finding.place:
-        place, length, name = finding.place, finding.size or 1, finding.access or "access"
+        place, length, name = _bad_access(finding, finding.place)
     elif found := _wrong_element(finding):
         (place, length), name = found, "wrong element"
     else:
@@ -58,6 +57,15 @@ def buffer_picture(finding: Finding) -> BufferPicture | None:
         caption,
         is_own_buffer,
     )
+
+
+def _bad_access(finding: Finding, place: Place) -> tuple[Place, int, str]:
+    name = finding.access or "access"
+    if place.start is not None:
+        return replace(place, offset=place.start), finding.size or 1, name
+    if finding.detector == ASAN:
+        return place, 1, f"{name}'s first bad byte"
+    return place, finding.size or 1, name
 
 
 def _is_within_the_gap(place: Place, finding: Finding) -> bool:

@@ -1,11 +1,13 @@
 """One case in commit order: its time above, and its share of the memcpy limit below."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from math import ceil, exp, sqrt
 from statistics import median
 from typing import Any
 
+from copyhunt.analysis.series import Point
 from copyhunt.dashboards.figures.style import (
     MUTED,
     Figure,
@@ -17,8 +19,7 @@ from copyhunt.dashboards.figures.style import (
 )
 from copyhunt.model.report import Metric
 from copyhunt.service.results.case_history import Series
-from copyhunt.service.results.series import Point
-from copyhunt.service.store.models import Alert, Revision
+from copyhunt.service.store.models import Alert, Revision, Run
 from copyhunt.wording import change, direction, limit_name, listed, quantity, version_changes, words
 
 _TICKS, _PACKAGES_NAMED = 12, 5
@@ -40,16 +41,20 @@ class _Event:
 
 
 def history_figure(every_series: list[Series], marks: list[Mark], metric: Metric) -> Figure:
+    every_series = _of_one_unit(every_series)
     points = [point for series in every_series for point in series.points]
     values = [point.summary.stats_of(metric).typical for point in points]
-    newest = points[-1].summary
+    newest = every_series[0].points[-1].summary
     scale, unit = scale_of(median(values), newest.unit)
     has_suites = len({series.suite for series in every_series}) > 1
     has_limit = any(point.summary.memcpy_seconds for point in points)
     data: list[dict[str, Any]] = []
     for number, series in enumerate(every_series):
         name = label(f"{series.target}, {series.suite}" if has_suites else series.target)
-        data += _lines(number, name, series.points, metric, scale)
+        name += " (as it was defined before)" if series.is_superseded else ""
+        data += _lines(number, name, [series.points[k] for k in series.line], metric, scale)
+        if reruns := [point for point in series.points if point.run.id in series.reruns]:
+            data.append(_reruns(number, reruns, metric, scale))
 
     names = {point.run.revision.depth: point.run.revision.short_name[:7] for point in points}
     alerts = [
@@ -90,7 +95,7 @@ def history_figure(every_series: list[Series], marks: list[Mark], metric: Metric
     }
     ticks = sorted(names)[:: -ceil(len(names) / _TICKS)]
     is_wide = min(values) > 0 and max(values) > _WIDE * min(values)
-    title = f"{metric if points[-1].summary.device else 'call'} time".capitalize()
+    title = f"{metric if newest.device else 'call'} time".capitalize()
     return figure(
         data,
         480 if has_limit else 360,
@@ -125,8 +130,34 @@ def history_figure(every_series: list[Series], marks: list[Mark], metric: Metric
     )
 
 
+def _of_one_unit(every_series: list[Series]) -> list[Series]:
+    """One axis shows only those that convert to the first one's unit. The table has them all."""
+    unit = every_series[0].points[-1].summary.unit
+    converted = (
+        replace(each, points=[Point(p.run, p.summary.in_unit(unit)) for p in each.points])
+        for each in every_series
+    )
+    return [series for series in converted if series.points[-1].summary.unit == unit]
+
+
+def _reruns(number: int, points: list[Point[Run]], metric: Metric, scale: float) -> dict[str, Any]:
+    colour, symbol = series_style(number)
+    return {
+        "type": "scatter",
+        "name": "run again later",
+        "legendgroup": str(number),
+        "x": [point.run.revision.depth for point in points],
+        "y": [point.summary.stats_of(metric).typical * scale for point in points],
+        "text": [_hover(point, metric) for point in points],
+        "customdata": [_identity(point) for point in points],
+        "hoverinfo": "text",
+        "mode": "markers",
+        "marker": {"color": colour, "symbol": f"{symbol}-open", "size": 8},
+    }
+
+
 def _lines(
-    number: int, name: str, points: list[Point], metric: Metric, scale: float
+    number: int, name: str, points: list[Point[Run]], metric: Metric, scale: float
 ) -> list[dict[str, Any]]:
     colour, symbol = series_style(number)
     depths = [point.run.revision.depth for point in points]
@@ -176,12 +207,19 @@ def _events(name: str, marker: dict[str, Any], events: list[_Event], row: int) -
 
 
 def _steps(every_series: list[Series], metric: Metric) -> Iterator[_Event]:
+    """Its size is that of the values as drawn, so a rate that falls has a minus."""
     for series in every_series:
-        means = [point.summary.stats_of(metric).mean for point in series.points]
-        edges = [0, *series.steps, len(means)]
-        for start, step, end in zip(edges, edges[1:], edges[2:], strict=False):
-            ratio = exp(median(means[step:end]) - median(means[start:step]))
-            yield _event_at(series.points[step], f"A step of {change(ratio)}")
+        edges = [0, *series.steps, len(series.points)]
+        stretches = (
+            [series.points[k].summary for k in series.line if start <= k < end]
+            for start, end in pairwise(edges)
+        )
+        levels = [median(each.stats_of(metric).typical for each in own) for own in stretches]
+        for step, (before, after) in zip(series.steps, pairwise(levels), strict=True):
+            unit = series.points[step].summary.unit
+            size = f" of {change(after / before)}," if before else ""
+            text = f"A step{size} from {quantity(before, unit)} to {quantity(after, unit)}"
+            yield _event_at(series.points[step], label(text))
 
 
 def _tool_changes(every_series: list[Series]) -> Iterator[_Event]:
@@ -198,12 +236,12 @@ def _package_changes(every_series: list[Series]) -> Iterator[_Event]:
             yield _event_at(series.points[index], label(text))
 
 
-def _event_at(point: Point, text: str) -> _Event:
+def _event_at(point: Point[Run], text: str) -> _Event:
     run = point.run
     return _Event(run.revision.depth, f"{text}<br>{label(run.shown_target)}", f"/runs/{run.id}")
 
 
-def _hover(point: Point, metric: Metric) -> str:
+def _hover(point: Point[Run], metric: Metric) -> str:
     summary = point.summary
     value = label(quantity(summary.stats_of(metric).typical, summary.unit))
     limit = limit_name([summary.case])
@@ -217,6 +255,6 @@ def _commit(revision: Revision) -> str:
     return label(f"{revision.short_name} {revision.title}")
 
 
-def _identity(point: Point) -> dict[str, object]:
+def _identity(point: Point[Run]) -> dict[str, object]:
     """A click follows the link, or picks the run for a comparison."""
     return {"link": f"/runs/{point.run.id}", "run": point.run.id}

@@ -6,12 +6,15 @@ from statistics import median
 
 from copyhunt.dashboards.figures.style import MUTED, Figure, axis, figure, scale_of, series_style
 from copyhunt.model.report import Timing
+from copyhunt.model.units import conversion_factor
 
 _MOST_SAMPLES = 400  # drawn for each side
 
 
 def samples_figure(base: Timing, head: Timing) -> Figure:
-    sides = {"head": list(chain(*head.primary)), "base": list(chain(*base.primary))}
+    factor = conversion_factor(base.unit, head.unit) or 1
+    before = [sample * factor for sample in chain(*base.primary)]
+    sides = {"head": list(chain(*head.primary)), "base": before}
     scale, unit = scale_of(min(map(median, sides.values())), head.unit)
     boxes = [
         {

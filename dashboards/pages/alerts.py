@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from fastapi import Form, Response
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, undefer
 
 from copyhunt.dashboards.routing import go_to, page_router
 from copyhunt.dashboards.tables import Column, View, stored_table
 from copyhunt.dashboards.visit import Visit, Writer
 from copyhunt.service.alerts.alerts import ACTIVE, MAX_NOTE_LENGTH, alerts_of, triage
+from copyhunt.service.alerts.reviews import review_faults
 from copyhunt.service.api.access import Store
+from copyhunt.service.hunts.blames import blamed_titles
+from copyhunt.service.projects.ancestry import is_aside
 from copyhunt.service.projects.revisions import revisions_named
 from copyhunt.service.store.models import Alert, AlertState, Revision, numbered
 
@@ -24,7 +27,11 @@ _COLUMNS: list[Column[Alert]] = [
     Column("state", lambda alert: alert.state, Alert.state),
     Column("branch", lambda alert: alert.branch, Alert.branch, is_searched=True),
     Column("target", lambda alert: alert.target, Alert.target, is_searched=True),
-    Column("commits", lambda alert: " ".join(alert.suspects)),
+    Column("commits", lambda alert: " ".join(alert.culprits), is_searched=True),
+    Column(
+        "commit_titles", lambda alert: blamed_titles(alert.hunt, alert.causes), is_searched=True
+    ),
+    Column("brought_in_by", lambda a: " ".join(a.suspects) if a.within else "", is_searched=True),
     Column("created_at", lambda alert: alert.created_at.isoformat(), Alert.created_at),
 ]
 
@@ -46,7 +53,7 @@ def alerts_page(
 ) -> Response:
     if not (shown := visit.project(project)):
         return visit.show("empty.html", None)
-    query = alerts_of(shown)
+    query = alerts_of(shown).options(undefer(Alert.symptoms))
     if state:
         query = query.where(ACTIVE if state == "active" else Alert.state == state)
     table = stored_table("alerts", visit.session, query, _COLUMNS, view)
@@ -58,8 +65,13 @@ def alerts_page(
 def alert_page(visit: Visit, alert_id: int) -> Response:
     alert = numbered(visit.session, Alert, alert_id)
     suspects = suspects_of(visit.session, [alert])
+    is_off_main = alert.run is not None and is_aside(visit.session, alert.run.revision)
     return visit.show(
-        "alert.html", alert.project or visit.project(None), alert=alert, suspects=suspects
+        "alert.html",
+        alert.project or visit.project(None),
+        alert=alert,
+        suspects=suspects,
+        history_tip=alert.branch if is_off_main else None,
     )
 
 
@@ -77,4 +89,5 @@ def triage_alert(
         # A note alone must not undo a change that was made while the page was open.
         chosen = None if state == seen_state else state
         triage(session, numbered(session, Alert, alert_id), token.name, chosen, text)
+    review_faults(store)  # a hunt may have been resumed
     return go_to(f"/alerts/{alert_id}")

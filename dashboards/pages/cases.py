@@ -1,11 +1,15 @@
 """A project's timed cases, and the history of one."""
 
+from functools import cache
+
 from fastapi import Response
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload, undefer
 
+from copyhunt.analysis.series import Point
 from copyhunt.analysis.timings import Summary
 from copyhunt.dashboards.figures.history import Mark, history_figure
+from copyhunt.dashboards.links import history_links
 from copyhunt.dashboards.routing import page_router
 from copyhunt.dashboards.tables import Column, View, table_of
 from copyhunt.dashboards.visit import Visit
@@ -15,9 +19,9 @@ from copyhunt.service.projects.revisions import revisions_named
 from copyhunt.service.results.case_history import case_history
 from copyhunt.service.results.overview import measured_targets
 from copyhunt.service.results.reports import load_summaries
-from copyhunt.service.results.run_choice import latest_run
-from copyhunt.service.results.series import WINDOW, Point
-from copyhunt.service.store.models import Alert, Project
+from copyhunt.service.results.run_choice import latest_timed_runs
+from copyhunt.service.results.series import WINDOW
+from copyhunt.service.store.models import Alert, Project, Run
 
 router = page_router()
 
@@ -32,7 +36,7 @@ TIMING_COLUMNS: list[Column[Summary]] = [
     Column("rounds", lambda timing: timing.call.rounds),
     Column("higher_is_better", lambda timing: timing.higher_is_better),
 ]
-_POINT_COLUMNS: list[Column[Point]] = [
+_POINT_COLUMNS: list[Column[Point[Run]]] = [
     Column("position", lambda point: point.run.revision.depth),
     Column("revision", lambda point: point.run.revision.name, is_searched=True),
     Column("title", lambda point: point.run.revision.title, is_searched=True),
@@ -52,10 +56,21 @@ _ALERTS_READ = 200
 def cases_page(visit: Visit, view: View, project: str | None = None, target: str = "") -> Response:
     if not (shown := visit.project(project)):
         return visit.show("empty.html", None)
-    run = latest_run(visit.session, shown, target or None, is_timed=True)
-    table = table_of("cases", load_summaries(run) if run else [], TIMING_COLUMNS, view)
-    targets = measured_targets(visit.session, shown)
-    return visit.show("cases.html", shown, run=run, table=table, targets=targets)
+    runs: dict[str, Run] = {}
+    latest = []
+    for run in latest_timed_runs(visit.session, shown, target or None):
+        own = [summary for summary in load_summaries(run) if summary.case not in runs]
+        runs |= {summary.case: run for summary in own}
+        latest += own
+    links = cache(history_links)
+    return visit.show(
+        "cases.html",
+        shown,
+        runs=runs,
+        history_link=lambda case: links(runs[case])(case),
+        table=table_of("cases", latest, TIMING_COLUMNS, view),
+        targets=measured_targets(visit.session, shown),
+    )
 
 
 @router.get("/history")
@@ -74,7 +89,7 @@ def history_page(
         visit.session, shown, case, revision.strip(), None, None, limit, metric
     )
     points = [point for series in every_series for point in series.points]
-    points.sort(key=lambda point: -point.run.revision.depth)
+    points.sort(key=lambda point: (-point.run.revision.depth, -point.run.id))
     marks = _alert_marks(visit.session, shown, case)
     return visit.show(
         "history.html",
@@ -87,6 +102,8 @@ def history_page(
             for series in every_series
             for index, changes in series.package_changes.items()
         },
+        reruns={number for series in every_series for number in series.reruns},
+        superseded={p.run.id for s in every_series if s.is_superseded for p in s.points},
         figure=history_figure(every_series, marks, metric) if every_series else None,
         table=table_of("history", points, _POINT_COLUMNS, view),
     )

@@ -1,19 +1,22 @@
 """Two revisions, two targets or two subjects, side by side."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
-from fastapi import Depends, Response
+from fastapi import Depends, Form, Response
 from sqlalchemy.orm import Session
 
+from copyhunt.analysis.news import news_of, summary_of
 from copyhunt.analysis.timing_verdicts import TimingVerdict
 from copyhunt.analysis.timings import CaseComparison
 from copyhunt.dashboards.figures.ratios import RatioScale
 from copyhunt.dashboards.figures.samples import samples_figure
-from copyhunt.dashboards.routing import page_router
+from copyhunt.dashboards.routing import go_to, page_router
 from copyhunt.dashboards.tables import Column, View, table_of
-from copyhunt.dashboards.visit import Visit
+from copyhunt.dashboards.visit import Visit, Writer
+from copyhunt.service.alerts.alerts import MAX_NOTE_LENGTH
+from copyhunt.service.alerts.waiving import waive
+from copyhunt.service.api.access import Store
 from copyhunt.service.errors import NotFoundError, status_of
 from copyhunt.service.projects.ancestry import commits_apart
 from copyhunt.service.projects.projects import project_named
@@ -25,11 +28,12 @@ from copyhunt.service.results.comparisons import (
     compare_runs,
     compare_with_earlier,
 )
-from copyhunt.service.results.overview import measured_targets
+from copyhunt.service.results.overview import measured_suites, measured_targets
 from copyhunt.service.results.reports import load_timings
 from copyhunt.service.results.run_choice import Side, latest_run, natural_base
-from copyhunt.service.store.models import Project, Run, numbered
+from copyhunt.service.store.models import Project, Run, StoredWaiver, numbered
 from copyhunt.support.errors import InputError
+from copyhunt.wording import finite_ratio
 
 router = page_router()
 
@@ -37,15 +41,15 @@ _CASES_DRAWN, _COMMITS_SHOWN = 8, 30
 _COLUMNS: list[Column[CaseComparison]] = [
     Column("case", lambda case: case.case, is_searched=True),
     Column("verdict", lambda case: case.result.verdict),
-    Column("ratio", lambda case: case.result.ratio),
-    Column("low", lambda case: case.result.interval[0]),
-    Column("high", lambda case: case.result.interval[1]),
+    Column("ratio", lambda case: finite_ratio(case.result.ratio)),
+    Column("low", lambda case: finite_ratio(case.result.interval[0])),
+    Column("high", lambda case: finite_ratio(case.result.interval[1])),
     Column("base", lambda case: case.base.primary.typical),
     Column("head", lambda case: case.head.primary.typical),
     Column("unit", lambda case: case.head.unit),
     Column("share_of_limit", lambda case: case.head.share_of_limit),
     Column("call_verdict", lambda case: case.call.verdict),
-    Column("call_ratio", lambda case: case.call.ratio),
+    Column("call_ratio", lambda case: finite_ratio(case.call.ratio)),
     Column("higher_is_better", lambda case: case.head.higher_is_better),
 ]
 
@@ -70,10 +74,12 @@ def compare_page(
     visit: Visit, view: View, asked: Annotated[_Asked, Depends()], project: str | None = None
 ) -> Response:
     session = visit.session
+    asked = _without_stale_runs(session, asked)
     head = None if asked.head_run is None else _finished(session, asked.head_run)
     if not (shown := head.revision.project if head else visit.project(project)):
         return visit.show("empty.html", None)
     form: dict[str, Any] = {"asked": asked, "targets": measured_targets(session, shown)}
+    form["suites"] = measured_suites(session, shown)
     try:
         comparison = (
             _compare_with(session, head, asked) if head else _compare(session, shown, asked)
@@ -83,8 +89,7 @@ def compare_page(
         return visit.show("compare.html", shown, status, problem=str(error), **form)
 
     if head:  # the form goes on from these two runs
-        base_name, head_name = (run.revision.short_name for run in (comparison.base, head))
-        form["asked"] = replace(asked, base=base_name, head=head_name, target=head.shown_target)
+        form["asked"] = replace(asked, **_form_of(comparison.base, head))
     cases = comparison.result.cases
     traits = case_traits(comparison.head.revision, [case.case for case in cases])
     wanted = [
@@ -101,13 +106,65 @@ def compare_page(
         problem=None,
         comparison=comparison,
         table=table,
-        counts=Counter(map(_verdict, cases)),
+        summary=summary_of(comparison.result, across=comparison.across),
+        news=news_of(comparison.result, across=comparison.across),
         dtypes=sorted({dtype for each in traits.values() for dtype in each.dtypes}),
         layouts=sorted({layout for each in traits.values() for layout in each.layouts}),
         scale=RatioScale.fitting([case.result for case in table.rows]),
         figures=_figures(comparison, [case.case for case in table.rows[:_CASES_DRAWN]]),
         commits=_commits(session, comparison.base, comparison.head),
         **form,
+    )
+
+
+@router.post("/runs/{run_id}/waivers")
+def add_waiver(
+    token: Writer,
+    store: Store,
+    run_id: int,
+    note: Annotated[str, Form(max_length=MAX_NOTE_LENGTH)] = "",
+    cases: Annotated[str, Form()] = "",
+) -> Response:
+    globs = [glob for line in cases.splitlines() if (glob := line.strip())]
+    waive(store, run_id, token.name, note.replace("\r\n", "\n"), globs or ["*"])
+    return go_to(f"/compare?head_run={run_id}")
+
+
+@router.post("/waivers/{waiver_id}/withdraw")
+def withdraw_waiver(
+    token: Writer, store: Store, waiver_id: int, back: Annotated[str, Form()] = "/"
+) -> Response:
+    with store.writing() as session:
+        session.delete(numbered(session, StoredWaiver, waiver_id))
+    return go_to(back)
+
+
+def _form_of(base: Run, head: Run) -> dict[str, Any]:
+    """The form's fields for two runs. It carries their numbers, which say more than the rest."""
+    other = base.revision.project
+    return {
+        "base_run": base.id,
+        "head_run": head.id,
+        "base": base.revision.short_name,
+        "head": head.revision.short_name,
+        "target": head.shown_target,
+        "suite": head.suite,
+        "base_target": "" if base.target == head.target else base.shown_target,
+        "base_project": "" if other is head.revision.project else other.name,
+    }
+
+
+def _without_stale_runs(session: Session, asked: _Asked) -> _Asked:
+    """Once a field of the form has been changed, the fields decide."""
+    if (
+        asked.base_run is None
+        or asked.head_run is None
+        or not (asked.base or asked.head or asked.suite)
+    ):
+        return asked
+    shown = _form_of(_finished(session, asked.base_run), _finished(session, asked.head_run))
+    return (
+        asked if replace(asked, **shown) == asked else replace(asked, base_run=None, head_run=None)
     )
 
 

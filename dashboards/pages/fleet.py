@@ -10,6 +10,7 @@ from copyhunt.dashboards.routing import page_router
 from copyhunt.dashboards.tables import View, stored_table
 from copyhunt.dashboards.visit import Visit
 from copyhunt.service.jobs.fleet import known_runners, why_stuck
+from copyhunt.service.store.limits import visible_projects
 from copyhunt.service.store.models import Night, Run
 
 router = page_router()
@@ -28,6 +29,7 @@ def fleet_page(
     jobs = select(Run).join(Run.revision).where(Run.status.in_(statuses))
     table = stored_table("jobs", session, jobs, RUN_COLUMNS, view)
     runners = known_runners(session)
+    nights = select(Night).order_by(Night.host)  # a host's name may hold any project's
     return visit.show(
         "fleet.html",
         visit.project(project),
@@ -35,7 +37,7 @@ def fleet_page(
         working={
             run.runner: run for run in session.scalars(select(Run).filter_by(status="running"))
         },
-        nights=session.scalars(select(Night).order_by(Night.host)).all(),
+        nights=[] if visible_projects(session) is not None else session.scalars(nights).all(),
         table=table,
         stuck={} if view.format else {run: why_stuck(run, runners) for run in table.rows},
     )

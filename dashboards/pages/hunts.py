@@ -13,11 +13,13 @@ from copyhunt.dashboards.visit import Visit, Writer
 from copyhunt.model.merged_ranges import Change
 from copyhunt.service.api.access import Store
 from copyhunt.service.hunts import hunts
+from copyhunt.service.hunts.blames import blamed_titles
 from copyhunt.service.hunts.cause_diffs import LOG_LENGTH, culprit_diffs, submodule_changes
 from copyhunt.service.hunts.probe_views import ProbeView, probe_views
 from copyhunt.service.jobs.fleet import known_runners, why_stuck
 from copyhunt.service.projects.revisions import revisions_named
 from copyhunt.service.store.models import Alert, Blame, Hunt, HuntStatus, Revision, numbered
+from copyhunt.wording import listed
 
 router = page_router()
 
@@ -25,17 +27,25 @@ _SUSPECTS_SHOWN = 30
 _COLUMNS: list[Column[Hunt]] = [
     Column("id", lambda hunt: hunt.id, Hunt.id),
     Column("status", lambda hunt: hunt.status, Hunt.status),
-    Column("good", lambda hunt: hunt.good_name),
+    Column("good", lambda hunt: hunt.good_name, is_searched=True),
     Column("bad", lambda hunt: hunt.bad_name, Revision.name, is_searched=True),
-    Column("commits", lambda hunt: " ".join(hunt.suspects)),
+    Column("commits", lambda hunt: " ".join(hunt.suspects), is_searched=True),
     Column("branch", lambda hunt: hunt.branch, Hunt.branch, is_searched=True),
     Column("target", lambda hunt: hunt.target, Hunt.target, is_searched=True),
     Column("reason", lambda hunt: hunt.reason, Hunt.reason, is_searched=True),
     Column("created_at", lambda hunt: hunt.created_at.isoformat(), Hunt.created_at),
-    Column("package", lambda hunt: hunt.package),
-    Column("versions", lambda hunt: " ".join(hunt.suspect_versions)),
+    Column("package", lambda hunt: hunt.package, is_searched=True),
+    Column("versions", lambda hunt: " ".join(hunt.suspect_versions), is_searched=True),
     Column("fixed", lambda hunt: hunt.seeks_fix),
-    Column("within", lambda hunt: " ".join(name for each in hunt.causes for name in each.within)),
+    Column(
+        "within",
+        lambda hunt: " ".join(name for each in hunt.causes for name in each.within),
+        is_searched=True,
+    ),
+    Column("commit_titles", lambda hunt: blamed_titles(hunt, hunt.causes), is_searched=True),
+    Column(
+        "looked_for", lambda hunt: listed([s.title for s in hunt.symptoms], 20), is_searched=True
+    ),
 ]
 
 

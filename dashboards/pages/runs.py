@@ -16,6 +16,7 @@ from copyhunt.service.alerts.reviews import review_faults
 from copyhunt.service.api.access import Store
 from copyhunt.service.jobs import queue
 from copyhunt.service.jobs.fleet import known_runners, why_stuck
+from copyhunt.service.results.footprints import suppressed_findings
 from copyhunt.service.results.package_sets import packages_changed
 from copyhunt.service.results.peers import peer_summaries
 from copyhunt.service.results.reports import load_outline, load_summaries
@@ -38,6 +39,7 @@ RUN_COLUMNS: list[Column[Run]] = [
     Column("origin", lambda run: run.origin, Run.origin),
     Column("priority", lambda run: run.priority, Run.priority),
     Column("runner", lambda run: run.runner, Run.runner, is_searched=True),
+    Column("submitted_by", lambda run: run.submitted_by, Run.submitted_by, is_searched=True),
     Column("created_at", lambda run: run.created_at.isoformat(), Run.created_at),
 ]
 
@@ -74,6 +76,7 @@ def run_page(visit: Visit, view: View, run_id: int) -> Response:
         previous = earlier if run.against else previous_run(session, run)
         results = {
             "report": report,
+            "suppressed": suppressed_findings(session, run.revision.project_id, report),
             "grid": cast_grid(report),
             "peers": list(peers),
             "figure": bandwidth_figure(run, summaries, peers),
@@ -107,5 +110,5 @@ def retry_run(
     token: Writer, store: Store, run_id: int, back: Annotated[str, Form()] = "/"
 ) -> Response:
     with store.writing() as session:
-        queue.retry(numbered(session, Run, run_id))
-    return go_to(back)
+        waiting = queue.retry(session, numbered(session, Run, run_id))
+    return go_to(back if waiting.id == run_id else f"/runs/{waiting.id}")

@@ -43,7 +43,7 @@ def submit_page(visit: Visit, typed: _Typed) -> Response:
 @router.post("/sign-in/from-submit")
 def sign_in_and_come_back(typed: _Typed) -> Response:
     """Needs no token: it only carries what was typed through the sign-in page."""
-    return go_to(link("/sign-in", back=link("/submit", **typed)))
+    return go_to(link("/sign-in", back=link("/submit", **typed), scope="submit"))
 
 
 @router.post("/runs")
@@ -56,7 +56,9 @@ def submit_run(token: Writer, visit: Visit, store: Store, typed: _Typed) -> Resp
             targets=_choices(typed["target"].split(",")),
             base=typed["base"] or None,
         )
-        numbers = submit(store, request, join_waiting=True)  # so a double click queues once
+        numbers = submit(
+            store, request, token.name, join_waiting=True
+        )  # so a double click queues once
         return f"/runs/{numbers[0]}" if len(numbers) == 1 else link("/", project=request.project)
 
     return _attempt(visit, typed, queue)
@@ -74,7 +76,8 @@ def start_hunt(token: Writer, visit: Visit, store: Store, typed: _Typed) -> Resp
         ]
         asked["overlay_from"] = typed["overlay_from"] or None
         asked["fixed"] = typed["seek"] == "the fix"
-        return f"/hunts/{request_hunt(store, HuntRequest.model_validate(asked))}"
+        number = request_hunt(store, HuntRequest.model_validate(asked), join_running=True)
+        return f"/hunts/{number}"
 
     return _attempt(visit, typed, start)
 

@@ -25,7 +25,7 @@ function follow({ points: [point], event }) {
   if (!(run && (event.shiftKey || pickButton.ariaPressed === "true"))) {
     if (link) location.assign(link);
   } else if (picked && picked.run !== run) {
-    const [base, head] = picked.x <= point.x ? [picked.run, run] : [run, picked.run];
+    const [base, head] = (picked.x - point.x || picked.run - run) < 0 ? [picked.run, run] : [run, picked.run];
     location.assign(`/compare?base_run=${base}&head_run=${head}`);
   } else {
     setPicking(true);

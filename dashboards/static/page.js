@@ -1,5 +1,6 @@
 // Copy buttons, keys, and pages that follow work in progress.
 const REFRESH_MILLISECONDS = 2000;
+const PATIENCE_MILLISECONDS = 15000;
 
 async function copyCommand(button) {
   const command = button.previousElementSibling;
@@ -49,25 +50,43 @@ document.addEventListener("input", ({ target }) => {
   };
 });
 
-// Swaps only what has changed, and keeps the keyboard's place.
+// What a control does, which stays the same when rows come and go around it.
+function purposeOf(control) {
+  const place = control.form?.action ?? control.href ?? control.closest("[id]").id;
+  return `${control.tagName} ${place} ${control.ariaLabel ?? ""}`;
+}
+
+// Swaps only what has changed. The focus stays on the same control, or on none if that has gone.
 function swap(region, fresh) {
-  if (!fresh || region.innerHTML === fresh.innerHTML) return;
-  const focusable = () => [...region.querySelectorAll("a, button, summary, [tabindex]")];
-  const focused = focusable().indexOf(document.activeElement);
+  if (!fresh) return;
+  for (const { id } of region.querySelectorAll("details[id][open]")) {
+    fresh.ownerDocument.getElementById(id)?.setAttribute("open", "");
+  }
+  if (region.innerHTML === fresh.innerHTML) return;
+  const focused = region.contains(document.activeElement) && purposeOf(document.activeElement);
   region.replaceChildren(...fresh.childNodes);
-  focusable()[focused]?.focus({ preventScroll: true });
+  const controls = [...region.querySelectorAll("a, button, summary, [tabindex]")];
+  controls.find((control) => purposeOf(control) === focused)?.focus({ preventScroll: true });
 }
 
 async function refresh() {
-  const response = document.hidden ? null : await fetch(location.href).catch(() => null);
-  if (response?.ok) {
-    const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
-    if (!fresh.querySelector("[data-live]")) return location.reload();
-    for (const region of document.querySelectorAll("[data-refresh]")) {
-      swap(region, fresh.getElementById(region.id));
+  if (!document.hidden) {
+    const signal = AbortSignal.timeout(PATIENCE_MILLISECONDS);
+    const response = await fetch(location.href, { signal }).catch(() => null);
+    const text = response?.status < 500 ? await response.text().catch(() => null) : null;
+    document.getElementById("away").hidden = text !== null;
+    if (text !== null) {
+      const fresh = new DOMParser().parseFromString(text, "text/html");
+      if (!fresh.querySelector("[data-live]")) return location.reload();
+      for (const region of document.querySelectorAll("[data-refresh]")) {
+        swap(region, fresh.getElementById(region.id));
+      }
     }
   }
   setTimeout(refresh, REFRESH_MILLISECONDS);
 }
+
+// A browser may keep a whole page for Back, whatever its headers say, even past a sign-out.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 if (document.querySelector("[data-live]")) setTimeout(refresh, REFRESH_MILLISECONDS);

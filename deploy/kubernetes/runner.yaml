@@ -1,8 +1,8 @@
-# One of these for each kind of GPU. It leaves at once when no job waits. To start runners only on
-# demand, have an autoscaler read copyhunt_pending_jobs_by_architecture from /metrics.
+# It takes any GPU, and leaves at once when no job waits. For several kinds of GPU, make a copy for
+# each, with a name of its own and a nodeSelector such as nvidia.com/gpu.compute.major: "7".
 apiVersion: batch/v1
 kind: CronJob
-metadata: {name: copyhunt-sm90}
+metadata: {name: copyhunt-runner}
 spec:
   schedule: "*/5 * * * *"
   concurrencyPolicy: Forbid
@@ -12,16 +12,22 @@ spec:
       template:
         spec:
           restartPolicy: Never
-          hostname: copyhunt-sm90  # a runner is named after its host and GPU, so each GPU keeps one name
+          hostUsers: false  # which an unmasked /proc needs
+          hostname: copyhunt-runner  # a runner is named after its host and GPU, so each GPU keeps one name
           automountServiceAccountToken: false
           enableServiceLinks: false
           terminationGracePeriodSeconds: 60
           securityContext: {runAsNonRoot: true, fsGroup: 10001}
-          nodeSelector: {nvidia.com/gpu.compute.major: "9"}
+          tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
           containers:
             - name: runner
               image: copyhunt-runner
-              args: [copyhunt, runner, --drain, --server, "http://copyhunt:8000"]
+              # A pod that did not get its GPU fails, where the default device would be its CPU.
+              args: [copyhunt, runner, --drain, --device, "cuda:0", --server, "http://copyhunt:8000"]
+              securityContext:  # for the sandbox, which makes namespaces and mounts /proc
+                seccompProfile: {type: Unconfined}
+                appArmorProfile: {type: Unconfined}
+                procMount: Unmasked
               env:
                 - name: COPYHUNT_TOKEN
                   valueFrom:

@@ -133,12 +133,12 @@ def choose_device(name: str | None, arch: str | None = None) -> Device:
 
 
 def choose_devices(name: str | None, arch: str | None = None) -> list[Device]:
-    """`name` may also be all: every GPU that is new enough, or the host if there is no GPU."""
-    if name != "all":
+    """`name` may also be cuda:all, for every GPU that is new enough. With none, all is the host."""
+    if name not in ("all", "cuda:all"):
         return [choose_device(name, arch)]
     gpus = find_gpus()
     if not gpus:
-        return [choose_device(None, arch)]
+        return [choose_device(None if name == "all" else "cuda:0", arch)]
     if all(gpu.why_too_old for gpu in gpus):
         raise GpuError(f"{gpus[0].why_too_old}: choose --device host")
     chosen = []

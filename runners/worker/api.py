@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from copyhunt.owners_token import owners_token_for
 from copyhunt.support.errors import InputError
 from copyhunt.support.masking import redact
 
@@ -93,8 +94,13 @@ def retry_while_away(call: Callable[[], _Answer], seconds: float = PATIENCE_SECO
             log.warning("%s; waiting for it", error)
 
 
-def token_from_environment(scope: str) -> str:
-    token = os.environ.get("COPYHUNT_TOKEN", "").strip()
+def find_token(server: str) -> str | None:
+    """COPYHUNT_TOKEN, or else the owner's if the service is this user's own."""
+    return os.environ.get("COPYHUNT_TOKEN", "").strip() or owners_token_for(server)
+
+
+def token_for(server: str, scope: str) -> str:
+    token = find_token(server)
     if not token or not (token.isascii() and token.isprintable()):
         advice = f"set it to a token from `copyhunt token create --scope {scope}`"
         raise InputError(advice, "COPYHUNT_TOKEN")

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from copyhunt.home import home
+from copyhunt.home import private_folder
 from copyhunt.model.report import Report
 from copyhunt.runners.worker.api import Api, RefusedError
 from copyhunt.support.plain import to_plain
@@ -24,7 +24,7 @@ class Spool:
 
     def __init__(self, api: Api, token: str) -> None:
         self._api = api
-        self._folder = home() / "spool" / hashlib.sha256(token.encode()).hexdigest()[:16]
+        self._folder = private_folder("spool") / hashlib.sha256(token.encode()).hexdigest()[:16]
 
     def keep(self, lease_key: str, report: Report) -> Path:
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -57,7 +57,7 @@ def write_report_file(path: Path, report: Report, **context: Any) -> None:
 
 
 def set_aside(path: Path) -> None:
-    folder = home() / "spool" / "refused"
+    folder = private_folder("spool") / "refused"
     folder.mkdir(exist_ok=True)
     path.replace(folder / path.name)
     for old in sorted(folder.iterdir(), key=os.path.getmtime)[:-MAX_REFUSED_FILES]:

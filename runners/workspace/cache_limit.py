@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from copyhunt.git.repository import key_of
 from copyhunt.home import cache_folder
 from copyhunt.kernels.backends.compile_cache import cache_path
 from copyhunt.runners.workspace.pristine import copies_of
@@ -69,6 +70,15 @@ def remove_if_idle(folder: Path) -> bool:
             with suppress(OSError):
                 remove_build(folder)
     return True
+
+
+def remove_files_of(address: str) -> None:
+    """A repository's mirror, checkouts, builds and compiler caches."""
+    key = key_of(address)
+    for kind in ("mirrors", "checkouts", "shared"):
+        for path in cache_folder(kind).glob(f"{key}*"):
+            remove(path)
+    remove(cache_folder("modules"))  # named by their text, and written again when needed
 
 
 def remove_build(folder: Path) -> None:

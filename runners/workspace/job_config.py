@@ -10,6 +10,7 @@ from copyhunt.config.file import FILE_NAME, Config, parse_config
 from copyhunt.config.recorded_calls import MAX_CALLS, CallsFile
 from copyhunt.git import Repository
 from copyhunt.git.overlays import with_overlay
+from copyhunt.model.globs import matches
 from copyhunt.model.job import Job
 from copyhunt.model.report import Report
 from copyhunt.runners.errors import BuildError
@@ -22,8 +23,16 @@ def read_config(job: Job) -> Config:
     own = _config_at(job, job.revision)
     if job.terms:
         with suppress(BuildError):  # a base that is broken sets no terms, and is a gap of its own
-            return _under_terms(own, _config_at(job, job.terms))
+            return _under_terms(own, _config_at(job, job.terms), job.options.waived)
     return own
+
+
+def with_borrowed_config(job: Job) -> Job:
+    """A commit from before copyhunt.toml runs under the file and references of a later one."""
+    source = job.options.config_from
+    if source is None or job.repository is None or _text_at(job, job.revision) is not None:
+        return job
+    return replace(job, config=_text_at(job, source), options=replace(job.options, terms=source))
 
 
 def content_of(job: Job, revision: str) -> str:
@@ -56,7 +65,7 @@ def with_settings(report: Report, job: Job, used: Config) -> Report:
     )
 
 
-def _under_terms(head: Config, base: Config) -> Config:
+def _under_terms(head: Config, base: Config, waived: tuple[str, ...]) -> Config:
     """The head keeps its build, its entry and its commands, and may add cases."""
     old_cases = {case.name for case in base.cases}
     sanitized = {test.name for test in base.tests if test.sanitize}
@@ -67,8 +76,16 @@ def _under_terms(head: Config, base: Config) -> Config:
         timing=base.timing,
         cases=(*base.cases, *(case for case in head.cases if case.name not in old_cases)),
         tests=tuple(replace(t, sanitize=t.sanitize or t.name in sanitized) for t in head.tests),
-        operators=tuple(_judged_as_before(each, base) for each in head.operators),
+        operators=tuple(
+            each if _is_waived(each, waived) else _judged_as_before(each, base)
+            for each in head.operators
+        ),
     )
+
+
+def _is_waived(operator: Declaration, globs: tuple[str, ...]) -> bool:
+    """Whether the globs cover all of its cases, as `NAME/*` does."""
+    return matches(f"{operator.name}/", globs)
 
 
 def _judged_as_before(head: Declaration, base: Config) -> Declaration:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from functools import partial
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session, object_session
 
 from copyhunt.output.causes import change_line
@@ -14,9 +14,9 @@ from copyhunt.output.explanation_lines import explanation_lines
 from copyhunt.output.outside_cause import outside_cause_lines
 from copyhunt.service.projects.revisions import revisions_named
 from copyhunt.service.settings import Settings
-from copyhunt.service.store.database import Database
-from copyhunt.service.store.drafts import write_from_snapshot
+from copyhunt.service.store.database import ROWS_A_STATEMENT, Database
 from copyhunt.service.store.models import Alert, Blame, Hunt, Message, now
+from copyhunt.service.store.optimistic import Write, decide_then_write
 from copyhunt.support.errors import InputError
 from copyhunt.wording import counted, listed, sentence, words
 
@@ -41,14 +41,14 @@ def check_addresses(settings: Settings) -> None:
 def compose(database: Database, settings: Settings, *, wait_for_hunts: bool = True) -> None:
     """An alert waits for its hunt, so that one message can name the fault and its commit."""
     if settings.addresses:
-        write_from_snapshot(database, partial(_compose, settings, wait_for_hunts), _last_message)
+        decide_then_write(database, partial(_compose, settings, wait_for_hunts), _last_message)
 
 
 def _last_message(session: Session) -> int | None:
     return session.scalar(select(func.max(Message.id)))
 
 
-def _compose(settings: Settings, wait_for_hunts: bool, session: Session) -> None:
+def _compose(settings: Settings, wait_for_hunts: bool, session: Session) -> Write | None:
     untold = select(Alert).where(~Alert.is_announced, Alert.created_at > now() - _TOO_OLD)
     if wait_for_hunts:
         is_hunted = Alert.hunt.has(Hunt.status == "running")
@@ -56,13 +56,27 @@ def _compose(settings: Settings, wait_for_hunts: bool, session: Session) -> None
     alerts = session.scalars(untold.order_by(Alert.id)).all()
     ended = select(Hunt).where(~Hunt.is_announced, Hunt.finished_at > now() - _TOO_OLD)
     hunts = session.scalars(ended.order_by(Hunt.id)).all()
-    told: list[Alert | Hunt] = [*alerts, *hunts]
-    for each in told:
-        each.is_announced = True
-    told_with_alerts = {alert.hunt_id for alert in alerts}
-    hunts = [h for h in hunts if h.id not in told_with_alerts and _is_news(session, h)]
     if not (alerts or hunts):
-        return
+        return None
+    told_with_alerts = {alert.hunt_id for alert in alerts}
+    news = [hunt for hunt in hunts if hunt.id not in told_with_alerts and _is_news(session, hunt)]
+    messages = _messages(alerts, news, settings) if alerts or news else []
+    told: dict[type[Alert | Hunt], list[int]] = {
+        Alert: [alert.id for alert in alerts],
+        Hunt: [hunt.id for hunt in hunts],
+    }
+
+    def write(session: Session) -> None:
+        session.add_all(messages)
+        for table, numbers in told.items():
+            for start in range(0, len(numbers), ROWS_A_STATEMENT):
+                batch = update(table).where(table.id.in_(numbers[start : start + ROWS_A_STATEMENT]))
+                session.connection().execute(batch.values(is_announced=True))
+
+    return write
+
+
+def _messages(alerts: Sequence[Alert], hunts: Sequence[Hunt], settings: Settings) -> list[Message]:
     items = [_on_alert(alert, settings) for alert in alerts[:_ITEMS_SHOWN]]
     items += [_on_hunt(hunt, settings) for hunt in hunts[: _ITEMS_SHOWN - len(items)]]
     if left_out := len(alerts) + len(hunts) - len(items):
@@ -70,8 +84,10 @@ def _compose(settings: Settings, wait_for_hunts: bool, session: Session) -> None
     counts = ((len(alerts), "new alert"), (len(hunts), "finished hunt"))
     title = "copyhunt: " + ", ".join(counted(*count) for count in counts if count[0])
     body = "\n\n".join(items)
-    for address in settings.addresses:
-        session.add(Message(address_digest=_digest(address), title=title, body=body, due_at=now()))
+    return [
+        Message(address_digest=_digest(address), title=title, body=body, due_at=now())
+        for address in settings.addresses
+    ]
 
 
 def send_due(database: Database, settings: Settings) -> int:

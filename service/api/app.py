@@ -2,20 +2,24 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache, partial
 from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from sqlalchemy.exc import OperationalError
+from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from copyhunt import __version__
 from copyhunt.service.alerts.notifications import check_addresses
 from copyhunt.service.api.background_tasks import background_tasks
 from copyhunt.service.api.body_limit import BodyLimit
+from copyhunt.service.api.report_bodies import body_schemas
 from copyhunt.service.api.routes import ROUTERS
 from copyhunt.service.errors import status_of
 from copyhunt.service.jobs.lease_keeper import LeaseKeeper
@@ -35,7 +39,9 @@ def create_app(database: Database, settings: Settings) -> FastAPI:
     app.state.lease_keeper = LeaseKeeper(database, settings.lease_seconds)
     for router in ROUTERS:
         app.include_router(router)
-    app.add_middleware(BodyLimit, database=database)
+    app.add_middleware(BodyLimit)
+    app.add_middleware(_NeverCached)
+    app.openapi = cache(partial(_openapi, app))  # type: ignore[method-assign]
     if hosts := settings.allowed_hosts.replace(",", " ").split():
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=[*hosts, "127.0.0.1", "localhost"])
 
@@ -63,6 +69,29 @@ def create_app(database: Database, settings: Settings) -> FastAPI:
         return _refusal(400, "the body was cut off", ["body"])
 
     return app
+
+
+class _NeverCached:
+    """Or Back would show a private page after signing out, and a proxy might keep it."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def marked(message: Message) -> None:
+            if message["type"] == "http.response.start" and not scope["path"].startswith(
+                "/static/"
+            ):
+                MutableHeaders(scope=message).setdefault("Cache-Control", "no-store")
+            await send(message)
+
+        await self._app(scope, receive, marked)
+
+
+def _openapi(app: FastAPI) -> dict[str, Any]:
+    description = FastAPI.openapi(app)
+    description["components"]["schemas"] = body_schemas() | description["components"]["schemas"]
+    return description
 
 
 def _refusal(

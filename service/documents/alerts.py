@@ -37,6 +37,7 @@ class AlertDocument(Model):
     hunt: int | None = read("hunt_id")
     commits: list[str] = read("suspects")
     within: list[str]
+    culprits: list[str]
     environment: OutsideCause | None = read("outside")
     explanations: list[Explanation]
     created_at: Time

@@ -1,7 +1,6 @@
 """The JSON that describes comparisons and histories."""
 
 from collections.abc import Sequence
-from math import isfinite
 from types import SimpleNamespace
 from typing import Annotated, Literal
 
@@ -11,9 +10,11 @@ from typing_extensions import TypedDict  # pydantic refuses typing's before Pyth
 
 from copyhunt.analysis.environments import Changes
 from copyhunt.analysis.gaps import GapKind
+from copyhunt.analysis.news import News, news_of, summary_of
 from copyhunt.analysis.reports import Verdict
 from copyhunt.analysis.timing_verdicts import Comparison, TimingVerdict
 from copyhunt.analysis.timings import CaseComparison
+from copyhunt.analysis.waivers import Cover
 from copyhunt.model.explanation import Explanation
 from copyhunt.model.job import Stage
 from copyhunt.model.report import Check, Finding, OperatorSummary, Report
@@ -24,6 +25,7 @@ from copyhunt.service.results.case_history import Series
 from copyhunt.service.results.comparisons import RunComparison, compare_runs
 from copyhunt.service.results.run_choice import base_run
 from copyhunt.service.store.models import Run
+from copyhunt.wording import finite_ratio
 
 ChangedTools = dict[str, tuple[str, str]]
 
@@ -38,7 +40,7 @@ class GapDocument(Model):
 # These two are made by the thousand, and a model takes twice as long to make as a dictionary.
 class CallVerdict(TypedDict):
     verdict: TimingVerdict
-    ratio: float
+    ratio: float | None  # a change from a count of zero has none
     interval: list[float | None]  # with too few rounds, it has no upper end
 
 
@@ -80,9 +82,33 @@ class _Judgement(Model):
     present_findings: list[Finding] = read("result.findings.present")
     suppressed_findings: list[Finding] = read("result.findings.suppressed")
     unchecked_findings: list[Finding] = read("result.findings.unchecked")
+    waived_findings: list[Finding] = read("result.findings.waived")
+    waived_cases: Annotated[list[str], AfterValidator(sorted)] = read("result.waived_cases")
+    can_be_waived: bool
+    summary: str
+    news: list[News]
+
+
+class WaiverDocument(Model):
+    id: int
+    run: int = read("run_id")
+    author: str
+    note: str
+    cover: Cover
+    created_at: Time
+
+
+class OtherComparison(Model):
+    base_run: int = read("base.id")
+    head_run: int = read("head.id")
+    target: str = read("head.target")
+    suite: str = read("head.suite")
+    verdict: Verdict = read("result.verdict")
 
 
 class ComparisonDocument(_Judgement):
+    other_comparisons: list[OtherComparison]
+    waivers: list[WaiverDocument]
     base: ComparedRun
     head: ComparedRun
     alternated: bool = read("result.alternated")
@@ -115,6 +141,7 @@ class PointDocument(Model):
     unit: str = read("summary.unit")
     higher_is_better: bool = read("summary.higher_is_better")
     share_of_limit: float | None = read("summary.share_of_limit")
+    rerun: bool = False  # it repeated an old commit, and takes no part in the steps
     changed_tools: ChangedTools = Field(default={})
     changed_packages: Changes = Field(default={})
 
@@ -122,6 +149,7 @@ class PointDocument(Model):
 class SeriesDocument(Model):
     target: str
     suite: str
+    superseded: bool = read("is_superseded")
     steps: list[int]
     points: list[PointDocument]
 
@@ -138,7 +166,17 @@ def comparison_document(comparison: RunComparison) -> ComparisonDocument:
     result = comparison.result
     base = with_checks(comparison.base, result.base)
     head = with_checks(comparison.head, result.head)
-    sources = SimpleNamespace(result=result, base=base, head=head, target=head.target)
+    sources = SimpleNamespace(
+        result=result,
+        base=base,
+        head=head,
+        target=head.target,
+        summary=summary_of(result, across=comparison.across),
+        news=news_of(result, across=comparison.across),
+        can_be_waived=bool(comparison.waivable),
+        waivers=comparison.waivers,
+        other_comparisons=comparison.others,
+    )
     document = ComparisonDocument.model_validate(sources)
     document.cases = list(map(_case_verdict, result.cases))  # an assignment is not validated
     return document
@@ -160,6 +198,8 @@ def gate_document(session: Session, run: Run, accept: Sequence[str] = ()) -> Gat
 def history_document(every_series: list[Series]) -> History:
     history = History.model_validate({"series": every_series})
     for series, document in zip(every_series, history.series, strict=True):
+        for point in document.points:
+            point.rerun = point.run in series.reruns
         for index, tools in series.tool_changes.items():
             document.points[index].changed_tools = tools
         for index, packages in series.package_changes.items():
@@ -183,8 +223,8 @@ def _case_verdict(case: CaseComparison) -> CaseVerdict:
 
 
 def _verdict(comparison: Comparison) -> CallVerdict:
-    interval = [end if isfinite(end) else None for end in comparison.interval]
-    return {"verdict": comparison.verdict, "ratio": comparison.ratio, "interval": interval}
+    ratio, interval = finite_ratio(comparison.ratio), list(map(finite_ratio, comparison.interval))
+    return {"verdict": comparison.verdict, "ratio": ratio, "interval": interval}
 
 
 def _not_compared(run: Run, reason: str) -> NoComparison:

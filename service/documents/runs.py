@@ -12,6 +12,7 @@ from copyhunt.model.release import PackageRelease
 from copyhunt.model.report import Check, Finding, OperatorSummary, Outcome, Rounds
 from copyhunt.service.documents.base import Model, Time, read
 from copyhunt.service.jobs.fleet import known_runners, why_stuck
+from copyhunt.service.results.footprints import suppressed_findings
 from copyhunt.service.results.reports import load_report
 from copyhunt.service.store.models import Origin, Run, RunStatus
 
@@ -34,6 +35,8 @@ class RunSummary(Model):
     base: str | None = read("base_name")
     release: PackageRelease | None
     overlay: Overlay | None
+    submitted_by: str | None
+    branch: str | None
 
 
 class ListedRun(RunSummary):
@@ -87,6 +90,7 @@ class ReportDocument(Model):
 
 class RunDocument(ReportDocument, ListedRun):
     stage: Stage | None
+    suppressed: list[str]  # the fingerprints of those findings
 
 
 def listed_runs(session: Session, runs: Sequence[Run]) -> list[ListedRun]:
@@ -101,5 +105,7 @@ def listed_run(session: Session, run: Run) -> ListedRun:
 
 
 def run_document(session: Session, run: Run) -> RunDocument:
-    report = ReportDocument.model_validate(load_report(run) or {})
-    return RunDocument(**dict(listed_run(session, run)) | dict(report), stage=run.queue_entry.stage)
+    report = load_report(run)
+    fields = dict(listed_run(session, run)) | dict(ReportDocument.model_validate(report or {}))
+    suppressed = suppressed_findings(session, run.revision.project_id, report) if report else []
+    return RunDocument(**fields, stage=run.queue_entry.stage, suppressed=suppressed)

@@ -1,6 +1,9 @@
 """Writes down a hunt's answer: who changed what, by how much, and the command that shows it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+
+from sqlalchemy.orm import object_session
 
 from copyhunt.analysis.environments import SlowedCase, slowed_case
 from copyhunt.analysis.hunts import Cause
@@ -11,6 +14,7 @@ from copyhunt.analysis.timings import CaseComparison, compare_cases
 from copyhunt.model.explanation import Explanation
 from copyhunt.service.hunts.commands import comparing_command
 from copyhunt.service.hunts.positions import point_at
+from copyhunt.service.projects.revisions import revisions_named
 from copyhunt.service.results.package_sets import packages_changed
 from copyhunt.service.results.reports import load_outline, load_summaries
 from copyhunt.service.store.models import Blame, Hunt, Run
@@ -51,6 +55,16 @@ def commit_blame(hunt: Hunt, nested: NestedCause) -> Blame:
         times=_times(hunt, nested.causes[-1]),
         command=_command(hunt, unpinned[-1], nested.symptoms),
     )
+
+
+def blamed_titles(hunt: Hunt | None, causes: Sequence[Blame]) -> str:
+    """Of the culprits, and of the merges that brought them in."""
+    titles = []
+    for cause in causes:
+        titles += [change.title for change in (*cause.culprits, *cause.through)]
+        if hunt and not cause.culprits and (session := object_session(hunt)):  # it still runs
+            titles += [r.title for r in revisions_named(session, hunt.bad.project, cause.commits)]
+    return "; ".join(dict.fromkeys(titles))
 
 
 def timed_cases(run: Run) -> list[CaseComparison]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from packaging.version import Version
 from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from copyhunt.analysis.hunts import DEFAULT_BUDGET, MAX_BUDGET
@@ -80,8 +81,11 @@ class BisectRange:
         return cls(revision, revision, [revision.name], seeks_fix, line)
 
 
-def request_hunt(database: Database, request: HuntRequest) -> int:
-    """The caller checks that a request with a package comes from an admin."""
+def request_hunt(database: Database, request: HuntRequest, *, join_running: bool = False) -> int:
+    """The caller checks that a request with a package comes from an admin.
+
+    With `join_running`, the same hunt stands in for a new one while it runs.
+    """
     with database.reading() as session:
         queue.check_room(session)
         project, known = project_named(session, request.project), known_targets(session)
@@ -114,6 +118,10 @@ def request_hunt(database: Database, request: HuntRequest) -> int:
             )
         else:
             span = BisectRange.of_commits(session, project, placement, seeks_fix=fixed)
+        twins = running_twins(session, span, request.suite, options) if join_running else []
+        for twin in twins:
+            if not twin.is_local and _is_on_target(twin, target):
+                return twin.id
         hunt = add_hunt(session, span, request.suite, target, seed, options, request.budget)
         hunt.needs = needs
         advance(session, hunt)
@@ -145,6 +153,19 @@ def add_hunt(
     session.add(hunt)
     session.flush()
     return hunt
+
+
+def running_twins(session: Session, span: BisectRange, suite: str, options: Options) -> list[Hunt]:
+    """The hunts that someone has asked for with the same ends and options, on any target."""
+    query = select(Hunt).filter_by(status="running", suite=suite, branch=None)
+    query = query.filter_by(good_id=span.good.id, bad_id=span.bad.id, seeks_fix=span.seeks_fix)
+    asked = (span.commits, span.versions, options)
+    return [h for h in session.scalars(query) if (h.commits, h.versions, h.options) == asked]
+
+
+def _is_on_target(hunt: Hunt, target: str | None) -> bool:
+    """Its first probe has what was asked for, since the hunt keeps to the GPU that ran that."""
+    return all(probe.run.requested_target == target for probe in hunt.probes[:1])
 
 
 def _check_has_no_release_fields(request: HuntRequest) -> None:

@@ -16,6 +16,7 @@ from copyhunt.analysis.symptoms import Reading, Symptom, read_faults, read_slowd
 from copyhunt.analysis.timings import CaseComparison, compare_cases
 from copyhunt.model.report import Report
 from copyhunt.service.hunts.commands import release_commands
+from copyhunt.service.hunts.positions import good_position
 from copyhunt.service.results.reports import load_outline, load_summaries
 from copyhunt.service.store.models import Hunt, Probe, Run
 
@@ -33,7 +34,7 @@ def recheck_of(hunt: Hunt) -> Question | None:
     if len(hunt.line) > 1:
         suspected = _suspected_in_good_end(hunt, hunt.earlier_run)
         keys = [key for key in keys if key in suspected]
-    return Question("recheck", 0, tuple(keys)) if keys else None
+    return Question("recheck", good_position(hunt), tuple(keys)) if keys else None
 
 
 def read_recheck(

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from copyhunt.analysis.hunts import Answer, Question
 from copyhunt.analysis.inner_hunts import InnerHunt, LineSearches, Window
 from copyhunt.model.merged_ranges import Change
-from copyhunt.service.hunts.hunts import answers_of, search_own_line
 from copyhunt.service.hunts.positions import point_at
+from copyhunt.service.hunts.steps import answers_of, search_own_line
 from copyhunt.service.store.models import Hunt, Run
 
 

@@ -32,7 +32,7 @@ SUITE = "imported"
 
 
 def store_import(
-    database: Database, project_name: str, revision: str, file: ResultFile
+    database: Database, project_name: str, revision: str, file: ResultFile, *, by: str | None = None
 ) -> Document:
     with database.reading() as session:
         project = project_named(session, project_name)
@@ -45,6 +45,7 @@ def store_import(
         for report in reports:
             run = _run_for(session, placement.store(session, project), report.target)
             numbers.append(run.id)
+            run.submitted_by = run.submitted_by or by
             if digest not in (earlier := run.summary.get("files", [])):
                 _add(session, run, report)
                 run.summary, is_new = {**run.summary, "files": [*earlier, digest]}, True

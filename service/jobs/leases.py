@@ -15,6 +15,8 @@ from copyhunt.service.results.reports import PackedReport, found_cases, store_re
 from copyhunt.service.store.models import PastLease, QueueEntry, Run, Runner, now
 from copyhunt.support.errors import InputError
 
+_ENDED = "this lease has ended, or belongs to another token"
+
 
 def lease(
     session: Session, run: Run, target: Target, token_id: int | None, seconds: float
@@ -40,22 +42,35 @@ def lease(
     return Lease(run.id, key, seconds, job)
 
 
-def leased_run(session: Session, key: str, token_id: int, *, or_unclaimed: bool = False) -> Run:
-    """A lease that has run out still counts until the job is taken back.
+def leased_run(session: Session, key: str, token_id: int) -> Run:
+    """A lease that has run out still counts until the job is taken back."""
+    if run := _held_run(session, key, token_id):
+        return run
+    raise ConflictError(_ENDED)
 
-    With `or_unclaimed` it counts even then, unless the job has since been taken or cancelled.
-    """
-    holder = (QueueEntry.lease_key == key, QueueEntry.leased_to == token_id)
-    if entry := session.scalar(select(QueueEntry).where(*holder)):
-        return entry.run
-    past = session.get(PastLease, key) if or_unclaimed else None
-    if past and past.token_id == token_id:
+
+def reportable_run(session: Session, key: str, token_id: int) -> Run:
+    """A report counts even after that, unless the job has since been taken or cancelled."""
+    if run := _held_run(session, key, token_id):
+        return run
+    if (past := session.get(PastLease, key)) and past.token_id == token_id:
         run = session.get_one(Run, past.run_id)
         if run.status == "queued" or (run.status == "failed" and run.origin != "hunt"):
-            run.status, run.target = "running", past.target
-            run.queue_entry.lease_key, run.queue_entry.leased_to = key, token_id
             return run
-    raise ConflictError("this lease has ended, or belongs to another token")
+    raise ConflictError(_ENDED)
+
+
+def take_for_report(session: Session, key: str, token_id: int) -> Run:
+    run = reportable_run(session, key, token_id)
+    if run.queue_entry.lease_key != key:
+        run.status, run.target = "running", session.get_one(PastLease, key).target
+        run.queue_entry.lease_key, run.queue_entry.leased_to = key, token_id
+    return run
+
+
+def _held_run(session: Session, key: str, token_id: int) -> Run | None:
+    entry = session.scalar(select(QueueEntry).filter_by(lease_key=key, leased_to=token_id))
+    return entry.run if entry else None
 
 
 def renew(session: Session, run: Run, stage: Stage, seconds: float) -> None:

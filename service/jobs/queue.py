@@ -35,6 +35,8 @@ def enqueue(
     priority: int = 0,
     attempts: int = ATTEMPTS,
     accepted: Sequence[str] = (),
+    submitted_by: str | None = None,
+    branch: str | None = None,
 ) -> Run:
     run = Run(
         revision=revision,
@@ -48,6 +50,8 @@ def enqueue(
         needs=needs,
         priority=priority,
         accepted=list(accepted),
+        submitted_by=submitted_by,
+        branch=branch,
         status="queued",
         queue_entry=QueueEntry(attempts_left=attempts),
     )
@@ -115,8 +119,22 @@ def cancel(run: Run) -> None:
     finish(run, "cancelled")
 
 
-def retry(run: Run) -> None:
+def waiting_twins(
+    session: Session, revision: Revision, suite: str, against: Against | None
+) -> dict[str | None, int]:
+    """The submitted runs that are the same and not yet over, by the target that was asked for."""
+    query = select(Run).filter_by(revision_id=revision.id, suite=suite, origin="submit")
+    runs = session.scalars(query.where(Run.status.in_(("queued", "running"))))
+    return {run.requested_target: run.id for run in runs if run.against == against}
+
+
+def retry(session: Session, run: Run) -> Run:
+    """Returns the run to wait for. That is another one if its like has been submitted since."""
+    twins = waiting_twins(session, run.revision, run.suite, run.against)
+    if run.can_be_retried and (twin := twins.get(run.requested_target)):
+        return session.get_one(Run, twin)
     if not run.can_be_retried:
         raise ConflictError("only a submitted run that failed or was cancelled can be retried")
     run.status, run.target, run.finished_at, run.review_due = "queued", None, None, None
     run.queue_entry.attempts_left = ATTEMPTS
+    return run

@@ -9,12 +9,12 @@ from copyhunt.model.job import Against, Options
 from copyhunt.service.errors import ConflictError
 from copyhunt.service.jobs import queue
 from copyhunt.service.jobs.fleet import known_targets
-from copyhunt.service.projects.commit_order import place
+from copyhunt.service.projects.commit_order import place, repository_of
 from copyhunt.service.projects.projects import project_named
 from copyhunt.service.projects.revisions import revision_named
 from copyhunt.service.results.run_choice import base_run, suits_as_base
 from copyhunt.service.store.database import Database
-from copyhunt.service.store.models import Revision, Run, Submission
+from copyhunt.service.store.models import Run, StoredWaiver, Submission
 from copyhunt.service.targets import check_target
 
 Key = tuple[int, str]  # a token's id and an Idempotency-Key
@@ -33,10 +33,16 @@ class RunRequest(BaseModel):
     base: str | None = None
     compare: bool = False
     accept: list[str] = Field(default=[], max_length=MAX_ACCEPTED)
+    waive: list[str] = Field(default=[], max_length=MAX_ACCEPTED)
 
 
 def submit(
-    database: Database, request: RunRequest, key: Key | None = None, *, join_waiting: bool = False
+    database: Database,
+    request: RunRequest,
+    by: str,
+    key: Key | None = None,
+    *,
+    join_waiting: bool = False,
 ) -> list[int]:
     """One run for each target; with none given, for each target that has been seen.
 
@@ -52,28 +58,44 @@ def submit(
     targets = [check_target(target, known) for target in request.targets or ()]
     chosen: list[str | None] = [*dict.fromkeys(targets or [target.label for target in known])]
     placement = place(project, request.revision, request.base, always_compare=request.compare)
+    sha = placement.line[0].sha
+    branch = (
+        None if placement.is_watched else repository_of(project).branch_at(sha, request.revision)
+    )
 
     with database.writing() as session:
         if numbers := _earlier_answer(session, key, request):
             return numbers
         revision = placement.store(session, project)
         against = Against(placement.base[0].sha) if placement.base else None
-        waiting = _waiting_runs(session, revision, suite, against) if join_waiting else {}
-        numbers = [
-            waiting.get(target)
-            or queue.enqueue(
+        waiting = queue.waiting_twins(session, revision, suite, against) if join_waiting else {}
+        numbers = []
+        for target in chosen or [None]:
+            if target in waiting:
+                numbers.append(waiting[target])
+                continue
+            run = queue.enqueue(
                 session,
                 revision,
                 suite,
                 target,
                 seed=seed,
+                options=Options(waived=tuple(request.waive)),
                 against=against,
                 needs=queue.needs_of(placement, target),
                 priority=request.priority,
                 accepted=request.accept,
-            ).id
-            for target in chosen or [None]
-        ]
+                submitted_by=by,
+                branch=branch,
+            )
+            numbers.append(run.id)
+            if branch:
+                _cancel_earlier_pushes(session, run)
+            if request.waive and against:
+                waiver = StoredWaiver(
+                    project_id=project.id, run=run, globs=request.waive, author=by
+                )
+                session.add(waiver)
         if key:
             asked = request.model_dump()
             session.add(Submission(token_id=key[0], key=key[1], request=asked, run_ids=numbers))
@@ -92,22 +114,25 @@ def measure_base(session: Session, run: Run) -> None:
             run.suite,
             run.target,
             origin="base",
-            options=Options(
-                repeats_failures=True
-            ),  # or a flaky failure of its own would look fixed
+            # Or a flaky failure of its own would look fixed.
+            options=Options(repeats_failures=True),
+            submitted_by=run.submitted_by,
             needs=run.needs,
             seed=run.seed,
             priority=run.priority,
         )
 
 
-def _waiting_runs(
-    session: Session, revision: Revision, suite: str, against: Against | None
-) -> dict[str | None, int]:
-    """Their numbers, by the target that was asked for."""
-    query = select(Run).filter_by(revision_id=revision.id, suite=suite, origin="submit")
-    runs = session.scalars(query.where(Run.status.in_(("queued", "running"))))
-    return {run.requested_target: run.id for run in runs if run.against == against}
+def _cancel_earlier_pushes(session: Session, run: Run) -> None:
+    """Nobody waits for the verdict on a commit that its branch has left behind."""
+    alike = {key: getattr(run, key) for key in ("branch", "suite", "requested_target")}
+    query = (
+        select(Run).filter_by(**alike, status="queued").where(Run.revision_id != run.revision_id)
+    )
+    of_project = Run.revision.has(project_id=run.revision.project_id)
+    for earlier in session.scalars(query.where(of_project)).all():
+        queue.cancel(earlier)
+        earlier.error = f"{run.branch} has moved on to {run.revision.short_name}, in run {run.id}"
 
 
 def _earlier_answer(session: Session, key: Key | None, request: RunRequest) -> list[int]:

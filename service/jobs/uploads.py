@@ -16,7 +16,14 @@ from copyhunt.service.store.models import Run
 from copyhunt.support.errors import InputError
 
 
-def store_upload(database: Database, project_name: str, report: Report, *, is_partial: bool) -> int:
+def store_upload(
+    database: Database,
+    project_name: str,
+    report: Report,
+    *,
+    is_partial: bool,
+    by: str | None = None,
+) -> int:
     with database.reading() as session:
         project = project_named(session, project_name)
     suite_named(report.suite)
@@ -30,7 +37,13 @@ def store_upload(database: Database, project_name: str, report: Report, *, is_pa
             return earlier
         revision, target = placement.store(session, project), report.target.label
         run = queue.enqueue(
-            session, revision, report.suite, target, seed=report.seed, origin="file"
+            session,
+            revision,
+            report.suite,
+            target,
+            seed=report.seed,
+            origin="file",
+            submitted_by=by,
         )
         run.target, run.file_digest, run.is_partial = target, digest, is_partial
         store_report(session, run, packed)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -58,11 +58,11 @@ def links_down_to(session: Session, tip: Revision, oldest: Revision) -> list[Lin
 
 
 def commits_between(session: Session, good: Revision, bad: Revision) -> list[str] | None:
-    """From `good` to `bad`, if every commit on the way is stored."""
-    links = links_down_to(session, bad, good)
-    if links is None or len(links) != bad.depth - good.depth + 1:
-        return None
-    return [link.name for link in reversed(links)]
+    """Up to `bad` from `good`, or from where their lines part, if all of that is stored."""
+    own = len(commits_apart(session, bad, good)[0])
+    links = list(islice(ancestry(session, bad, max(1, own)), own + 1))
+    is_unbroken = all(link.parent == older.name for link, older in pairwise(links))
+    return [link.name for link in reversed(links)] if len(links) > own and is_unbroken else None
 
 
 def commits_apart(session: Session, one: Revision, other: Revision) -> tuple[list[str], list[str]]:
@@ -98,6 +98,12 @@ def branches_with(session: Session, revision: Revision) -> list[Branch]:
     """The watched branches on whose first-parent line it lies."""
     query = select(Branch).where(Branch.project_id == revision.project_id).order_by(Branch.name)
     return [b for b in session.scalars(query).all() if links_down_to(session, b.tip, revision)]
+
+
+def is_aside(session: Session, revision: Revision) -> bool:
+    """Whether the main branch's line lacks it."""
+    tip = main_tip(session, revision.project)
+    return tip is not None and not links_down_to(session, tip, revision)
 
 
 def main_tip(session: Session, project: Project) -> Revision | None:

@@ -33,15 +33,31 @@ def add_project(
     config: str | None = None,
     watched: Sequence[str] = (),
 ) -> Project:
-    if not _NAME.fullmatch(name):
-        raise InputError("use up to 64 letters, digits, dots, dashes and underscores", "name")
-    if _named(session, name):
-        raise ConflictError(f"there is already a project {name!r}", "name")
+    _check_new_name(session, name)
     if config is not None:
         parse_config(config)
     project = Project(name=name, repository=address, config=config)
     watch_branches(project, watched)
     return _added(session, project)
+
+
+def rename_project(session: Session, old: str, new: str) -> None:
+    project = registered_project(session, old)
+    _check_new_name(session, new)
+    project.name = new
+
+
+def registered_project(session: Session, name: str) -> Project:
+    if (project := project_named(session, name)).repository is None:
+        raise InputError(f"{name} is a built-in subject, which has no repository", "project")
+    return project
+
+
+def _check_new_name(session: Session, name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise InputError("use up to 64 letters, digits, dots, dashes and underscores", "name")
+    if _named(session, name):
+        raise ConflictError(f"there is already a project {name!r}", "name")
 
 
 def watch_branches(project: Project, branches: Sequence[str]) -> None:

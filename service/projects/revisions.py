@@ -27,6 +27,8 @@ def store_line(
             commit = depths.pop(moved.name)
             moved.depth, moved.parent = commit.depth, commit.parent
         missing = list(depths.values())
+    # Git is given a fixed date for it, so that the same work has the same hash.
+    uncommitted = line[0] if kind == "uncommitted" else None
     if missing:
         rows = [
             {
@@ -37,7 +39,7 @@ def store_line(
                 "depth": commit.depth,
                 "title": commit.title,
                 "author": commit.author,
-                "committed_at": commit.committed_at,
+                "committed_at": now() if commit is uncommitted else commit.committed_at,
             }
             for commit in missing
         ]

@@ -1,5 +1,6 @@
 """A project's revisions, newest first, each with its latest run on each target."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -12,7 +13,7 @@ from copyhunt.model.report import Outcome
 from copyhunt.service.errors import NotFoundError
 from copyhunt.service.projects.ancestry import ancestry
 from copyhunt.service.results.comparisons import Comparer
-from copyhunt.service.results.run_choice import earlier_run
+from copyhunt.service.results.run_choice import earlier_run, rank, standing_runs
 from copyhunt.service.store.models import (
     OF_ITS_REVISION,
     Alert,
@@ -108,6 +109,11 @@ def measured_targets(session: Session, project: Project) -> list[str]:
     return sorted(filter(None, session.scalars(query.distinct())), key=_native_first)
 
 
+def measured_suites(session: Session, project: Project) -> list[str]:
+    query = select(Run.suite).join(Run.revision).where(Revision.project_id == project.id)
+    return sorted(session.scalars(query.distinct()))
+
+
 def _line_of(session: Session, branch: Branch, lowest_depth: int) -> set[int]:
     links = ancestry(session, branch.tip, max(1, branch.tip.depth - lowest_depth))
     return {link.id for link in takewhile(lambda link: link.depth >= lowest_depth, links)}
@@ -119,15 +125,11 @@ def _native_first(label: str) -> str:
 
 
 def _cells(session: Session, revision_ids: list[int]) -> dict[int, dict[str, Cell]]:
-    """Of several runs, the newest is shown, but none hides a fault or a fuller run."""
-    query = select(Run.id, Run.revision_id, func.coalesce(Run.target, Run.requested_target))
-    has_faults = func.coalesce(Run.outcome, "") == "faults"
-    order = (has_faults, Run.status != "cancelled", ~Run.is_partial, Run.origin != "import", Run.id)
-    found = session.execute(
-        query.where(Run.revision_id.in_(revision_ids), OF_ITS_REVISION).order_by(*order)
-    )
-    latest = {(revision_id, target): number for number, revision_id, target in found}
-    wanted = select(Run).where(Run.id.in_(latest.values()))
+    query = select(Run).where(Run.revision_id.in_(revision_ids), OF_ITS_REVISION)
+    by_cell = defaultdict(list)
+    for run in session.scalars(query):
+        by_cell[run.revision_id, run.shown_target].append(run)
+    wanted = select(Run).where(Run.id.in_([_shown_run(each).id for each in by_cell.values()]))
     runs = session.scalars(
         wanted.options(undefer(Run.report), selectinload(Run.findings), selectinload(Run.level_set))
     ).all()
@@ -146,6 +148,16 @@ def _cells(session: Session, revision_ids: list[int]) -> dict[int, dict[str, Cel
         is_confirmed = (run.revision_id, run.target) in confirmed
         cells[run.revision_id][run.shown_target] = _cell(session, comparer, run, is_confirmed)
     return cells
+
+
+def _shown_run(runs: list[Run]) -> Run:
+    """One that stands or is to come. None hides a fault, and a cancelled one hides nothing."""
+    unfinished = [run for run in runs if run.status != "done"]
+    standing = standing_runs(run for run in runs if run.status == "done")
+    return min(
+        [*standing, *unfinished],
+        key=lambda run: (run.outcome != "faults", run.status == "cancelled", rank(run)),
+    )
 
 
 def _cell(session: Session, comparer: Comparer, run: Run, is_confirmed: bool) -> Cell:

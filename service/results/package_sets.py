@@ -6,7 +6,7 @@ import json
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from copyhunt.analysis.environments import Changes, changed_packages, changed_tools
+from copyhunt.analysis.environments import Changes, changed_packages
 from copyhunt.service.store.models import PackageSet, Run
 
 
@@ -22,9 +22,3 @@ def packages_changed(before: Run, after: Run) -> Changes:
     if before.package_set_id == after.package_set_id:
         return {}
     return changed_packages(before.packages, after.packages)
-
-
-def has_environment_changed(before: Run, after: Run) -> bool:
-    """In the packages or the tools of two finished runs."""
-    facts = [run.summary["environment"] for run in (before, after)]
-    return bool(packages_changed(before, after) or changed_tools(*facts, checking_too=True))

@@ -38,7 +38,7 @@ def back_up(database: Database, path: Path) -> dict[str, int]:
             draft = Path(folder) / "backup"
             with _naming_full_disk(f"cannot write {path}"):
                 counts = _copy(database, copy := _database_at(draft))
-                copy.engine.dispose()
+                copy.close()
                 with closing(sqlite3.connect(draft)) as file:  # one file, which opens read-only
                     file.execute("PRAGMA journal_mode = DELETE")
             draft.chmod(0o600)  # repositories' URLs may hold credentials
@@ -58,7 +58,7 @@ def restore(path: Path, database: Database) -> dict[str, int]:
         try:
             return _copy(source, database)
         finally:
-            source.engine.dispose()
+            source.close()
 
 
 def _copy_file(path: Path, scratch: Path) -> None:

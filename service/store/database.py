@@ -1,10 +1,11 @@
 """Opens the store, bringing its schema up to date."""
 
-import logging
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,17 +29,16 @@ from copyhunt import migrations
 from copyhunt.home import home
 from copyhunt.service.settings import read_settings
 from copyhunt.service.store.health import StoreError, StoreHealth
+from copyhunt.service.store.limits import limit_to_projects
 from copyhunt.service.store.models import Base
 from copyhunt.service.store.models.base import Row
+from copyhunt.service.store.sqlite_files import sqlite_file_in_use
 from copyhunt.support.errors import InputError
-from copyhunt.support.file_systems import network_file_system
 from copyhunt.support.locks import locked
 from copyhunt.support.masking import redact
 
 if TYPE_CHECKING:
     from alembic.config import Config
-
-log = logging.getLogger(__name__)
 
 _MIGRATIONS = Path(migrations.__file__).parent
 _URL_VARIABLE = "COPYHUNT_DATABASE_URL"
@@ -56,13 +56,13 @@ class Database:
         self._snapshots = self.engine
         if self.engine.dialect.name == "postgresql":
             self._snapshots = self.engine.execution_options(isolation_level="REPEATABLE READ")
-        if path := sqlite_on_network(url):
-            log.warning(
-                "The store %s is on a network file system, where SQLite is corrupted if two "
-                "machines use it at once. Set COPYHUNT_HOME to a local disk, or %s to PostgreSQL.",
-                path,
-                _URL_VARIABLE,
-            )
+        self.whole = self  # with every project
+        self.project_ids: Sequence[int] | None = None
+        resources = ExitStack()
+        if self.engine.dialect.name == "sqlite" and (file := self.engine.url.database):
+            resources.enter_context(sqlite_file_in_use(Path(file)))
+        resources.callback(self.engine.dispose)
+        self.close = weakref.finalize(self, resources.close)  # also when the process ends
         try:
             with locked(home() / "migration"):
                 self._migrate()
@@ -72,10 +72,16 @@ class Database:
             where = self.engine.url.render_as_string(hide_password=True)
             raise InputError(f"cannot open the store {where}: {redact(str(error.orig))}") from None
 
+    def limited_to(self, project_ids: Sequence[int] | None) -> "Database":
+        """The same store, in whose sessions only these projects exist. None stands for all."""
+        view = copy(self)
+        view.project_ids = project_ids
+        return view
+
     @contextmanager
     def reading(self) -> Iterator[Session]:
         """Sees the store as it was at its first read, however long it stays."""
-        with self._noting_failures(), Session(self._snapshots) as session:
+        with self._noting_failures(), self._session(self._snapshots) as session:
             yield session
 
     @contextmanager
@@ -85,7 +91,7 @@ class Database:
         # Threads queue here: SQLite's own waiting is by sleeping, and is not fair.
         with self._writer, self._noting_failures():
             try:
-                with Session(engine, expire_on_commit=False) as session, session.begin():
+                with self._session(engine) as session, session.begin():
                     session.connection()  # waits for the writers of other processes
                     self.health.note_write_began()
                     yield session
@@ -103,6 +109,29 @@ class Database:
                 with self._noting_failures(), self.engine.connect() as connection:
                     connection.execute(select(func.pg_advisory_xact_lock(_REVIEWER_LOCK)))
                     yield
+
+    def reclaim_space(self) -> None:
+        """Rewrites the store without what was deleted. Writers wait meanwhile."""
+        tables = ", ".join(Base.metadata.tables)
+        self._maintain(sqlite="VACUUM", postgresql=f"VACUUM FULL {tables}")
+        self.forget_deleted()
+
+    def forget_deleted(self) -> None:
+        """SQLite has overwritten it in its pages, but still has their old versions in its log."""
+        self._maintain(sqlite="PRAGMA wal_checkpoint(TRUNCATE)", postgresql="VACUUM runs, findings")
+
+    def _maintain(self, **statements: str) -> None:
+        outside = self.engine.execution_options(begins=False)
+        if self.engine.dialect.name == "postgresql":
+            outside = outside.execution_options(isolation_level="AUTOCOMMIT")
+        with self._writer, self._noting_failures(), outside.connect() as connection:
+            connection.exec_driver_sql(statements[self.engine.dialect.name])
+
+    def _session(self, engine: Engine) -> Session:
+        session = Session(engine, expire_on_commit=False)
+        if self.project_ids is not None:
+            limit_to_projects(session, self.project_ids)
+        return session
 
     @contextmanager
     def _noting_failures(self) -> Iterator[None]:
@@ -152,10 +181,13 @@ def insert_rows(session: Session, model: type[Base], rows: list[dict[str, Any]])
         ]
         driver: Any = connection.dialect.loaded_dbapi
         try:
-            with closing(connection.connection.cursor()) as cursor, cursor.copy(statement) as copy:
-                copy.set_types([_COPIED_AS.get(name, name) for name in types])
+            with (
+                closing(connection.connection.cursor()) as cursor,
+                cursor.copy(statement) as stream,
+            ):
+                stream.set_types([_COPIED_AS.get(name, name) for name in types])
                 for row in rows:
-                    copy.write_row(tuple(row.values()))
+                    stream.write_row(tuple(row.values()))
         except driver.OperationalError as error:
             raise OperationalError(statement, None, error) from error
 
@@ -177,15 +209,6 @@ def page_of(
 
 def open_database() -> Database:
     return Database(read_settings().database_url)
-
-
-def sqlite_on_network(url: str | URL | None) -> Path | None:
-    """The store's file, if so. SQLite's write-ahead log needs memory that all its users share."""
-    address = _address(url)
-    if address.get_backend_name() != "sqlite" or not address.database:
-        return None
-    path = Path(address.database)
-    return path if network_file_system(path) else None
 
 
 def alembic_config() -> "Config":
@@ -225,12 +248,21 @@ def _engine(url: str | URL | None) -> Engine:
 
 def _set_up_sqlite(connection: sqlite3.Connection, _: Any) -> None:
     connection.isolation_level = None  # _begin starts transactions, also round schema changes
-    for pragma in ("busy_timeout = 30000", "journal_mode = WAL", "foreign_keys = ON"):
+    pragmas = (
+        "busy_timeout = 30000",
+        "journal_mode = WAL",
+        "foreign_keys = ON",
+        "secure_delete = ON",
+    )
+    for pragma in pragmas:
         connection.execute(f"PRAGMA {pragma}")
 
 
 def _begin(connection: Connection) -> None:
-    writes = connection.get_execution_options().get("writes")
+    options = connection.get_execution_options()
+    if not options.get("begins", True):
+        return
+    writes = options.get("writes")
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
     elif writes:

@@ -287,7 +287,9 @@ def test_a_suppression_in_a_test_command_covers_its_later_tests():
     before = Sketch({("asan", "test/unit"): "a", ("asan", "test/unit/old"): "a"})
     after = Sketch({("asan", "test/unit"): "a", ("asan", "test/unit/new"): "a"})
     [known], [seen] = (footprints_in(evidence_of(each.report())) for each in (before, after))
-    assert suppressed_cases([known], [seen])["asan a"] >= seen.all_cases
+    assert (
+        suppressed_cases([known], [seen], Report("", "quick", 0, HOST))["asan a"] >= seen.all_cases
+    )
     assert followed(known, seen, evidence_of(after.report()), grows=True).cases == seen.cases
 
 

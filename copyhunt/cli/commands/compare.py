@@ -26,6 +26,7 @@ from copyhunt.cli.options import (
     Seed,
     Subject,
     Suite,
+    Waive,
     given_config,
     given_releases,
     options_from,
@@ -61,6 +62,7 @@ def compare(
     overlay: OverlayPaths = None,
     overlay_from: OverlayFrom = None,
     accept: Accept = None,
+    waive: Waive = None,
     package: Package = None,
     find_links: FindLinks = None,
     rev: PackageRev = None,
@@ -75,7 +77,9 @@ def compare(
 
     suite_named(suite)
     check_files(markdown_file, junit_file)
-    local = LocalComparison(LocalRuns(), suite, seed, device, arch, tuple(accept or ()))
+    local = LocalComparison(
+        LocalRuns(), suite, seed, device, arch, tuple(accept or ()), tuple(waive or ())
+    )
     config = given_config(config_file, subject)
     if releases := given_releases(package, find_links, rev, base=base, head=head):
         if merge_base:
@@ -85,7 +89,7 @@ def compare(
         options = options_from(cases, checks, rounds, own.python, config, files)
         comparing = local.of_releases(own, releases, options)
     elif subject:
-        if repo or cases or checks or python or overlay or seed is not None or rounds is not None:
+        if any((repo, cases, checks, python, overlay, waive)) or (seed, rounds) != (None, None):
             problem = "stored runs are compared, so only --suite, --device and --arch apply"
             raise InputError(problem, "subject")
         comparing = local.of_stored_runs(subject, base, head)

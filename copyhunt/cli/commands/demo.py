@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from copyhunt.cli.commands.runner import choose_sandbox
-from copyhunt.cli.commands.serve import DEFAULT_PORT, LOOPBACK, make_server
+from copyhunt.cli.commands.serve import DEFAULT_PORT, LOOPBACK, make_server, signing_in
 from copyhunt.cli.options import DeviceName
 from copyhunt.cli.output import AsJson, err, out, print_json, progress_bars
 from copyhunt.cli.show import show_explanations, show_table
@@ -26,7 +26,6 @@ def demo(
     """Measure some commits of a small kernel library, and let hunts find the guilty ones."""
     from copyhunt.demo.results import alert_rows, demo_document, explanations
     from copyhunt.demo.tour import run_demo
-    from copyhunt.service.api.tokens import temporary_token
 
     chosen, sandbox = choose_device(device), choose_sandbox(no_sandbox=False)
     try:
@@ -36,8 +35,8 @@ def demo(
             raise
         server, database = make_server(LOOPBACK, 0)
 
-    with server.in_background():
-        err.print(f"Running on {chosen.target.label}. Watch at {server.url}", style="bold")
+    with signing_in(server, database) as link, server.in_background():
+        err.print(f"Running on {chosen.target.label}. Watch at {link}", style="bold")
         with progress_bars() as progress:
             numbers = run_demo(server.url, database, chosen, sandbox, progress)
         with database.reading() as session:
@@ -47,8 +46,7 @@ def demo(
                 show_table(("Alert", "Culprit", "Now"), list(alert_rows(session, numbers)))
                 show_explanations(explanations(session, numbers))
         if serve:
-            with temporary_token(database, "submit", "demo") as token, suppress(KeyboardInterrupt):
+            with suppress(KeyboardInterrupt):
                 say = (err if as_json else out).print
-                say(f"The dashboard is at {server.url} (Ctrl-C stops it)", style="bold")
-                say(f"To triage and submit too: {server.url}/sign-in?token={token}")
+                say(f"The dashboard is at {link} (Ctrl-C stops it)", style="bold")
                 threading.Event().wait()

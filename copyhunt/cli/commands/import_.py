@@ -9,6 +9,7 @@ import typer
 
 from copyhunt.cli.output import AsJson, Exit, exit_for, out, print_json, printable
 from copyhunt.cli.show import show_findings, show_table, styled
+from copyhunt.home import user_name
 from copyhunt.importers import asv
 from copyhunt.importers.formats import MAX_FILE_BYTES, read_results
 from copyhunt.importers.measurements import Measurement
@@ -74,7 +75,7 @@ def import_file(
         from copyhunt.service.jobs.imports import store_import
         from copyhunt.service.store.database import open_database
 
-        document |= store_import(open_database(), project, rev, found)
+        document |= store_import(open_database(), project, rev, found, by=user_name())
     if as_json:
         print_json(document)
     else:

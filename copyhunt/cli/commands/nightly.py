@@ -13,7 +13,7 @@ import typer
 from copyhunt.analysis.environments import OutsideCause
 from copyhunt.cli.commands.runner import choose_sandbox, make_workers
 from copyhunt.cli.commands.serve import own_service
-from copyhunt.cli.night_locks import StoreBusyError, night_lock, turn_at_the_store
+from copyhunt.cli.night_locks import night_lock, turn_at_the_store
 from copyhunt.cli.options import Arch, NoSandbox, OnlyProject, Suite, Tools
 from copyhunt.cli.output import AsJson, Exit, answer, err, print_json
 from copyhunt.cli.schedules import crontab_line, systemd_units
@@ -27,10 +27,10 @@ from copyhunt.runners.worker.api import (
     Api,
     ServiceAwayError,
     retry_while_away,
-    token_from_environment,
+    token_for,
 )
 from copyhunt.runners.worker.worker_pool import WorkerPool
-from copyhunt.support.errors import InputError
+from copyhunt.support.errors import InputError, MachineError
 from copyhunt.support.plain import from_plain, to_plain
 from copyhunt.wording import words
 
@@ -46,7 +46,7 @@ def nightly(
     ] = None,
     project: OnlyProject = None,
     suite: Suite = "nightly",
-    device: Annotated[str, typer.Option(help="host, cuda:N or all.")] = "all",
+    device: Annotated[str, typer.Option(help="host, cuda:N, cuda:all or all.")] = "all",
     arch: Arch = None,
     tools: Tools = None,
     no_sandbox: NoSandbox = False,
@@ -72,7 +72,7 @@ def nightly(
             print(text)
         return
     deadline = time.monotonic() + hours * 3600
-    one_device = None if device == "all" else device
+    one_device = None if device in ("all", "cuda:all") else device
     host = "/".join(filter(None, (platform.node(), project, arch, one_device)))
     try:
         devices = choose_devices(device, arch)
@@ -111,14 +111,14 @@ def _tell_of_lost_gpu(server: str | None, deadline: float, host: str, error: Exc
         with _service(server, deadline) as (url, token):
             request: Document = {"host": host, "targets": [], "gpu_error": gpu_error}
             Api(url, token).post("/nights/start", request)
-    except (InputError, ServiceAwayError, StoreBusyError) as trouble:
+    except (InputError, ServiceAwayError, MachineError) as trouble:
         err.print(f"No alert could be raised: {trouble}")
 
 
 @contextmanager
 def _service(server: str | None, deadline: float) -> Iterator[tuple[str, str]]:
     if server:
-        yield server, token_from_environment("runner")
+        yield server, token_for(server, "runner")
     else:
         with turn_at_the_store(deadline), own_service("nightly") as address:
             yield address
@@ -131,7 +131,7 @@ def _lines(digest: Document, reused: set[int]) -> Iterator[str]:
             where += f" (not run again, since run {run['id']} is recent)"
         yield f"{words(run['outcome'] or run['status'])}: {where}"
     for alert in digest["alerts"]:
-        blamed = ", ".join(commit[:10] for commit in alert["commits"])
+        blamed = ", ".join(commit[:10] for commit in alert["culprits"])
         state = "NEW" if alert["new"] else alert["state"]
         line = f"{state} alert {alert['id']}: {alert['title']}"
         yield f"{line} (from {blamed})" if blamed else line

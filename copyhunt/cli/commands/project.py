@@ -7,11 +7,13 @@ import typer
 
 from copyhunt.cli.output import AsJson, answer
 from copyhunt.cli.show import show_rows
+from copyhunt.runners.workspace.cache_limit import remove_files_of
 from copyhunt.runners.workspace.declared_modules import read_with_modules
+from copyhunt.support.errors import InputError
 from copyhunt.support.masking import redact
 from copyhunt.wording import counted
 
-project = typer.Typer(no_args_is_help=True, help="Register repositories.")
+project = typer.Typer(no_args_is_help=True, help="Register, change and remove projects.")
 
 
 @project.command()
@@ -75,6 +77,62 @@ def rename_case(
     with open_database().writing() as session:
         moved = renaming.rename_case(session, project_named(session, name), old, new)
     answer({"results": moved}, f"Moved {counted(moved, 'result')}.", as_json=as_json)
+
+
+@project.command()
+def rename(
+    old: Annotated[str, typer.Argument(help="The project.")],
+    new: Annotated[str, typer.Argument(help="Its name from now on.")],
+    as_json: AsJson = False,
+) -> None:
+    """Give a project another name. Its results and tokens stay with it."""
+    from copyhunt.service.projects.projects import rename_project
+    from copyhunt.service.store.database import open_database
+
+    with open_database().writing() as session:
+        rename_project(session, old, new)
+    answer({"name": new}, f"Renamed {old} to {new}.", as_json=as_json)
+
+
+@project.command()
+def set_url(
+    name: Annotated[str, typer.Argument(help="The project.")],
+    repo: Annotated[str, typer.Argument(help="Its repository's new path or URL.")],
+    as_json: AsJson = False,
+) -> None:
+    """Follow a repository that has moved, or has a new password."""
+    from copyhunt.service.projects.projects import checked_address, registered_project
+    from copyhunt.service.store.database import open_database
+
+    address = checked_address(repo)
+    with open_database().writing() as session:
+        found = registered_project(session, name)
+        old, found.repository = found.repository, address
+    if old and old != address:
+        remove_files_of(old)
+    shown = redact(address)
+    answer({"name": name, "repository": shown}, f"{name} is now at {shown}", as_json=as_json)
+
+
+@project.command()
+def remove(
+    name: Annotated[str, typer.Argument(help="The project.")],
+    yes: Annotated[bool, typer.Option("--yes", help="Do it. It cannot be undone.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Delete a project with all of its runs, alerts and hunts. Its repository is left alone."""
+    from copyhunt.service.housekeeping.removal import remove_project
+    from copyhunt.service.projects.projects import project_named
+    from copyhunt.service.store.database import open_database
+
+    database = open_database()
+    if not yes:
+        with database.reading() as session:
+            project_named(session, name)
+        raise InputError(f"this deletes all results of {name} for good; add --yes to do so")
+    if address := remove_project(database, name):
+        remove_files_of(address)
+    answer({"name": name}, f"Removed {name}.", as_json=as_json)
 
 
 @project.command("list")

@@ -62,6 +62,7 @@ def run(
     from copyhunt.cli.local.runs import LocalRuns
     from copyhunt.cli.local.source import UnstoredError
     from copyhunt.service.documents.runs import run_document
+    from copyhunt.service.results.footprints import suppressed_findings
     from copyhunt.service.results.reports import load_report
     from copyhunt.service.store.models import Run
 
@@ -88,5 +89,6 @@ def run(
         if as_json:
             print_json(run_document(session, stored).document())
         elif report:
-            show_report(report, f"run {number}: {found.title}, {suite}")
+            suppressed = suppressed_findings(session, stored.revision.project_id, report)
+            show_report(report, f"run {number}: {found.title}, {suite}", suppressed)
         raise typer.Exit(exit_for(stored.outcome or ""))

@@ -14,7 +14,7 @@ from copyhunt.runners.machine.devices import Device, choose_devices
 from copyhunt.runners.progress import Progress
 from copyhunt.runners.sandbox.bubblewrap import why_no_sandbox
 from copyhunt.runners.sandbox.variables import passed_variables
-from copyhunt.runners.worker.api import token_from_environment
+from copyhunt.runners.worker.api import token_for
 from copyhunt.runners.worker.http_source import HttpSource
 from copyhunt.runners.worker.worker import Worker
 from copyhunt.runners.worker.worker_pool import Until, WorkerPool
@@ -27,7 +27,8 @@ def runner(
     drain: Annotated[bool, typer.Option("--drain", help="Stop when no job is left.")] = False,
     project: OnlyProject = None,
     device: Annotated[
-        str | None, typer.Option(help="host, cuda:N or all. By default, the first GPU, if any.")
+        str | None,
+        typer.Option(help="host, cuda:N, cuda:all or all. By default, the first GPU."),
     ] = None,
     arch: Arch = None,
     tools: Tools = None,
@@ -35,7 +36,7 @@ def runner(
     as_json: AsJson = False,
 ) -> None:
     """Claim jobs from a service and carry them out. Reads its token from COPYHUNT_TOKEN."""
-    token, devices = token_from_environment("runner"), choose_devices(device, arch)
+    token, devices = token_for(server, "runner"), choose_devices(device, arch)
     logger = logging.getLogger("copyhunt.runners")
     logger.addHandler(RichHandler(console=err, show_path=False, show_level=False))
     logger.setLevel(logging.INFO)

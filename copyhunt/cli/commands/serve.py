@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from copyhunt.cli.output import err, out
+from copyhunt.owners_token import announcing
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
@@ -26,19 +27,25 @@ def serve(
     workers: Annotated[int, typer.Option(min=1, max=64, help="Server processes.")] = 1,
 ) -> None:
     """Serve the REST API and the dashboard."""
-    from copyhunt.service.api.tokens import create_first_admin_token
-
     server, database = make_server(host, port)
-    with database.writing() as session:
-        token = create_first_admin_token(session)
-    out.print(f"Serving on {server.url}")
-    if token:
-        out.print(f"Admin token, shown only now: {token}")
-        out.print(f"Sign in: {server.url}/sign-in?token={token}")
-    if workers == 1:
-        server.run()
-    else:
-        server.run_workers(f"{__name__}:make_app", workers)
+    with signing_in(server, database) as link:
+        out.print(f"Serving on {server.url}")
+        out.print(f"Sign in as its owner: {link}")
+        if workers == 1:
+            server.run()
+        else:
+            server.run_workers(f"{__name__}:make_app", workers)
+
+
+@contextmanager
+def signing_in(server: "Server", database: "Database") -> Iterator[str]:
+    """Yields the owner's link. Meanwhile this user's commands and clients need no token."""
+    from copyhunt.service.api.tokens import owners_token
+    from copyhunt.service.settings import read_settings
+
+    token, public_url = owners_token(database), read_settings().public_url.rstrip("/")
+    with announcing([server.url, public_url]):
+        yield f"{server.url}/sign-in?token={token}"
 
 
 def make_app() -> "FastAPI":

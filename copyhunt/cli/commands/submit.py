@@ -8,12 +8,12 @@ import typer
 
 from copyhunt.analysis.reports import worst_verdict
 from copyhunt.cli.gate import JunitFile, MarkdownFile, check_files, write_files
-from copyhunt.cli.options import Accept, Server, Suite
+from copyhunt.cli.options import Accept, Server, Suite, Waive
 from copyhunt.cli.output import AsJson, answer, err, exit_for, out, print_json, printable
 from copyhunt.config.suites import DEFAULT_SUITE
 from copyhunt.output.gate_files import markdown
 from copyhunt.output.report_document import Document, no_comparison
-from copyhunt.runners.worker.api import Api, token_from_environment
+from copyhunt.runners.worker.api import Api, token_for
 from copyhunt.support.errors import InputError
 from copyhunt.wording import stage_words
 
@@ -41,18 +41,18 @@ def submit(
     markdown_file: MarkdownFile = None,
     junit_file: JunitFile = None,
     accept: Accept = None,
+    waive: Waive = None,
     as_json: AsJson = False,
 ) -> None:
     """Send a revision to the service. Reads its token from COPYHUNT_TOKEN."""
     if (markdown_file or junit_file) and not wait:
         raise InputError("--markdown and --junit need --wait")
     check_files(markdown_file, junit_file)
-    api = Api(server, token_from_environment("submit"))
+    api = Api(server, token_for(server, "submit"))
     request = {"project": project, "revision": revision, "suite": suite, "targets": targets}
-    request_more = {"base": base, "priority": priority, "compare": wait, "accept": accept or []}
-    runs = api.post(
-        "/runs", {**request, **request_more}, headers={"Idempotency-Key": str(uuid4())}
-    )["runs"]
+    gate = {"base": base, "compare": wait, "accept": accept or [], "waive": waive or []}
+    body = {**request, **gate, "priority": priority}
+    runs = api.post("/runs", body, headers={"Idempotency-Key": str(uuid4())})["runs"]
     for run in runs:
         (err if wait or as_json else out).print(
             printable(f"{api.server}/runs/{run['id']} {run['stuck'] or ''}")

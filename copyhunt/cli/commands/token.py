@@ -16,6 +16,12 @@ ScopeName = Literal["read", "submit", "runner", "admin"]
 def create(
     scope: Annotated[ScopeName, typer.Option(help="What it allows.")],
     name: Annotated[str | None, typer.Option(help="A note of whom it is for.")] = None,
+    projects: Annotated[
+        list[str] | None, typer.Option("--project", help="Only this project. May be repeated.")
+    ] = None,
+    days: Annotated[
+        float | None, typer.Option(min=0, max=100_000, help="It expires after this long.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a token and print it. Only its hash is kept."""
@@ -24,7 +30,7 @@ def create(
 
     name = name or scope
     with open_database().writing() as session:
-        secret = create_token(session, scope, name)
+        secret = create_token(session, scope, name, projects or (), days)
     if as_json:
         print_json({"name": name, "scope": scope, "token": secret})
     else:
@@ -34,14 +40,23 @@ def create(
 
 @token.command("list")
 def list_tokens(as_json: AsJson = False) -> None:
-    """List the tokens that have not been revoked."""
+    """List the tokens that have not expired or been revoked."""
     from copyhunt.service.api.tokens import live_tokens
+    from copyhunt.service.projects.projects import projects_by_activity
     from copyhunt.service.store.database import open_database
 
     with open_database().reading() as session:
+        names = {project.id: project.name for project in projects_by_activity(session)}
         rows = [
-            {"id": t.id, "name": t.name, "scope": t.scope, "created": f"{t.created_at:%Y-%m-%d}"}
-            for t in live_tokens(session)
+            {
+                "id": each.id,
+                "name": each.name,
+                "scope": each.scope,
+                "projects": " ".join(names[number] for number in each.project_ids or ()) or "all",
+                "created": f"{each.created_at:%Y-%m-%d}",
+                "expires": f"{each.expires_at:%Y-%m-%d}" if each.expires_at else "never",
+            }
+            for each in live_tokens(session)
         ]
     show_rows("tokens", rows, as_json)
 

@@ -8,7 +8,7 @@ import typer
 
 from copyhunt.cli.options import Server
 from copyhunt.cli.output import AsJson, answer
-from copyhunt.runners.worker.api import Api, token_from_environment
+from copyhunt.runners.worker.api import Api, token_for
 from copyhunt.support.errors import InputError
 from copyhunt.support.text_files import read_text
 from copyhunt.wording import words
@@ -32,10 +32,10 @@ def upload(
         raise InputError(f"{file} is not a report file: {error}") from None
     if project:
         body = {"project": project, "report": report, "partial": content.get("partial", False)}
-        run = Api(server, token_from_environment("admin")).post("/reports", body)
+        run = Api(server, token_for(server, "admin")).post("/reports", body)
         summary = f"Stored as run {run['id']}: {words(run['outcome'])}"
     elif key.isalnum():
-        Api(server, token_from_environment("runner")).post(f"/leases/{key}/report", report)
+        Api(server, token_for(server, "runner")).post(f"/leases/{key}/report", report)
         run, summary = {"status": "done"}, "Its run is done."
     else:
         raise InputError("is needed for a report that belongs to no lease", "project")

@@ -26,11 +26,13 @@ class LocalComparison:
     device_name: str | None
     arch: str | None
     accepted: tuple[str, ...]
+    waived: tuple[str, ...]
 
     @contextmanager
     def of_subjects(
         self, subjects: list[LocalSubject], options: Options
     ) -> Iterator[RunComparison]:
+        options = replace(options, waived=self.waived)
         numbers = self.runs.run(
             subjects, self.suite, options, self.seed, self.device_name, self.arch, self.accepted
         )

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from copyhunt.cli.local.runs import LocalRuns, check_cases, store_revision
@@ -14,8 +13,13 @@ from copyhunt.home import cache_folder
 from copyhunt.model.job import Options
 from copyhunt.model.release import PackageRelease
 from copyhunt.runners.machine.devices import Device
-from copyhunt.service.alerts.reviews import advance_hunt
-from copyhunt.service.hunts.hunt_requests import BisectRange, add_hunt, releases_to_hunt
+from copyhunt.service.hunts.hunt_requests import (
+    BisectRange,
+    add_hunt,
+    releases_to_hunt,
+    running_twins,
+)
+from copyhunt.service.hunts.hunts import advance
 from copyhunt.service.hunts.positions import point_at
 from copyhunt.service.hunts.suspects import read_suspects
 from copyhunt.service.jobs import leases, queue
@@ -70,7 +74,8 @@ class LocalHunt:
         device = device_for(config, self.device_name, self.arch)
         check_cases(job, config, device)
         target = device.target.label
-        hunt = _interrupted(session, span, target, self.suite, job.options)
+        twins = running_twins(session, span, self.suite, job.options)
+        hunt = next((each for each in twins if each.is_local and each.target == target), None)
         if hunt is None or self.seed not in (None, hunt.seed):
             seed = queue.default_seed(self.suite) if self.seed is None else self.seed
             hunt = add_hunt(session, span, self.suite, target, seed, job.options, self.budget)
@@ -85,7 +90,7 @@ class LocalHunt:
                     hunt = session.get_one(Hunt, number)
                     for probe in hunt.probes:  # its process was killed
                         leases.release(probe.run, "it was interrupted")
-                    if (run := advance_hunt(session, hunt)) is None:
+                    if (run := advance(session, hunt)) is None:
                         if hunt.status == "running":  # it waits for git
                             continue
                         return number
@@ -104,14 +109,3 @@ def _probe_line(hunt: Hunt) -> str:
     probe = hunt.probes[-1]
     tested = probe.run if hunt.versions else point_at(hunt, probe.question.head).change
     return f"Probe {len(hunt.probes)} ({probe.question.purpose}): {tested.short_name}"
-
-
-def _interrupted(
-    session: Session, span: BisectRange, target: str, suite: str, options: Options
-) -> Hunt | None:
-    query = select(Hunt).filter_by(is_local=True, status="running", target=target, suite=suite)
-    query = query.filter_by(good_id=span.good.id, bad_id=span.bad.id, seeks_fix=span.seeks_fix)
-    asked = (span.commits, span.versions, options)
-    return next(
-        (h for h in session.scalars(query) if (h.commits, h.versions, h.options) == asked), None
-    )

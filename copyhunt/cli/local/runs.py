@@ -10,6 +10,7 @@ from copyhunt.cli.local.source import LocalSource
 from copyhunt.cli.local.subjects import LocalSubject, config_of, device_for
 from copyhunt.cli.output import progress_bars
 from copyhunt.config.file import Config
+from copyhunt.home import user_name
 from copyhunt.model.case import Case
 from copyhunt.model.job import Against, Job, Lease, Options
 from copyhunt.runners.checking.selection import select_commands, selects_any_case
@@ -66,6 +67,7 @@ class LocalRuns:
                     against=base if held else None,
                     attempts=1,
                     accepted=accepted,
+                    submitted_by=user_name(),
                 )
                 held.append(self.source.reserve(session, run, device.target, fallback))
             check_cases(held[-1].job, config_of(held[-1].job), device)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from sqlalchemy.orm import Session
 
 from copyhunt.cli.output import err, printable
-from copyhunt.home import home
+from copyhunt.home import private_folder
 from copyhunt.model.job import Lease, Stage
 from copyhunt.model.report import Report, Target
 from copyhunt.runners.worker.job_source import JobSource
@@ -39,7 +39,7 @@ class LocalSource(JobSource):
         self._database, self._lease_seconds = database, lease_seconds
         self._reserved: list[Lease] = []
         store = hashlib.sha256(str(database.engine.url).encode()).hexdigest()[:16]
-        self._spool = home() / "spool" / f"local-{store}"
+        self._spool = private_folder("spool") / f"local-{store}"
 
     def reserve(self, session: Session, run: Run, target: Target, config: str | None) -> Lease:
         """Call it in the transaction that queued the run, so that no runner can take it."""

@@ -11,6 +11,8 @@ _ERROR = re.compile(r"ERROR: AddressSanitizer: ([\w-]+)")
 _REPORT_START = re.compile(r"^(?=.*(?:ERROR: AddressSanitizer|: runtime error): )", re.MULTILINE)
 _ACCESS = re.compile(r"(READ|WRITE)(?: of size (\d+)| memory access)")
 _PLACE = re.compile(r"(0x[0-9a-f]+) is located .* (\d+)-byte region \[(0x[0-9a-f]+)")
+# For a call such as memcpy, which the sanitizer itself makes, this is the first bad byte too.
+_START = re.compile(r"of size \d+ at (0x[0-9a-f]+).*\n *#0 (?!.*(?:libasan|libclang_rt))")
 _FRAME = re.compile(r"#\d+ 0x[0-9a-f]+ +\((.+)\+(0x[0-9a-f]+)\)")
 _MISALIGNED = re.compile(r"^(.+?):(\d+):\d+: runtime error: (.*misaligned address.*)", re.MULTILINE)
 _SYSTEM_LIBRARY = re.compile(r"lib(asan|ubsan|c|stdc\+\+)[.-]")
@@ -48,7 +50,9 @@ def read_asan_log(output: str, folder: Path | None = None) -> Fault | None:
     if match := _ACCESS.search(report):
         access, size = "read" if match[1] == "READ" else "write", int(match[2] or 0) or None
     if match := _PLACE.search(report):
-        place = Place(int(match[1], 16) - int(match[3], 16), int(match[2]))
+        region, start = int(match[3], 16), _START.search(report)
+        offset = int(start[1], 16) - region if start else None
+        place = Place(int(match[1], 16) - region, int(match[2]), offset)
     stack = _stack(report.partition("\n\n")[0], folder or Path())
     message = error[1] + (f": {access} of {size} bytes" if size else "")
     lines = "".join(f"\n{frame.function} at {frame.file}:{frame.line}" for frame in stack)

@@ -10,8 +10,10 @@ from copyhunt.service.api.routes import (
     runs,
     status,
     uploads,
+    waivers,
 )
 
 ROUTERS = [
-    m.router for m in (projects, runs, results, alerts, hunts, uploads, fleet, leases, status)
+    m.router
+    for m in (projects, runs, waivers, results, alerts, hunts, uploads, fleet, leases, status)
 ]

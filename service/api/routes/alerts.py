@@ -4,6 +4,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 
 from copyhunt.service.alerts.alerts import MAX_NOTE_LENGTH, triage
+from copyhunt.service.alerts.reviews import review_faults
 from copyhunt.service.api.access import Reader, Store, Submitter
 from copyhunt.service.api.routes.common import Limit, Offset, api_router
 from copyhunt.service.documents.alerts import AlertDocument, AlertList
@@ -46,4 +47,6 @@ def triage_alert(alert_id: int, request: Triage, token: Submitter, store: Store)
         alert = numbered(session, Alert, alert_id)
         triage(session, alert, token.name, request.state, request.note)
         session.flush()
-        return AlertDocument.model_validate(alert)
+        document = AlertDocument.model_validate(alert)
+    review_faults(store)  # a hunt may have been resumed
+    return document

@@ -10,7 +10,7 @@ from copyhunt.service.api.access import Reader, RunnerToken, Store
 from copyhunt.service.api.routes.common import api_router
 from copyhunt.service.documents.base import Model
 from copyhunt.service.documents.runs import RunList
-from copyhunt.service.jobs.fleet import known_runners
+from copyhunt.service.jobs.fleet import known_runners, waiting_by_architecture
 
 router = api_router("runners")
 
@@ -30,6 +30,12 @@ class RunnerList(Model):
 @router.get("/runners")
 def list_runners(session: Reader) -> RunnerList:
     return RunnerList.model_validate({"runners": known_runners(session)})
+
+
+@router.get("/queue")
+def count_waiting(session: Reader) -> dict[str, int]:
+    """The queued runs for each architecture, for an autoscaler."""
+    return waiting_by_architecture(session)
 
 
 @router.post("/nights/start")

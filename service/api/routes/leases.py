@@ -5,20 +5,21 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, TypeVar
 
-from fastapi import Depends, Path, Request, Response
+from fastapi import Path, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field
 
 from copyhunt.model.job import PROTOCOL, Equipment, Lease, Stage
 from copyhunt.model.report import Report, Target
 from copyhunt.service.alerts.reviews import review_faults, review_speed
 from copyhunt.service.api.access import Configured, RunnerToken, Store
+from copyhunt.service.api.report_bodies import described_as, read_body
 from copyhunt.service.api.routes.common import Name, api_router, large
 from copyhunt.service.errors import ConflictError
 from copyhunt.service.jobs import leases, queue
 from copyhunt.service.jobs.fleet import note_runner
 from copyhunt.service.results.reports import PackedReport, received
+from copyhunt.service.store.database import Database
 from copyhunt.service.store.models.fleet import UPGRADE_ADVICE
 from copyhunt.support.plain import to_plain
 
@@ -28,13 +29,8 @@ _Result = TypeVar("_Result")
 
 Key = Annotated[str, Path(pattern="^[0-9a-f]{32}$")]
 
-# Parsed, a report is many times its size, and two threads would parse no faster than one.
-_PARSER = ThreadPoolExecutor(1)
 # A fleet that waits for a long review must not use up the threads that answer heartbeats.
 _REVIEWERS = ThreadPoolExecutor(64)
-_REPORT = TypeAdapter(Report)
-_REPORT_SCHEMA = {"schema": {"$ref": "#/components/schemas/Report"}}
-_REPORT_BODY = {"requestBody": {"required": True, "content": {"application/json": _REPORT_SCHEMA}}}
 
 
 class Claim(BaseModel):
@@ -63,7 +59,9 @@ async def claim_job(
     def next_lease() -> Lease | None:
         request.app.state.lease_keeper.sweep()
         with store.writing() as session:
-            note_runner(session, claim.runner, claim.target, claim.equipment, claim.protocol)
+            note_runner(
+                session, claim.runner, claim.target, claim.equipment, claim.protocol, claim.project
+            )
             if claim.protocol != PROTOCOL:
                 return None
             if run := queue.next_run(session, claim.target, claim.equipment, claim.project):
@@ -97,29 +95,14 @@ def keep_lease(
         leases.renew(session, run, stage, settings.lease_seconds)
 
 
-async def _packed_report(request: Request) -> PackedReport:
-    return await asyncio.wrap_future(_PARSER.submit(_pack, await request.body()))
+@router.post("/leases/{key}/report", status_code=204, openapi_extra=described_as(Report))
+async def report_run(key: Key, token: RunnerToken, store: Store, request: Request) -> None:
+    await run_in_threadpool(_check_lease, store, key, token.id)
+    packed = await read_body(request, Report, lambda report: PackedReport.of(received(report)))
 
-
-def _pack(body: bytes) -> PackedReport:
-    """Straight from the bytes. FastAPI would build all the samples twice."""
-    try:
-        return PackedReport.of(received(_REPORT.validate_json(body)))
-    except ValidationError as error:
-        problems = error.errors(include_input=False)
-        raise RequestValidationError([p | {"loc": ("body", *p["loc"])} for p in problems]) from None
-
-
-@router.post("/leases/{key}/report", status_code=204, openapi_extra=_REPORT_BODY)
-async def report_run(
-    key: Key,
-    token: RunnerToken,
-    packed: Annotated[PackedReport, Depends(_packed_report)],
-    store: Store,
-) -> None:
     def complete() -> None:
         with store.writing() as session:
-            run = leases.leased_run(session, key, token.id, or_unclaimed=True)
+            run = leases.take_for_report(session, key, token.id)
             leases.complete(session, run, packed)
 
     await run_in_threadpool(complete)
@@ -134,6 +117,11 @@ async def release_job(key: Key, release: Release, token: RunnerToken, store: Sto
 
     await run_in_threadpool(take_back)
     await _in_turn(lambda: review_faults(store))
+
+
+def _check_lease(store: Database, key: str, token_id: int) -> None:
+    with store.reading() as session:
+        leases.reportable_run(session, key, token_id)
 
 
 async def _in_turn(reviewing: Callable[[], _Result]) -> _Result:

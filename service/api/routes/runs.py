@@ -6,7 +6,7 @@ from fastapi import Header, Response
 from sqlalchemy import select
 
 from copyhunt.service.alerts.reviews import review_faults
-from copyhunt.service.api.access import Reader, Store, Submitter
+from copyhunt.service.api.access import Admin, Reader, Store, Submitter
 from copyhunt.service.api.routes.common import Accept, Limit, Offset, api_router, large
 from copyhunt.service.documents.comparisons import GateDocument, gate_document
 from copyhunt.service.documents.runs import (
@@ -17,6 +17,7 @@ from copyhunt.service.documents.runs import (
     listed_runs,
     run_document,
 )
+from copyhunt.service.housekeeping.removal import remove_run
 from copyhunt.service.jobs import queue
 from copyhunt.service.jobs.submitting import RunRequest, submit
 from copyhunt.service.projects.projects import project_named
@@ -33,7 +34,8 @@ def submit_runs(
     idempotency_key: Annotated[str | None, Header(max_length=255)] = None,
 ) -> RunList:
     """Queues one run for each target; with none given, for each target that has been seen."""
-    numbers = submit(store, request, (token.id, idempotency_key) if idempotency_key else None)
+    key = (token.id, idempotency_key) if idempotency_key else None
+    numbers = submit(store, request, token.name, key)
     with store.reading() as session:
         return RunList(runs=listed_runs(session, [numbered(session, Run, n) for n in numbers]))
 
@@ -77,5 +79,10 @@ def cancel_run(run_id: int, token: Submitter, store: Store) -> ListedRun:
 @router.post("/runs/{run_id}/retry")
 def retry_run(run_id: int, token: Submitter, store: Store) -> ListedRun:
     with store.writing() as session:
-        queue.retry(run := numbered(session, Run, run_id))
-        return listed_run(session, run)
+        return listed_run(session, queue.retry(session, numbered(session, Run, run_id)))
+
+
+@router.delete("/runs/{run_id}", status_code=204)
+def delete_run(run_id: int, token: Admin, store: Store) -> None:
+    """With its log, findings and timings."""
+    remove_run(store, run_id)

@@ -1,6 +1,5 @@
 """Health and metrics."""
 
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any, Literal, get_args
 
@@ -11,9 +10,8 @@ from sqlalchemy import ColumnElement, func, select
 from copyhunt.service.alerts.alerts import ACTIVE
 from copyhunt.service.api.access import Reader, Store
 from copyhunt.service.documents.base import Model
-from copyhunt.service.jobs.fleet import known_runners
-from copyhunt.service.store.models import Alert, Message, Run, RunStatus
-from copyhunt.service.targets import architecture_of
+from copyhunt.service.jobs.fleet import known_runners, waiting_by_architecture
+from copyhunt.service.store.models import Alert, AlertKind, Message, Run, RunStatus
 
 router = APIRouter(tags=["status"])
 
@@ -47,18 +45,18 @@ def metrics(session: Reader, store: Store) -> Response:
     statuses = dict.fromkeys(get_args(RunStatus), 0) | count_by(Run.status)
     publish("runs", "Runs in each status", "status", statuses)
     pending = count_by(Run.requested_target, Run.status == "queued")
-    publish("pending_jobs", "Queued runs", "target", pending)
-    targets = [runner.target for runner in runners]
-    # At zero, a known architecture is still listed: autoscalers treat a missing line as an error.
-    waiting = Counter({architecture_of(target.label, targets): 0 for target in targets})
-    for requested, number in pending.items():
-        waiting[architecture_of(requested, targets)] += number
+    # Each known label is listed at zero too: autoscalers treat a missing line as an error.
+    labels = ("any", *(runner.target.label for runner in runners))
+    publish("pending_jobs", "Queued runs", "target", dict.fromkeys(labels, 0) | pending)
+    waiting = waiting_by_architecture(session)
     publish("pending_jobs_by_architecture", "Queued runs", "architecture", waiting)
-    publish("active_alerts", "Open and acknowledged alerts", "kind", count_by(Alert.kind, ACTIVE))
+    alerts = dict.fromkeys(get_args(AlertKind), 0) | count_by(Alert.kind, ACTIVE)
+    publish("active_alerts", "Open and acknowledged alerts", "kind", alerts)
     seen = {runner.name: runner.seen_at.timestamp() for runner in runners}
     publish("runner_last_seen_seconds", "When it was last heard, in Unix time", "runner", seen)
-    unsent = Gauge("copyhunt_unsent_messages", "Notifications not delivered", registry=registry)
-    unsent.set(session.scalar(select(func.count()).where(Message.sent_at.is_(None))) or 0)
+    if store.project_ids is None:  # a message may be of any project
+        unsent = Gauge("copyhunt_unsent_messages", "Notifications not delivered", registry=registry)
+        unsent.set(session.scalar(select(func.count()).where(Message.sent_at.is_(None))) or 0)
     description = "The longest that this process has held the store's write lock"
     longest_write = Gauge("copyhunt_longest_write_seconds", description, registry=registry)
     longest_write.set(store.health.longest_write_seconds)

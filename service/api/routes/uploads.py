@@ -3,16 +3,16 @@
 from typing import Annotated
 
 from fastapi import Query, Request
-from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
 from copyhunt.importers import measurements
 from copyhunt.importers.formats import read_results
 from copyhunt.importers.options import BenchmarkFormat, ReadOptions
-from copyhunt.model.report import Finding, Outcome, Report
+from copyhunt.model.report import Finding, Outcome
 from copyhunt.reporting.imported import file_document
 from copyhunt.service.alerts.reviews import review_faults
 from copyhunt.service.api.access import Admin, Store, Submitter
+from copyhunt.service.api.report_bodies import Upload, described_as, read_body
 from copyhunt.service.api.routes.common import api_router
 from copyhunt.service.documents.base import Model
 from copyhunt.service.documents.runs import ListedRun, listed_run
@@ -22,12 +22,6 @@ from copyhunt.service.store.models import Run, numbered
 from copyhunt.support.text_files import decode
 
 router = api_router("uploads")
-
-
-class Upload(BaseModel):
-    project: str
-    report: Report
-    partial: bool = False
 
 
 class ImportedResult(Model):
@@ -53,13 +47,21 @@ class StoredFile(ReadFile):
     stored: bool  # False if it had been stored before
 
 
-@router.post("/reports")
-def upload_report(upload: Upload, token: Admin, store: Store) -> ListedRun:
+@router.post("/reports", openapi_extra=described_as(Upload))
+async def upload_report(request: Request, token: Admin, store: Store) -> ListedRun:
     """Stores a report that was carried from a host with no network. A repeat stores nothing."""
-    number = store_upload(store, upload.project, upload.report, is_partial=upload.partial)
-    review_faults(store)
-    with store.reading() as session:
-        return listed_run(session, numbered(session, Run, number))
+
+    def keep(upload: Upload) -> int:
+        report, is_partial = upload.report, upload.partial
+        return store_upload(store, upload.project, report, is_partial=is_partial, by=token.name)
+
+    def reviewed(number: int) -> ListedRun:
+        review_faults(store)
+        with store.reading() as session:
+            return listed_run(session, numbered(session, Run, number))
+
+    upload = await read_body(request, Upload, lambda upload: upload)
+    return await run_in_threadpool(lambda: reviewed(keep(upload)))
 
 
 Repeatable = Annotated[tuple[str, ...], Query()]
@@ -95,6 +97,7 @@ async def import_file(
         file = read_results(decode(body), options)
         if dry_run:
             return ReadFile(**file_document(file))
-        return StoredFile(**file_document(file), **store_import(store, project, revision, file))
+        stored = store_import(store, project, revision, file, by=token.name)
+        return StoredFile(**file_document(file), **stored)
 
     return await run_in_threadpool(read_and_store, await request.body())

@@ -1,9 +1,8 @@
 """The tables. A change here needs a migration."""
 
+from copyhunt.model.alerts import AlertKind, AlertState
 from copyhunt.service.store.models.alerts import (
     Alert,
-    AlertKind,
-    AlertState,
     Blame,
     Hunt,
     HuntStatus,
@@ -31,3 +30,4 @@ from copyhunt.service.store.models.runs import (
     RunStatus,
     StoredFinding,
 )
+from copyhunt.service.store.models.waivers import StoredWaiver

@@ -13,6 +13,7 @@ from copyhunt.analysis.environments import OutsideCause, SlowedCase
 from copyhunt.analysis.faults import Footprint
 from copyhunt.analysis.hunts import Answer, Question
 from copyhunt.analysis.symptoms import Symptom, about_symptoms
+from copyhunt.model.alerts import ACTIVE_STATES, AlertKind, AlertState
 from copyhunt.model.explanation import Explanation
 from copyhunt.model.job import Options
 from copyhunt.model.merged_ranges import Change, MergedRanges
@@ -20,8 +21,6 @@ from copyhunt.service.store.models.base import Base, DataclassJson, now
 from copyhunt.service.store.models.projects import Project, Revision
 from copyhunt.service.store.models.runs import Run
 
-AlertState = Literal["open", "acknowledged", "expected", "false_alarm", "fixed"]
-AlertKind = Literal["finding", "support", "build", "slowdown", "not_checked", "missed_night"]
 HuntStatus = Literal[
     "running", "culprit", "range", "environment", "no_change", "inconclusive", "cancelled"
 ]
@@ -188,9 +187,6 @@ class Alert(_WithSymptoms, Base):
     hunt: Mapped[Hunt | None] = relationship()
     notes: Mapped[list["Note"]] = relationship(order_by="Note.id")
 
-    def entitle(self, symptom: str) -> None:
-        self.title = f"{symptom}; {self.outside.summary}" if self.outside else symptom
-
     @property
     def fault(self) -> Footprint:
         """For the kinds of alert that have a footprint: findings, support and dropped cases."""
@@ -199,7 +195,7 @@ class Alert(_WithSymptoms, Base):
 
     @property
     def is_active(self) -> bool:
-        return self.state in ("open", "acknowledged")
+        return self.state in ACTIVE_STATES
 
     @property
     def causes(self) -> list[Blame]:
@@ -215,6 +211,12 @@ class Alert(_WithSymptoms, Base):
     @property
     def within(self) -> list[str]:
         return list(dict.fromkeys(commit for cause in self.causes for commit in cause.within))
+
+    @property
+    def culprits(self) -> list[str]:
+        """The innermost suspects: those within a merge, in place of the merge."""
+        names = (name for cause in self.causes for name in cause.within or cause.commits)
+        return list(dict.fromkeys(names))
 
     @property
     def explanations(self) -> list[Explanation]:

@@ -97,7 +97,18 @@ class Base(DeclarativeBase):
 Row = TypeVar("Row", bound=Base)
 
 
+def ready_to_store(table: type[Base], **values: Any) -> dict[str, Any]:
+    """Converts a row's dataclasses now, since that takes longer than the writing does."""
+    columns = table.__table__.c
+    return {
+        name: kind.converted(value)
+        if isinstance(kind := columns[name].type, DataclassJson)
+        else value
+        for name, value in values.items()
+    }
+
+
 def numbered(session: Session, table: type[Row], number: int) -> Row:
     if 0 < number <= MAX_ID and (row := session.get(table, number)):
         return row
-    raise NotFoundError(f"there is no {table.__name__.lower()} {number}")
+    raise NotFoundError(f"there is no {table.__tablename__.removesuffix('s')} {number}")

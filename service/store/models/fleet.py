@@ -29,6 +29,8 @@ class Token(Base):
     digest: Mapped[str] = mapped_column(unique=True)
     created_at: Mapped[datetime] = mapped_column(default=now)
     revoked_at: Mapped[datetime | None]
+    expires_at: Mapped[datetime | None]
+    project_ids: Mapped[list[int] | None] = mapped_column(JSON(none_as_null=True))  # None: all
 
 
 class Runner(Base):
@@ -39,6 +41,10 @@ class Runner(Base):
     seen_at: Mapped[datetime]
     equipment: Mapped[Equipment] = mapped_column(DataclassJson(Equipment), nullable=True)
     protocol: Mapped[int] = mapped_column(server_default="0")
+    project_ids: Mapped[list[int] | None] = mapped_column(JSON(none_as_null=True))  # None: all
+
+    def serves(self, project_id: int) -> bool:
+        return self.project_ids is None or project_id in self.project_ids
 
     @property
     def refusal(self) -> str | None:

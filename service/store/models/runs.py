@@ -69,6 +69,8 @@ class Run(Base):
     # Globs for the gaps that its submitter accepts in the comparison with its base.
     accepted: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
     package_set_id: Mapped[int | None] = mapped_column(ForeignKey("package_sets.id"))
+    submitted_by: Mapped[str | None]  # a token's name, or a user of the store's machine
+    branch: Mapped[str | None]  # whose tip it was submitted as, unless that branch is watched
 
     package_set: Mapped[PackageSet | None] = relationship()
     revision: Mapped[Revision] = relationship(lazy="joined", innerjoin=True)
@@ -89,6 +91,11 @@ class Run(Base):
     @property
     def thresholds(self) -> Thresholds:
         return from_plain(Thresholds, self.summary["thresholds"])
+
+    @property
+    def is_pruned(self) -> bool:
+        """Whether it has lost its logs, and all of its samples but each round's median."""
+        return bool(self.summary.get("is_pruned"))
 
     @property
     def is_over(self) -> bool:

@@ -4,15 +4,16 @@ import pytest
 from sqlalchemy import select
 
 from benchmarks.made_up_reports import as_a_runner_sends
+from copyhunt.analysis.alerts import speed_review
 from copyhunt.model.report import Check, Report
-from copyhunt.service.alerts import fault_review, notifications, speed_review
+from copyhunt.service.alerts import notifications, snapshots
 from copyhunt.service.alerts.alerts import triage
 from copyhunt.service.alerts.reviews import review_faults, review_speed
 from copyhunt.service.jobs.uploads import store_upload
 from copyhunt.service.projects.projects import add_project
 from copyhunt.service.settings import Settings
 from copyhunt.service.store.database import open_database
-from copyhunt.service.store.models import Alert, Hunt
+from copyhunt.service.store.models import Alert, Hunt, Probe
 from tests.service.jobs.test_queue import timing
 from tests.world import CHECKED, H100, finding
 
@@ -69,7 +70,7 @@ def spy_on(monkeypatch, module, name, before=lambda calls: None):
 def test_an_old_fault_is_traced_again_only_when_a_run_may_give_it_a_good_end(branch, monkeypatch):
     for _ in range(10):
         branch.review("a")
-    loaded = spy_on(monkeypatch, fault_review, "load_outline")
+    loaded = spy_on(monkeypatch, snapshots, "load_outline")
     branch.review("a")
     assert (len(loaded), branch.all(Alert.hunt_id)) == (4, [None])
     branch.review(commit=branch.first)
@@ -91,7 +92,7 @@ def test_a_review_leaves_the_lock_free_and_heeds_a_triage(either_database, branc
 
     branch.review("a")
     branch.store(commit=branch.first)  # which would start the alert's hunt
-    spy_on(monkeypatch, fault_review, "load_outline", triage_once)
+    spy_on(monkeypatch, snapshots, "load_outline", triage_once)
     review_faults(branch.database)
     assert (branch.all(Alert.state), branch.all(Hunt.id)) == (["expected"], [])
 
@@ -114,3 +115,32 @@ def test_a_long_message_is_split_at_the_limit_of_its_service(branch, webhook):
     texts = [message["text"] for message in webhook.messages]
     assert (len(texts), max(map(len, texts)) <= 4000) == (2, True)  # Mattermost's limit
     assert ("26 new alerts" in texts[0], texts[1].endswith("And 6 more.")) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("rule", "aspect"),
+    [("fault_review.review_faults", "faults"), ("speed_review.review_speed", "speed")],
+)
+def test_a_review_that_fails_is_an_alert_until_one_works(branch, monkeypatch, rule, aspect):
+    with monkeypatch.context() as patch:
+        patch.setattr(f"copyhunt.analysis.alerts.{rule}", lambda snapshot: 1 / 0)
+        branch.review()
+    [title] = branch.all(Alert.title)
+    assert title.startswith(f"Run 1 could not be reviewed for {aspect}: ZeroDivisionError")
+    branch.review()
+    assert branch.all(Alert.state) == ["fixed"]
+
+
+def test_a_hunt_that_cannot_go_on_ends_with_an_alert(branch, monkeypatch):
+    monkeypatch.setattr("copyhunt.service.alerts.reviews.next_step", lambda hunt: 1 / 0)
+    branch.review()
+    branch.review("a")
+    assert branch.all(Hunt.status) == ["inconclusive"]
+    assert branch.all(Alert.kind) == ["finding", "not_checked"]
+
+
+def test_a_review_that_is_always_overtaken_gives_the_same_answer(branch, monkeypatch):
+    branch.review()
+    monkeypatch.setattr("copyhunt.service.alerts.reviews._premises", lambda *_: object())
+    branch.review("ab")
+    assert (branch.all(Alert.hunt_id), branch.all(Probe.hunt_id)) == ([1, 1], [1])

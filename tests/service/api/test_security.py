@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -14,7 +15,6 @@ SCHEMATHESIS = """
 import gc; gc.set_threshold(200_000)  # it makes millions of objects
 from schemathesis.cli import schemathesis; schemathesis()
 """
-ELSEWHERE = {"Host": "copyhunt.example"}
 OPEN = ("/healthz", "/sign-in", "/sign-out")
 
 
@@ -29,7 +29,8 @@ def allowed(method, path):
         return {"read", "submit", "admin"}
     if "leases" in path or "nights" in path:
         return {"runner", "admin"}
-    return {"admin"} if path.endswith("/reports") else {"submit", "admin"}
+    is_admins = path.endswith("/reports") or (method, path) == ("DELETE", "/api/v1/runs/1")
+    return {"admin"} if is_admins else {"submit", "admin"}
 
 
 def test_every_route_refuses_no_token_and_each_wrong_scope(service):
@@ -38,14 +39,13 @@ def test_every_route_refuses_no_token_and_each_wrong_scope(service):
     for method, path in walked:
 
         def status(**headers):
-            return service.http.request(method, path, headers=ELSEWHERE | headers).status_code  # noqa: B023
+            return service.stranger.request(method, path, headers=headers).status_code  # noqa: B023
 
         assert (status(), status(Authorization="Bearer wrong")) == (401, 401), path
         for scope, token in service.tokens.items():
             is_refused = status(Authorization=f"Bearer {token}") in (401, 403)
             assert is_refused == (scope not in allowed(method, path)), (method, path, scope)
-        if method != "GET":  # not on loopback either, and a cookie alone opens no write
-            assert service.http.request(method, path).status_code == 401, path
+        if method != "GET":  # a cookie alone opens no write
             assert status(Cookie=f"copyhunt_token={service.tokens['admin']}") in (401, 403), path
 
 
@@ -84,7 +84,7 @@ def test_tokens_can_be_listed_and_revoked(service):
 def test_only_the_named_hosts_are_served():
     with serving(COPYHUNT_ALLOWED_HOSTS="hunt.example", COPYHUNT_PUBLIC_READS="1") as service:
         hosts = ("hunt.example", "localhost", "other.example")
-        assert [service.http.get("/", headers={"Host": h}).status_code for h in hosts] == [
+        assert [service.stranger.get("/", headers={"Host": h}).status_code for h in hosts] == [
             200,
             200,
             400,
@@ -107,13 +107,45 @@ def test_credentials_in_a_url_are_never_shown(service):
     assert [text for text in texts if "hunter2" in text] == []
 
 
-def test_a_large_body_needs_a_token_and_deep_nesting_is_refused(service):
-    path, large = f"/leases/{'0' * 32}/report", {"padding": "x" * 100_000}
-    assert service.http.post(f"/api/v1{path}", content=b"[" * 100_000).status_code == 401
-    assert service.post(path, large, "runner").status_code == 422
-    headers = {
-        "Authorization": f"Bearer {service.tokens['runner']}",
-        "Content-Type": "application/json",
-    }
-    deep = service.http.post(f"/api/v1{path}", content=b"[" * 100_000, headers=headers)
-    assert (deep.status_code, "recursion limit" in deep.text) == (422, True)
+def post_report(service, key, content, scope="runner"):
+    headers = {"Authorization": f"Bearer {service.tokens[scope]}"}
+    return service.http.post(f"/api/v1/leases/{key}/report", content=content, headers=headers)
+
+
+def test_a_body_is_read_only_after_its_scope_and_lease(service, monkeypatch):
+    monkeypatch.setattr("starlette.requests.Request.stream", None)
+    body = b"[" * 100_000
+    assert post_report(service, "0" * 32, body, "read").status_code == 403
+    assert post_report(service, "0" * 32, body).status_code == 409
+    for path in ("/reports", "/imports?project=mine&revision=main"):
+        headers = {"Authorization": f"Bearer {service.tokens['runner']}"}
+        assert service.http.post(f"/api/v1{path}", content=body, headers=headers).status_code == 403
+
+
+def test_deep_nesting_is_refused(service):
+    service.submit()
+    deep = post_report(service, service.claim()["key"], b"[" * 100_000)
+    assert deep.status_code == 422
+    assert "recursion limit" in deep.text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("item", "count", "status"),
+    [
+        (b"[],", 21 << 20, 413),
+        (b"1,", 31 << 20, 413),
+        (b"1,", 5_900_000, 422),
+        (b"{},", 990_000, 422),
+    ],
+)
+def test_a_body_that_is_no_report_takes_little_memory(service, item, count, status):
+    def peak_mib():
+        text = Path(f"/proc/{service.process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+)", text)[1]) >> 10
+
+    service.submit()
+    key, before = service.claim()["key"], peak_mib()
+    answer = post_report(service, key, b'{"findings": [%s 1]}' % (item * count))
+    assert answer.status_code == status
+    assert peak_mib() - before < 500

@@ -2,6 +2,8 @@ import shutil
 
 import pytest
 
+from copyhunt.service.api.access import COOKIE
+
 
 @pytest.fixture(scope="session")
 def browser():
@@ -20,6 +22,8 @@ def page(browser, service):
     with browser.new_context(
         base_url=service.url, permissions=["clipboard-read", "clipboard-write"]
     ) as context:
+        cookie = {"name": COOKIE, "value": service.tokens["read"], "url": service.url}
+        context.add_cookies([cookie])
         page = context.new_page()
         page.on("console", lambda said: said.type == "error" and problems.append(said.text))
         page.on("pageerror", problems.append)

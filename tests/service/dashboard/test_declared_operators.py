@@ -98,7 +98,7 @@ def test_a_gate_fails_on_a_newly_refused_case_whatever_the_operator_is_called(re
     options = ("--suite", "smoke", "--check", "values", "--markdown", tmp_path / "comment.md")
     result = copyhunt("compare", "HEAD~2", "HEAD", "--repo", repo.path, *options)
     assert (result.returncode, "cast: values..." in result.stderr) == (1, True)
-    assert re.search(r"(?m)^Support lost in cast, cast/size/", result.stdout)
+    assert re.search(r"(?m)^New: Support lost in cast, cast/size/", result.stdout)
     assert re.search(r"(?m)^cast +\? not checked +\d+ +[1-9]", result.stdout)
     comment = (tmp_path / "comment.md").read_text()
     assert re.search(r"(?m)^- `cast`: \? not checked in \d+ cases, \d+ refused$", comment)

@@ -1,5 +1,7 @@
 """Hosts that lose a GPU, share a home, or come and go under new names."""
 
+import os
+import threading
 import time
 from datetime import timedelta
 from types import SimpleNamespace
@@ -8,17 +10,18 @@ import psutil
 import pytest
 from sqlalchemy import update
 
-from copyhunt.cli.night_locks import StoreBusyError, turn_at_the_store
+from copyhunt.cli.night_locks import turn_at_the_store
 from copyhunt.model.job import PROTOCOL, Equipment
 from copyhunt.model.report import HOST, Target
 from copyhunt.service.jobs.fleet import note_runner
 from copyhunt.service.projects.projects import add_project, project_named
 from copyhunt.service.store.database import open_database
 from copyhunt.service.store.models import Runner, now
+from copyhunt.service.store.sqlite_files import StoreInUseError
 from copyhunt.support.file_systems import network_file_system
 from copyhunt.support.plain import to_plain
 from tests.serving import serving
-from tests.subjects import CONFIG, CORRECT, copyhunt_json
+from tests.subjects import copyhunt_json
 from tests.world import H100
 
 V100 = Target("Tesla V100-SXM2-16GB", "sm_70", "sm_70")
@@ -97,25 +100,45 @@ def test_the_innermost_mount_decides(monkeypatch, tmp_path):
     assert [network_file_system(tmp_path / at) for at in places] == ["nfs4", "nfs4", None, None]
 
 
-def test_a_store_on_a_network_file_system_opens_with_a_warning(repo, home, monkeypatch, caplog):
-    repo.commit(python=CORRECT, config=CONFIG)
-    with open_database().writing() as session:
-        add_project(session, "mine", str(repo.path))
-    assert "network file system" not in caplog.text
+def on_machine(monkeypatch, name):
+    monkeypatch.setattr("platform.node", lambda: name)
+
+
+def test_a_store_on_a_network_file_system_serves_one_machine_at_a_time(repo, home, monkeypatch):
     mount(monkeypatch, {home: "lustre"})
+    on_machine(monkeypatch, "node1")
+    first, beside_it = open_database(), open_database()
+    with first.writing() as session:
+        add_project(session, "mine", str(repo.path))
+    on_machine(monkeypatch, "node2")
+    for still_open in (first, beside_it):
+        with pytest.raises(StoreInUseError, match=r"node1 has .* give every host --server"):
+            open_database()
+        still_open.close()
     with open_database().reading() as session:
         assert project_named(session, "mine").name == "mine"
-    assert "network file system" in caplog.text and "COPYHUNT_DATABASE_URL" in caplog.text
 
 
-def test_nights_take_turns_at_a_store_only_on_a_network_file_system(home, monkeypatch):
-    def two_nights():
-        with turn_at_the_store(time.monotonic()), turn_at_the_store(time.monotonic()):
-            return "both ran"
-
-    assert two_nights() == "both ran"
+def test_a_machine_that_was_killed_does_not_keep_the_store_for_ever(home, monkeypatch):
     mount(monkeypatch, {home: "nfs"})
-    with pytest.raises(StoreBusyError, match="give every host --server"):
-        two_nights()
-    monkeypatch.setenv("COPYHUNT_DATABASE_URL", "postgresql://127.0.0.1/copyhunt")
-    assert two_nights() == "both ran"
+    open_database().close()
+    (mark := home / "copyhunt.db-users" / "node1@0").touch()
+    with pytest.raises(StoreInUseError):
+        open_database()
+    os.utime(mark, (time.time() - 301,) * 2)
+    open_database().close()
+    assert list(mark.parent.iterdir()) == []
+
+
+def test_a_night_waits_for_its_turn_only_on_a_network_file_system(home, monkeypatch):
+    on_machine(monkeypatch, "node1")
+    with turn_at_the_store(time.monotonic()):
+        on_machine(monkeypatch, "node2")
+        open_database().close()
+    mount(monkeypatch, {home: "nfs"})
+    threading.Timer(0.2, open_database().close).start()
+    on_machine(monkeypatch, "node1")
+    with pytest.raises(StoreInUseError), turn_at_the_store(time.monotonic()):
+        pass
+    with turn_at_the_store(time.monotonic() + 60):
+        assert [m.name.partition("@")[0] for m in home.glob("*-users/*")] == ["node1"]

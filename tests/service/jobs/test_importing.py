@@ -25,7 +25,7 @@ def test_a_file_is_one_round_stored_once_and_a_bad_one_stores_nothing(either_dat
     assert send(service, "name,value,unit\nother,1,s\ncopy,oops,ms\n").status_code == 422
     assert "already stored" in send(service, "name,value,unit\nother,1,s\ncopy,1,GB/s\n").text
     assert send(service, "name,value,unit\ncopy,4,ms\n").json()["runs"] == [1]
-    frame = Client(service.url).results("mine")
+    frame = Client(service.url, service.tokens["read"]).results("mine")
     assert frame[["case", "value", "rounds"]].to_numpy().tolist() == [
         ["copy", 0.003, 2],
         ["=count", 0, 1],
@@ -65,7 +65,7 @@ def test_one_slower_size_of_a_sweep_shows_in_a_comparison(service, repo):
     sweep = (DATA / "misread/size-sweep.csv").read_text()
     send(service, sweep)
     send(service, sweep.replace("16384,20.000", "16384,200.000"), repo.commit())
-    frame = Client(service.url).compare("mine", "main~1", "main")
+    frame = Client(service.url, service.tokens["read"]).compare("mine", "main~1", "main")
     slower = frame[frame["ratio"] > 1.01]
     assert slower[["case", "ratio"]].to_numpy().tolist() == [
         ["copy_tiled/size=16384", pytest.approx(10)]
@@ -75,7 +75,11 @@ def test_one_slower_size_of_a_sweep_shows_in_a_comparison(service, repo):
 def test_a_history_goes_on_when_a_files_parameters_come_in_another_order(service, repo):
     send(service, "name,value,unit\ncopy naive/dtype=float32/size=1024,0.25,ms\n")
     send(service, (DATA / "misread/sweep.csv").read_text(), repo.commit())
-    frame = Client(service.url).compare("mine", "main~1", "main").dropna(subset="ratio")
+    frame = (
+        Client(service.url, service.tokens["read"])
+        .compare("mine", "main~1", "main")
+        .dropna(subset="ratio")
+    )
     assert frame[["case", "ratio"]].to_numpy().tolist() == [
         ["copy naive/dtype=float32/size=1024", pytest.approx(0.5)]
     ]
@@ -97,7 +101,7 @@ def test_a_renamed_case_keeps_its_history(service, repo):
     assert copyhunt_json("project", "rename-case", "mine", "old", "new") == {"results": 1}
     [series] = service.get("/history", project="mine", case="new").json()["series"]
     assert [point["value"] for point in series["points"]] == [0.001, 0.002]
-    client = Client(service.url)
+    client = Client(service.url, service.tokens["read"])
     assert client.compare("mine", "main~1", "main")[["ratio", "verdict"]].to_numpy().tolist() == [
         [pytest.approx(2), "inconclusive"]
     ]

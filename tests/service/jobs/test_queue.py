@@ -194,4 +194,4 @@ def test_a_full_queue_refuses(service, monkeypatch):
     service.submit()
     monkeypatch.setattr(queue, "MAX_QUEUED", 1)
     with pytest.raises(QueueFullError):
-        submit(service.database, RunRequest(project="mine", revision="main"))
+        submit(service.database, RunRequest(project="mine", revision="main"), "someone")

@@ -5,7 +5,6 @@ from copyhunt.model.report import HOST, Target
 from copyhunt.service.store.models import Revision, Run, Submission
 from copyhunt.service.targets import check_target, selects
 from copyhunt.support.errors import InputError
-from tests.serving import serving, serving_in_a_process
 
 V100 = Target("Tesla V100-SXM2-16GB", "sm_70", "sm_70")
 H100 = Target("NVIDIA H100 80GB HBM3", "sm_90", "sm_90")
@@ -113,37 +112,6 @@ def test_a_model_that_we_never_heard_of_is_a_target_once_it_has_been_seen():
     with pytest.raises(InputError):
         check_target("Z900", seen=[V100])
     assert check_target("Z900", seen=[Target("NVIDIA Z900", "sm_150", "sm_150")]) == "Z900"
-
-
-def test_reads_are_open_on_loopback_only(service):
-    service.submit()
-    for headers in ({"Host": "copyhunt.example"}, {"X-Forwarded-For": "127.0.0.1"}):
-        for path in ("/", "/runs/1", "/api/v1/runs/1", "/metrics"):
-            assert service.http.get(path).status_code == 200
-            assert service.http.get(path, headers=headers).status_code == 401
-            for scope, status in (("read", 200), ("runner", 403)):
-                token = {"Authorization": f"Bearer {service.tokens[scope]}"}
-                assert service.http.get(path, headers=headers | token).status_code == status
-        assert service.http.get("/healthz", headers=headers).json() == {"status": "ok"}
-
-
-def test_reads_can_be_made_public():
-    with serving(COPYHUNT_PUBLIC_READS="1") as service:
-        assert service.http.get("/", headers={"Host": "copyhunt.example"}).status_code == 200
-
-
-def test_the_first_serve_alone_prints_a_sign_in_link():
-    with serving_in_a_process() as service:
-        link = [service.process.stdout.readline() for _ in range(2)][1].split()[-1]
-        cookie = service.http.get(link).headers["set-cookie"]
-        elsewhere = {"Host": "copyhunt.example", "Cookie": cookie.partition(";")[0]}
-        assert "HttpOnly" in cookie
-        assert service.http.get("/", headers=elsewhere).status_code == 200
-        assert service.http.get("/sign-in?token=wrong").status_code == 401
-    with serving_in_a_process() as service:
-        assert service.http.get("/healthz").is_success
-        service.process.terminate()
-        assert service.process.stdout.read() == ""
 
 
 def test_an_oversized_or_malformed_body_is_refused(service):

@@ -1,0 +1,1 @@
+"""Deletes what someone asks to have deleted. Nothing here runs by itself."""

@@ -40,7 +40,7 @@ def test_a_pull_request_is_judged_by_what_it_adds_to_its_merge_base(world, tmp_p
     assert gate(world, tmp_path, slow) == (1, "worse", 1, 0)
     assert "| `time/one` | slower | 1." in (tmp_path / "comment.md").read_text()
     assert gate(world, tmp_path, faulty) == (1, "worse", 1, 0)
-    assert "**New:** Illegal read of 4 bytes, `|.cu:3`" in (tmp_path / "comment.md").read_text()
+    assert "**New:** `Illegal read of 4 bytes, |.cu:3`" in (tmp_path / "comment.md").read_text()
     assert gate(world, tmp_path, unchecked) == (3, "not_checked", 0, 1)
     assert gate(world, tmp_path, unchecked, "--accept", "memcheck") == (0, "passed", 0, 0)
     assert gate(world, tmp_path, "main", "--target", "V100", "--timeout", 4)[:2] == (

@@ -102,8 +102,9 @@ def test_a_read_token_is_told_why_it_cannot_cancel(service, tolerant):
 def test_after_signing_out_back_shows_nothing_private(service, tolerant):
     service.finish("main")
     tolerant.goto("/runs/1")
-    tolerant.get_by_role("link", name="Runs", exact=True).click()
+    tolerant.goto("/runs")
     tolerant.get_by_role("button", name="Sign out").click()
+    tolerant.wait_for_url("**/sign-in")
     for _ in range(2):
         tolerant.go_back()
         expect(tolerant.locator("h1")).to_have_text("Sign in")

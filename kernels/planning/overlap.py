@@ -61,7 +61,7 @@ def _outline(address: int, shape: tuple[int, ...], strides: tuple[int, ...], ite
         "data": (address, True),
         "shape": shape,
         "strides": strides,
-        "typestr": f"|V{itemsize}",
+        "typestr": f"|S{itemsize}",  # NumPy 2.1.0 crashes on a bare V
     }
     return np.asarray(SimpleNamespace(__array_interface__=interface))
 

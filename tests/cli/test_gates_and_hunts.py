@@ -95,7 +95,7 @@ def test_a_benchmark_that_crashes_on_both_sides_compares_nothing(repo, gate):
     repo.commit()
     result = gate(3)
     assert [gap["kind"] for gap in result["missing"]] == ["nothing_compared"]
-    assert "Failing on both sides: Crash, `bench/a`" in result["comment"]
+    assert "Still present: `Crash, bench/a`" in result["comment"]
     hunt = copyhunt_json("hunt", "HEAD~", "HEAD", "--repo", repo.path, status=3)
     assert "the good end has a fault too: Crash, bench/a" in hunt["reason"]
 

@@ -66,7 +66,8 @@ def test_a_failure_that_comes_and_goes_is_shown_and_blames_no_one(repo, tmp_path
     result = repo.ask("compare", "HEAD~", "HEAD", *files)
     assert result["flaky"] == ["test/unit/test_it::test_moody"]
     assert result["new_findings"] == []
-    assert "Flaky: `test/unit/test_it::test_moody`" in (tmp_path / "comment.md").read_text()
+    comment = (tmp_path / "comment.md").read_text()
+    assert "no commit is blamed: `test/unit/test_it::test_moody`" in comment
     assert "flaky: test/unit/test_it::test_moody" in (tmp_path / "junit.xml").read_text()
 
 

@@ -27,7 +27,7 @@ class Draft:
         """Each argument takes one line, as `args.x = {...}`."""
         table = tomlkit.table()
         for key, value in self.table.items():
-            table.add(tomlkit.key(key.split(".")), _inline(value))
+            table.add(tomlkit.key(key.split(".")) if "." in key else key, _inline(value))
         (operators := tomlkit.aot()).append(table)
         return tomlkit.dumps({"operators": operators})
 

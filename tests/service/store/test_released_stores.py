@@ -45,12 +45,16 @@ def released_store(home, schema, file):
                     target.execute(select(func.setval(f"{table.name}_id_seq", rows[-1]["id"])))
 
 
-def holds(new, old):
+def differences(new, old, where=""):
+    """What the new answer has lost or changed. It may have gained keys."""
     if isinstance(old, dict):
-        return all(holds(new[key], value) for key, value in old.items())
-    if isinstance(old, list):
-        return len(new) == len(old) and all(map(holds, new, old))
-    return new == old
+        parts = [(new[key], value, f"{where}.{key}") for key, value in old.items()]
+    elif isinstance(old, list) and len(new) == len(old):
+        parts = [(new[k], value, f"{where}[{k}]") for k, value in enumerate(old)]
+    else:
+        is_same = new == (pytest.approx(old, rel=1e-9) if isinstance(old, float) else old)
+        return [] if is_same else [(where, old, new)]
+    return [each for part in parts for each in differences(*part)]
 
 
 @pytest.mark.parametrize("schema", ["0001", "0002", "0003", "0004"])
@@ -58,7 +62,7 @@ def test_a_store_of_each_release_opens_whole(either_database, home, schema):
     released_store(home, schema, DATA / f"store-{schema}.sql")
     with serving() as service:
         for path, answer in json.loads((DATA / f"store-{schema}.json").read_text()).items():
-            assert holds(service.get(path).json(), answer), path
+            assert differences(service.get(path).json(), answer, path) == []
         assert [service.http.get(path).status_code for path in ("/", "/runs/2")] == [200, 200]
         with service.database.reading() as session:
             results = session.execute(select(Result.__table__).filter_by(run_id=1)).mappings()
@@ -109,7 +113,7 @@ class Release:
             now = service.http.get(f"/api/v1{path}").json()
             if self.schema == "0003":  # which took ops/ms to be better when lower
                 answer = without_directions(answer, is_of_a_rate="ops/ms" in json.dumps(answer))
-            assert holds(now, answer), path
+            assert differences(now, answer, path) == []
 
 
 def without_directions(answer, *, is_of_a_rate):
@@ -171,7 +175,7 @@ def test_a_report_file_is_uploaded(either_database, home, release, file):
         run = service.get(f"/runs/{number}").json()
         assert run["revision"] == sent["revision"]
         for key in ("findings", "checks", "environment", "unsupported", "log"):
-            assert holds(run[key], sent[key]), key
+            assert differences(run[key], sent[key], key) == []
         assert [t["call"] for t in run["timings"]] == [t["call"] for t in sent["timings"]]
         assert [timing["higher_is_better"] for timing in run["timings"]] == [True]
         assert alerts(service) == [("finding", "open", [release.culprit])]

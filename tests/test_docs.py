@@ -88,8 +88,8 @@ def test_config_keys():
         Command,
     )
     assert missing(keys(*tables), page("configuration")) == []
-    assert missing(keys(CopyCase, Array), page("testing-your-kernel")) == []
-    [example] = re.findall(r"```toml\n(.*?)```", page("testing-your-kernel"), re.DOTALL)
+    assert missing(keys(CopyCase, Array), page("foreach-copy")) == []
+    [example] = re.findall(r"```toml\n(.*?)```", page("foreach-copy"), re.DOTALL)
     assert parse_config(CONFIG + example).project_cases[0].name == "project/embedding"
 
 

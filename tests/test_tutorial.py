@@ -4,9 +4,11 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import httpx
 import pytest
 
 from tests.paths import ROOT
@@ -15,7 +17,7 @@ pytestmark = pytest.mark.slow
 
 # A code block, and the file's name if the sentence before it ends in one.
 BLOCK = re.compile(r"(?:`([\w.]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-READERS_HOME = "/home/ada"
+READERS_HOME, READERS_SERVER = "/home/ada", "http://127.0.0.1:8000"
 HASH = r"\b[0-9a-f]{10,40}\b"
 TIME_AND_SHARE = r"[\d.]+ [µm]?s +\d+%"
 LONG_DECIMAL = r"\d+\.\d{4,}"
@@ -67,6 +69,28 @@ def run_and_check(command, folder, readers_home):
             unread = unread[unread.index(line) + 1 :]
 
 
+@contextmanager
+def in_background(line, folder):
+    with subprocess.Popen(
+        ["bash", "-c", line], cwd=folder, stdout=subprocess.PIPE, encoding="utf-8"
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def serving(command, folder):
+    """On a free port, and not the reader's. Yields the address and the link."""
+    with in_background(command.line.replace("&", "--port 0"), folder) as process:
+        printed = [process.stdout.readline().strip() for _ in command.shown]
+        server, link = (line.split()[-1] for line in printed)
+        shown = [re.sub("=.*", "=...", line.replace(server, READERS_SERVER)) for line in printed]
+        assert shown == command.shown
+        yield server, link
+
+
 @pytest.fixture
 def _readers_shell(monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
@@ -77,24 +101,35 @@ def _readers_shell(monkeypatch):
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "ada@example.com")
 
 
-@pytest.mark.needs("git", "gcc", "g++")
+@pytest.mark.needs("git", "gcc", "g++", "bwrap")
 @pytest.mark.usefixtures("_readers_shell")
-def test_the_tutorial_goes_as_it_is_shown(tmp_path):
+def test_the_tutorial_goes_as_it_is_shown(tmp_path, monkeypatch):
     page = (ROOT / "docs/tutorial.md").read_text()
-    folder, statuses = tmp_path, []
-    for file_name, language, text in BLOCK.findall(page):
-        if language != "console":
-            (folder / file_name).write_text(text)
-            continue
-        for command in commands_in(text):
-            program, *arguments = command.line.split()
-            if program == "cd":
-                folder /= arguments[0]
-            else:
-                run_and_check(command, folder, tmp_path)
-            if program == "copyhunt":
-                statuses.append((arguments[0], command.status))
+    folder, statuses, server, link = tmp_path, [], READERS_SERVER, None
+    with ExitStack() as background:
+        for file_name, language, text in BLOCK.findall(page):
+            if language != "console":
+                (folder / file_name).write_text(text)
+                continue
+            for command in commands_in(text):
+                program, _, rest = command.line.partition(" ")
+                if program == "cd":
+                    folder /= rest
+                elif program == "export":
+                    name, _, value = rest.replace(READERS_SERVER, server).partition("=")
+                    expanded = subprocess.check_output(["bash", "-c", f"echo {value}"], text=True)
+                    monkeypatch.setenv(name, expanded.strip())
+                elif rest == "serve &":
+                    server, link = background.enter_context(serving(command, folder))
+                elif rest.endswith("&"):
+                    background.enter_context(in_background(command.line[:-1], folder))
+                else:
+                    run_and_check(command, folder, tmp_path)
+                    if called := re.match(r"(\S+=\S+ )?copyhunt (\w+)", command.line):
+                        statuses.append((called[2], command.status))
+        overview = httpx.get(link, follow_redirects=True).text
 
+    assert "Wrong value in standardize" in overview
     assert statuses == [
         ("record", 0),
         ("run", 1),
@@ -107,4 +142,7 @@ def test_the_tutorial_goes_as_it_is_shown(tmp_path):
         ("init", 0),
         ("run", 1),
         ("run", 0),
+        ("project", 0),
+        ("nightly", 1),
+        ("submit", 0),
     ]

@@ -4,10 +4,11 @@ import getpass
 import io
 import os
 import re
+import tempfile
 from pathlib import Path
 from urllib.parse import unquote
 
-from copyhunt.support.errors import InputError
+from copyhunt.support.errors import InputError, MachineError
 from copyhunt.support.text_files import read_text
 
 SETTINGS_FILE = "settings.env"
@@ -57,6 +58,15 @@ def private_folder(name: str) -> Path:
     path.mkdir(mode=0o700, exist_ok=True)
     if (status := path.stat()).st_mode & 0o077 and status.st_uid == os.getuid():
         path.chmod(0o700)
+    return path
+
+
+def temporary_folder() -> Path:
+    """It holds all of this user's jobs' temporary files, so a sandbox can hide them at once."""
+    path = Path(tempfile.gettempdir(), f"copyhunt-jobs-{os.getuid()}")
+    path.mkdir(mode=0o700, exist_ok=True)
+    if path.is_symlink() or path.stat().st_uid != os.getuid():
+        raise MachineError(f"{path} belongs to another user: remove it, or set TMPDIR")
     return path
 
 

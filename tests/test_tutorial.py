@@ -45,6 +45,7 @@ def commands_in(block):
 def comparable(line):
     """Without what differs from run to run."""
     line = re.sub(HASH, "HASH", line)
+    line = re.sub(r"run \d+", "RUN", line)
     line = re.sub(TIME_AND_SHARE, "TIME", line)
     line = re.sub(LONG_DECIMAL, "NUMBER", line)
     return " ".join(line.split())

@@ -1,5 +1,9 @@
 """Decides what a hunt asks next, and what it has found.
 
+It runs both ends afresh, and bisects. For a slowdown, each commit alternates with the good end
+until it clearly has more or less than half of it. A suspect is confirmed against its parent, and
+what it does not explain is hunted on both sides, which finds second causes and undoes wrong turns.
+
 A hunt has no state but its answers: each call works through them from the start, and stops at the
 first question that has none. Commits are numbered from 0, the good end. A package's releases are
 searched in the same way, and so is a fix, whose good end is the newer one.

@@ -1,4 +1,11 @@
-"""Finds the steps in a series of times. docs/timing.md explains the method.
+"""Finds the steps in the logarithms of a series of times.
+
+1. Kernel change-point detection proposes steps. Its RBF kernel is scaled to the noise between
+   neighbouring points, and its penalty for a step grows if that noise is autocorrelated.
+2. A proposal is kept if it passes a Wilcoxon rank-sum test, corrected for autocorrelation, and is
+   large enough both overall and between the points on either side.
+3. Each possible position gets a likelihood from the series' own noise, and the step moves to the
+   likeliest. It is kept only if it probably lies near there, which gradual drift does not.
 
 SciPy and ruptures are imported late: they are slow to load, and runners never get here.
 """

@@ -1,4 +1,9 @@
-"""Reduces a pair to the fewest axes, and picks its route through the kernel."""
+"""Reduces a pair to the fewest axes, and picks its route through the kernel.
+
+A dense pair is one run of memory on both sides, and moves as 16-byte vectors. A transposed one has
+different fastest axes, and passes through shared memory in tiles, or as whole planes if those are
+small. In a strided one each element's address is computed from its index.
+"""
 
 from dataclasses import dataclass
 from enum import IntEnum

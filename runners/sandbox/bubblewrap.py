@@ -8,11 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from copyhunt.home import cache_folder
+from copyhunt.home import cache_folder, temporary_folder
 from copyhunt.runners.sandbox.view import View, machine_view
 
 TEMPORARY = "/sandbox/tmp"  # on disk, and short enough for the path of a socket
-JOB_FOLDER_PREFIX = "copyhunt-job-"
 OWN_FAILURE = "bwrap: "  # how its own messages start
 
 _PROGRAM = "bwrap"
@@ -60,9 +59,8 @@ def confined(
 
 def looking_only(command: Sequence[str]) -> list[str]:
     """For a program that a project names. It can change nothing, and cannot be a project's own."""
-    written = (cache_folder(), *Path(tempfile.gettempdir()).glob(f"{JOB_FOLDER_PREFIX}*"))
     options = [*_ISOLATION, "--unshare-net", "--ro-bind", "/", "/", *_OWN_FILE_SYSTEMS]
-    for folder in filter(Path.is_dir, (Path("/run"), *written)):
+    for folder in filter(Path.is_dir, (Path("/run"), cache_folder(), temporary_folder())):
         options += ["--tmpfs", str(folder.resolve())]
     return [_PROGRAM, *options, "--chdir", "/", "--", *command]
 

@@ -12,11 +12,11 @@ from itertools import count
 from pathlib import Path
 
 import copyhunt
-from copyhunt.home import variables_without_secrets
+from copyhunt.home import temporary_folder, variables_without_secrets
 from copyhunt.runners.machine.devices import Device
 from copyhunt.runners.machine.supervisor import held_by_supervisors
 from copyhunt.runners.machine.toolchain import describe_machine
-from copyhunt.runners.sandbox.bubblewrap import JOB_FOLDER_PREFIX, Access, confined
+from copyhunt.runners.sandbox.bubblewrap import Access, confined
 from copyhunt.runners.sandbox.interpreters import Interpreter, describe_interpreter
 from copyhunt.runners.sandbox.variables import passed_variables
 from copyhunt.runners.sandbox.view import View, machine_view
@@ -58,7 +58,7 @@ class JobSpace(ExitStack):
         """One that is deleted at the end of the job."""
         with self._mutex:
             if self._root is None:
-                self._root = Path(tempfile.mkdtemp(prefix=JOB_FOLDER_PREFIX)).resolve()
+                self._root = Path(tempfile.mkdtemp(prefix="", dir=temporary_folder())).resolve()
                 self.callback(remove, self._root)
         path = self._root.joinpath(*names)
         path.mkdir(parents=True, exist_ok=True)

@@ -56,7 +56,11 @@ def test_a_renamed_benchmark_is_a_gap_that_the_caller_may_accept(repo, gate):
     repo.commit(config=BENCHMARK.replace('"a"', '"b"'), files=bench(("copy", 100, "ms")))
     result = gate(3)
     assert result["gaps"][0] == "the head did not run what the base did: bench/a, bench/a/copy"
-    for text in ("copyhunt.toml changed: `benchmarks`", "Added: `bench/b, ", "Dropped: `bench/a, "):
+    for text in (
+        "**copyhunt.toml changed:** `benchmarks`",
+        "Added: `bench/b, ",
+        "what the base did: bench/a, ",
+    ):
         assert text in result["comment"]
     assert "**Accepted:**" in gate(0, "--accept", "bench/a/*")["comment"]
 

@@ -68,7 +68,9 @@ def test_a_failure_that_comes_and_goes_is_shown_and_blames_no_one(repo, tmp_path
     assert result["new_findings"] == []
     comment = (tmp_path / "comment.md").read_text()
     assert "no commit is blamed: `test/unit/test_it::test_moody`" in comment
-    assert "flaky: test/unit/test_it::test_moody" in (tmp_path / "junit.xml").read_text()
+    assert (
+        "no commit is blamed: test/unit/test_it::test_moody" in (tmp_path / "junit.xml").read_text()
+    )
 
 
 @pytest.mark.slow

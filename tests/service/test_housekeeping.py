@@ -80,7 +80,8 @@ def test_removing_a_project_leaves_no_row_of_it(world, tmp_path, home):
 
     assert "--yes" in copyhunt("project", "remove", "mine").stderr
     copyhunt_json("project", "remove", "mine", "--yes")
-    assert row_counts(service) == before | {"projects": 1, "tokens": 5, "runners": 1}
+    left = {"projects": 1, "tokens": before["tokens"] + 1, "runners": 1}
+    assert row_counts(service) == before | left
     assert not [file for file in home.glob("copyhunt.db*") if b"Dummy secret" in file.read_bytes()]
     assert service.http.get("/", headers={"Authorization": f"Bearer {token}"}).status_code == 401
 
@@ -170,7 +171,7 @@ def test_a_year_of_nights_shrinks_by_half_and_tells_the_same_story(service, repo
     before, size = story(), (home / "copyhunt.db").stat().st_size
     evidence = service.get(f"/runs/{before[0]['alerts'][0]['run']}").json()
     copyhunt_json("prune", "--older-than", 30)
-    print(size, (home / "copyhunt.db").stat().st_size)
+    print("SIZES", size, (home / "copyhunt.db").stat().st_size)
     assert (home / "copyhunt.db").stat().st_size <= size / 2
     assert story() == before
     assert len(before[4]["series"][0]["points"]) == 365

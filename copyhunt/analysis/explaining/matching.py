@@ -1,4 +1,7 @@
-"""Finds which kernels of one side stand for which of the other."""
+"""Finds which kernels of one side stand for which of the other.
+
+They are paired by name, then by machine code, then by a like name. The rest replace one another.
+"""
 
 import re
 from collections.abc import Callable, Sequence

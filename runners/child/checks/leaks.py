@@ -1,4 +1,11 @@
-"""Shows whether memory grows with each call of a subject, and does not stop."""
+"""Shows whether memory grows with each call of a subject, and does not stop.
+
+Growth in a short screening is only a suspicion, since a cache also grows until it is full. Memory
+that gives back over half of what it took is such a cache too. A suspect whose calls take too long
+to tell is not checked. A leak from cudaMalloc shows in the heap, where the driver keeps its
+records. The GPU's used memory is watched too, so that a large leak is found before it runs out.
+Other processes move that measure, so it counts only if it stands still in pauses between calls.
+"""
 
 import ctypes
 import gc

@@ -1,5 +1,10 @@
 """Shows whether a subject's work is ordered against the caller's current stream.
 
+In the first test the current stream is blocked, and writes the inputs only after the call has
+returned, so work that did not wait for it reads stale ones. In the second a kernel fills the GPU
+while a copy engine reads the outputs, so kernels that the stream does not wait for have not run.
+A fault counts only if it shows several times in a row, between calls that give the right values.
+
 Neither test is a race. Each keeps one party from running until the other has had its turn, and
 lets go after a limit, so a subject that waits for the stream or the device is only delayed.
 """

@@ -43,21 +43,27 @@ def generate_cases(declaration: Declaration, suite: str, seed: int, *, on_gpu: b
     cases: dict[str, OperatorCase] = {}
     too_large: dict[str, OperatorCase] = {}
     for family, variants in families.items():
-        for label, variant in variants:
-            variant = settled(declaration, variant)
-            name = _name(declaration, family, label, variant)
-            is_sampled = stable_hash(name) % effort.one_in == 0 or family in _IN_EVERY_SUITE
-            if is_sampled and is_valid(declaration, variant):
-                case = replace(
-                    build(declaration, variant, name), group=family, timed=family == "time"
-                )
-                fits = family in _ASKED_FOR or make.is_within_limit(variant)
-                (cases if fits else too_large)[name] = case
+        every = ((label, settled(declaration, variant)) for label, variant in variants)
+        named = {_name(declaration, family, label, variant): variant for label, variant in every}
+        valid = {name: each for name, each in named.items() if is_valid(declaration, each)}
+        fitting = [n for n in valid if family in _ASKED_FOR or make.is_within_limit(valid[n])]
+        for name in _sample(
+            list(valid), fitting, 1 if family in _IN_EVERY_SUITE else effort.one_in
+        ):
+            case = build(declaration, valid[name], name)
+            case = replace(case, group=family, timed=family == "time")
+            (cases if name in fitting else too_large)[name] = case
     first_timed = next((case for case in cases.values() if case.timed), None)
     if first_timed and suite != "smoke":
         name = f"{declaration.name}/time/new"
         cases[name] = replace(first_timed, name=name, call="new")
     return SuiteCases(list(cases.values()), list(too_large.values()))
+
+
+def _sample(names: list[str], fitting: list[str], one_in: int) -> list[str]:
+    """It must not leave a family with only cases that are too large, if some others fit."""
+    chosen = [name for name in names if stable_hash(name) % one_in == 0]
+    return chosen + fitting[:1] if chosen and set(chosen).isdisjoint(fitting) else chosen
 
 
 def _name(declaration: Declaration, family: str, label: str, variant: Variant) -> str:

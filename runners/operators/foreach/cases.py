@@ -1,6 +1,7 @@
 """The cases of each overload. They are few, since there are some 150 overloads.
 
-What costs most, and tests only the code that overloads share, is left to their leaders.
+What costs most, and tests only the code that overloads share, is left to their leaders. A leader is
+the first, by name, of the overloads that take the same kinds of arguments.
 """
 
 import zlib

@@ -1,4 +1,9 @@
-"""Tells the family's faults apart by what it takes to show them, and not by their operators."""
+"""Tells the family's faults apart by what it takes to show them, and not by their operators.
+
+A wrong value is known by what its smallest case needs, such as a long list or an empty tensor. If
+it needs nothing that shared code looks at, it is the operation's own, unless its leader shows it
+too. Errors are known by their messages. Two faults that need just the same are one finding.
+"""
 
 from collections.abc import Iterator
 from functools import lru_cache

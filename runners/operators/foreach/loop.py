@@ -1,4 +1,8 @@
-"""The reference: the single-tensor operation at each position of the lists, on copies."""
+"""The reference: the single-tensor operation at each position of the lists, on copies.
+
+Where the loop gives NaN or an infinity the list form must too, and any NaN will do for either. A
+complex result that is not finite is not judged, and neither is a NaN that comes of infinite inputs.
+"""
 
 from functools import cached_property
 from typing import Any

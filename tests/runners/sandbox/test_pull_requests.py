@@ -135,9 +135,10 @@ def test_what_a_branch_caches_is_not_there_for_the_next_commit(service, repo):
             mark.parent.mkdir(parents=True, exist_ok=True)
             mark.touch()
     """
-    numbers = [submit_branch(service, repo, {"check.py": script}) for _ in range(2)]
-    drain(service)
-    assert ["found 0" in log_of(service, number) for number in numbers] == [True, True]
+    for _ in range(2):
+        number = submit_branch(service, repo, {"check.py": script})
+        drain(service)
+        assert "found 0" in log_of(service, number)
 
 
 @pytest.fixture

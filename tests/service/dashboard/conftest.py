@@ -34,6 +34,11 @@ def page(browser, service):
 
 
 @pytest.fixture
+def _public_reads(monkeypatch):
+    monkeypatch.setenv("COPYHUNT_PUBLIC_READS", "1")
+
+
+@pytest.fixture
 def signed_in(page, service):
     page.goto(f"/sign-in?token={service.tokens['submit']}")
     return page

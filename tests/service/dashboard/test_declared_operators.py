@@ -84,7 +84,7 @@ def test_a_fault_in_one_of_16_commits_goes_from_the_night_to_its_page(service, r
 
     comparison = service.get("/compare", project="mine", base=commits[0] + "~", head="main").json()
     comment = markdown([comparison], service.url)
-    assert "**New:** Wrong value in `row_sums`, " in comment
+    assert "**New:** `Wrong value in row_sums, " in comment
     assert "`x (in): float32[1, 49]; weight (in): float32[49]; scale (in): 0.5; note" in comment
     suite = ElementTree.fromstring(junit([comparison]))[0]
     assert suite.find("properties/property").get("name") == "row_sums"

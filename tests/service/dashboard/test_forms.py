@@ -31,10 +31,10 @@ def test_going_back_and_submitting_again_takes_the_new_commit(service, repo, sig
     assert queued(service, "revision") == [old, new, new]
 
 
+@pytest.mark.usefixtures("_public_reads")
 @pytest.mark.parametrize("control", ["Sign in to start the hunt", "Sign in"])
 def test_signing_in_keeps_what_was_typed(service, page, control):
     typed = {"Good revision": "v1 & é", "Cases": "cast/*\ntime/*", "Most probes": "7"}
-    service.settings.public_reads = True
     page.context.clear_cookies()
     page.goto("/submit")
     for label, text in typed.items():

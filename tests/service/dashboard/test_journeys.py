@@ -31,7 +31,7 @@ def test_from_the_overview_to_the_faulty_line(service, repo, page):
     assert page.locator("mark").get_attribute("data-line") == "41"
     assert page.locator("mark").inner_text() == f"  faulty {MARKUP}"
     expect(
-        page.get_by_label("The read begins 2 bytes past the end of a buffer of 8")
+        page.get_by_role("img", name="first bad byte begins 2 bytes past the end of a buffer of 8")
     ).to_be_visible()
     page.get_by_role("button", name="Copy").click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
@@ -79,7 +79,7 @@ def test_comparing_two_revisions(world, page):
     page.get_by_role("textbox", name="Head").fill("main")
     page.keyboard.press("Enter")
     page.wait_for_url("**/compare?*base=v1*")
-    assert page.locator("h1").inner_text() == "1 new finding, 1 fixed, 1 case slower"
+    assert page.locator("h1").inner_text() == "1 new finding, 1 finding fixed, 1 case slower"
     assert texts(page.locator("td.case, td.verdict")) == [
         "time/two",
         "▲ slower",
@@ -96,9 +96,11 @@ def test_comparing_two_revisions(world, page):
 
 
 @pytest.mark.needs("g++")
+@pytest.mark.usefixtures("_public_reads")
 def test_submitting_a_run_and_watching_a_real_runner_finish_it(service, repo, page, monkeypatch):
     repo.commit_native(OVER_READING)
     repo.commit(config=NATIVE_CONFIG + FEW_CASES.splitlines()[-1])
+    page.context.clear_cookies()
     page.goto("/submit")
     page.get_by_text("Sign in to queue the run").click()
     check_accessibility(page)

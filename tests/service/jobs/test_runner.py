@@ -86,9 +86,10 @@ def test_a_runner_that_is_stopped_leaves_no_process_behind(service, repo, home, 
 
 
 @pytest.mark.slow
-def test_a_runner_that_cannot_work_says_why(service):
+def test_a_runner_that_cannot_work_says_why(service, tmp_path):
     arguments = ("runner", "--server", service.url, "--once")
-    results = [copyhunt(*arguments), copyhunt(*arguments, env=runner_env(service, "read"))]
+    elsewhere = os.environ | {"COPYHUNT_HOME": str(tmp_path / "elsewhere")}
+    results = [copyhunt(*arguments, env=env) for env in (elsewhere, runner_env(service, "read"))]
     service.process.terminate()
     service.process.join()
     results.append(copyhunt(*arguments, env=runner_env(service)))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from ast import literal_eval
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from math import isfinite, prod
@@ -75,6 +76,11 @@ class RecordedArgument:
             raise ValueError(
                 "an argument has a Python name, and is a list if it has several arrays"
             )
+        if self.type == "literal":
+            try:
+                literal_eval(str(self.constant))
+            except (SyntaxError, TypeError, ValueError):
+                raise ValueError(f"{self.name} is not a Python literal") from None
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ Role = Literal["in", "out", "inout", "workspace"]
 Scalar = bool | int | float | str
 Constant = Scalar | tuple[Scalar, ...] | None
 # What a constant stands for, if plain data cannot be that. A dtype or a NaN is given by its name.
-ConstantType = Literal["dtype", "float", "list"]
+ConstantType = Literal["dtype", "float", "literal"]
 
 
 class CaseTable(NamedTuple):

@@ -128,6 +128,22 @@ def test_a_recording_is_small_and_stays_as_it_is(repo):
     assert recorded_files(repo) == first
 
 
+def test_nested_constants_come_back_as_they_were(repo):
+    library = """
+        def clip(x, ranges, options):
+            assert (ranges, options) == ([(0, 1.5), (None, 2)], {"axes": [0]})
+            return x.clip(*ranges[0])
+    """
+    script = """
+        import numpy as np, lib
+        lib.clip(np.arange(9.0), [(0, np.float32(1.5)), (None, 2)], {"axes": [0]})
+    """
+    assert [each["name"] for each in record(repo, library, script)["operators"]] == ["clip"]
+    run = json.loads(copyhunt("run", *VALUES, "--json", cwd=repo.path).stdout)
+    assert run["findings"] == []
+    assert run["operators"][0]["refused"] == 0
+
+
 def test_a_command_that_calls_nothing_writes_nothing(repo):
     repo.commit(files={"lib.py": SUMS})
     answer = copyhunt("record", "--module", "lib", "--", sys.executable, "-c", "", cwd=repo.path)

@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from ast import literal_eval
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -82,8 +83,8 @@ def with_constants(
     """With the constants that `inputs` has replaced, and the library's dtypes for their names."""
     completed = []
     for argument, value in zip(case.arguments, arguments, strict=True):
-        if argument.type in ("float", "list"):
-            value = float(value) if argument.type == "float" else list(value)
+        if argument.type in ("float", "literal"):
+            value = float(value) if argument.type == "float" else literal_eval(value)
         elif argument.type == "dtype":
             name = "float64" if inputs.is_wide and value in _WIDENED else value
             value = getattr(sys.modules["torch"], name) if library == "torch" else numpy_dtype(name)

@@ -1,5 +1,6 @@
 """A case's arguments, wanted results and bounds as Python source, for a stand-alone script."""
 
+from ast import literal_eval
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -89,8 +90,10 @@ def argument_sources(case: OperatorCase, subject: ScriptSubject, key: str) -> di
     layout, sources = Layout(case), {}
     views = [_view(layout, index) for index in range(len(layout.arrays))]
     for argument, value in zip(case.arguments, case.bind(views), strict=True):
-        if argument.type in ("float", "list"):
-            source = f"{argument.type}({value!r})"
+        if argument.type == "float":
+            source = f"float({value!r})"
+        elif argument.type == "literal":
+            source = repr(literal_eval(str(value)))
         elif argument.type == "dtype":
             source = f"torch.{value}" if subject.library == "torch" else f'np.dtype("{value}")'
         else:

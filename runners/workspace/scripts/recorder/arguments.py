@@ -121,15 +121,27 @@ def _constant(value: Any) -> dict[str, Any]:
         return {"constant": str(value), "type": "float"}
     if _is_scalar(value):
         return {"constant": value}
-    if (
-        isinstance(value, list | tuple)
-        and len(value) <= _MOST_ITEMS
-        and all(map(_is_scalar, value))
-    ):
-        return {"constant": list(value)} | ({"type": "list"} if isinstance(value, list) else {})
+    if isinstance(value, list | tuple | dict) and len(leaves(value)) <= _MOST_ITEMS:
+        literal = _literal(value)
+        if isinstance(literal, tuple) and all(map(_is_scalar, literal)):
+            return {"constant": list(literal)}
+        return {"constant": repr(literal), "type": "literal"}
     if name := _name_as_dtype(value):
         return {"constant": name, "type": "dtype"}
     raise UnrecordableError(f"it takes a {type(value).__name__}")
+
+
+def _literal(value: Any) -> Any:
+    """The same value in built-in types alone, so that `ast.literal_eval` reads its repr."""
+    if isinstance(value, getattr(sys.modules.get("numpy"), "generic", ())):
+        value = cast(Any, value).item()
+    if type(value) is dict:
+        return {_literal(key): _literal(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return (list if isinstance(value, list) else tuple)(map(_literal, value))
+    if value is None or _is_scalar(value):
+        return value
+    raise UnrecordableError(f"it takes a list or dictionary that holds a {type(value).__name__}")
 
 
 def _is_scalar(value: Any) -> bool:

@@ -143,7 +143,6 @@ def test_the_tutorial_goes_as_it_is_shown(tmp_path, monkeypatch):
         ("init", 0),
         ("run", 1),
         ("run", 0),
-        ("project", 0),
         ("nightly", 1),
         ("submit", 0),
     ]

@@ -96,6 +96,7 @@ def history_page(
         shown,
         case=case,
         metric=metric,
+        has_device_times=any(point.summary.device for point in points),
         limit=limit,
         package_changes={
             series.points[index].run.id: changes

@@ -86,6 +86,18 @@ def test_a_local_hunt_names_an_over_read_and_goes_on_after_a_kill(repo):
     assert [probe["purpose"] for probe in result["probes"]].count("survey") == 2
 
 
+@pytest.mark.slow
+def test_a_hunt_has_no_doubt_about_checks_that_its_fault_or_its_options_left_out(repo):
+    good = repo.commit(python=CORRECT, config=CONFIG)
+    innocent = repo.commit()
+    culprit = repo.commit(python="def foreach_copy(dsts, srcs):\n    pass\n")
+    options = ("--repo", repo.path, "--case", "length/1/float32>float32", "--rounds", "0")
+    hunt = copyhunt_json("hunt", good, "main", *options, status=1)
+    assert (hunt["commits"], hunt["reason"]) == ([culprit], None)
+    hunt = copyhunt_json("hunt", good, innocent, *options, "--check", "values")
+    assert hunt["status"] == "no_change"
+
+
 @pytest.mark.needs("g++")
 @pytest.mark.alone
 def test_a_local_hunt_names_a_slowdown_or_nothing(repo):

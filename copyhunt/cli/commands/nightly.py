@@ -100,7 +100,7 @@ def nightly(
             digest = retry_while_away(partial(api.post, "/nights/end", {"host": host}))
             digest["finished"] = is_done
     reused = {run["id"] for run in queued if run["status"] == "done"}
-    answer(digest, "\n".join(_lines(digest, reused)), as_json=as_json)
+    answer(digest, "\n".join(digest_lines(digest, reused)), as_json=as_json)
     raise typer.Exit(_exit_for(digest))
 
 
@@ -124,7 +124,7 @@ def _service(server: str | None, deadline: float) -> Iterator[tuple[str, str]]:
             yield address
 
 
-def _lines(digest: Document, reused: set[int]) -> Iterator[str]:
+def digest_lines(digest: Document, reused: set[int]) -> Iterator[str]:
     for run in digest["runs"]:
         where = f"{run['project']} {run['revision'][:10]} on {run['requested_target']}"
         if run["id"] in reused:  # it says nothing of what was installed since

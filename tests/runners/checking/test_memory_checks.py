@@ -48,6 +48,14 @@ def test_an_over_read_that_gives_right_values_is_followed_from_its_commit_to_its
     assert compare_reports(faulty, clean).findings.fixed == [finding]
 
 
+def test_a_read_that_straddles_the_end_is_placed_where_it_starts(repo):
+    wide = "(float)*(const double *)(src + i)"
+    repo.commit_native(GUARDED.replace("i < count ? src[i] : 0", f"i < count ? {wide} : 0"))
+    report = repo.run(("length/1/float32>float32",), checks=("values", "asan"))
+    [place] = [each.place for each in report.findings if each.kind == "illegal_access"]
+    assert (place.start, place.offset, place.buffer_size) == (0, 4, 4)
+
+
 def test_one_fault_does_not_hide_another(repo):
     repo.commit_native(OVER_READING.replace("  }\n", "  }\n  if (count == 4) dst[-1] = 0;\n"))
     found = {(f.access, f.line, f.detector) for f in repo.run().findings}

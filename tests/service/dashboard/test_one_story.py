@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.made_up_reports import as_a_runner_sends
+from copyhunt.cli.commands.nightly import digest_lines
 from copyhunt.model.report import Place, Report
 from copyhunt.service.jobs.uploads import store_upload
 from tests.service.dashboard.looking import csv_rows, figures_in, texts
@@ -89,7 +90,7 @@ def test_a_rate_keeps_its_history_in_a_larger_unit_and_falls_when_it_falls(servi
     for address in ("/history?case=copy", "/cases"):
         page.goto(address)
         assert "Value" in texts(page.locator("th"))
-        assert "Time" not in texts(page.locator("th"))
+        assert not {"Time", "Call time"} & set(texts(page.locator("th")))
     page.goto("/compare?base=main~8&head=main")
     expect(page.locator("h1")).to_have_text("1 case perhaps slower")
     expect(page.get_by_text("Hunt through them")).to_have_count(0)
@@ -135,7 +136,9 @@ def test_the_commit_inside_a_merge_is_named_and_can_be_searched_for(world, page)
     assert texts(page.locator("#alerts .blamed")) == [f"{culprit[:10]} wörk 1"]
     [row] = csv_rows(world.service, "/alerts?project=mine")
     assert (row["commits"], row["brought_in_by"]) == (culprit, merged)
-    assert world.alerts("culprits") == [([culprit],)]
+    [alert] = world.service.get("/alerts").json()["alerts"]
+    digest = {"runs": [], "alerts": [alert | {"new": True}], "finished": True}
+    assert next(digest_lines(digest, set())).endswith(f"(from {culprit[:10]})")
     for path in ("/alerts", "/hunts"):
         for words in (culprit[:10], merged[:10], "WÖRK 1", "Merge wörk", "illegal read", "nothing"):
             page.goto(f"{path}?search={words}")

@@ -19,7 +19,8 @@ from copyhunt.support.text_files import read_text
 _CONTEXT_LINES = 12
 _MAX_FILE_BYTES = 16 << 20
 _MAX_DIGESTED_FILES, _MAX_DIGESTED_LINES = 50, 20_000
-_NOT_THE_SUBJECTS = ("site-packages", "dist-packages", ".git")
+_INSTALLED = ("site-packages", "dist-packages")
+_STATE = ".git"  # with the caches, where a subject may compile copies of its files
 
 
 class Sources:
@@ -72,7 +73,7 @@ class Sources:
 
     def files(self) -> Iterator[Path]:
         for folder, subfolders, names in os.walk(self._root) if self._root else ():
-            subfolders[:] = sorted(set(subfolders).difference(_NOT_THE_SUBJECTS))
+            subfolders[:] = sorted(set(subfolders).difference(_INSTALLED, [_STATE]))
             yield from (Path(folder, name) for name in names)
 
     def _excerpt(self, frame: Frame) -> Excerpt | None:
@@ -116,9 +117,10 @@ class Sources:
         return replace(frame, file=str(self._find(path) or Path("/", path)))
 
     def _find(self, path: Path) -> Path | None:
-        if self._root is None or not set(path.parts).isdisjoint(_NOT_THE_SUBJECTS):
+        if self._root is None or not set(path.parts).isdisjoint(_INSTALLED):
             return None
-        if (full := self._root / path).is_relative_to(self._root) and os.path.isfile(full):
+        full = self._root / path
+        if full.is_relative_to(self._root) and _STATE not in path.parts and os.path.isfile(full):
             return full.relative_to(self._root)
         if path.suffix == ".py" or path.is_relative_to("/usr"):
             return None

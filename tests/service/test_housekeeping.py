@@ -171,7 +171,6 @@ def test_a_year_of_nights_shrinks_by_half_and_tells_the_same_story(service, repo
     before, size = story(), (home / "copyhunt.db").stat().st_size
     evidence = service.get(f"/runs/{before[0]['alerts'][0]['run']}").json()
     copyhunt_json("prune", "--older-than", 30)
-    print("SIZES", size, (home / "copyhunt.db").stat().st_size)
     assert (home / "copyhunt.db").stat().st_size <= size / 2
     assert story() == before
     assert len(before[4]["series"][0]["points"]) == 365

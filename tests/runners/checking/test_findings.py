@@ -214,7 +214,8 @@ def test_every_plant_still_applies_to_the_kernel(tmp_path):
     ],
 )
 @pytest.mark.slow
-def test_faults_planted_in_our_own_kernel_are_caught(name, suite, cases):
+def test_faults_planted_in_our_own_kernel_are_caught(name, suite, cases, monkeypatch):
+    monkeypatch.delenv("COPYHUNT_KERNEL_CACHE", raising=False)  # so it compiles inside the checkout
     [plant] = (plant for plant in PLANTS if plant.name == name)
     caught, summary = try_plant(plant, suite, HOST_DEVICE, narrow=True, cases=(cases,))
     assert caught, summary

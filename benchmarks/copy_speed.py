@@ -235,9 +235,10 @@ def print_tables(rows: list[Row]) -> None:
 
     print("Device time, microseconds")
     table(
-        ["Workload", "Pairs", "Limit", "Plan", "Plan / limit", *PEERS],
+        ["Workload", "Pairs", "Limit", "Plan", "Plan / limit", "Call / limit", *PEERS],
         [
-            [row["workload"], row["pairs"], t["limit"], t["plan"], f"{t['plan'] / t['limit']:.2f}"]
+            [row["workload"], row["pairs"], t["limit"], t["plan"]]
+            + [f"{t[ours] / t['limit']:.2f}" for ours in ("plan", "call")]
             + [t.get(peer, "-") for peer in PEERS]
             for row in rows
             for t in [row["device"]]

@@ -113,13 +113,14 @@ def foreach_copy(
 def _copy(dsts: list[Any], srcs: list[Any], arch: int) -> None:
     library = library_of(dsts[0])
     native = None if library == "torch" and is_intercepted_in_python() else native_for(library)
-    left_over = native.copy_once(dsts, srcs, arch) if native else (0, 0, None)
+    left_over = native.copy_once(dsts, srcs, arch) if native else (0, 0)
     if left_over is None:
         return
-    launched, status, signature = left_over
+    launched, status = left_over
     check(status)
-    key: object = (library, launched, signature, arch) if signature else None
-    # Native code gives a signature only to plain arrays, and launches only dtypes that we know.
+    signature, are_fit = native.describe(dsts, srcs) if native else (None, False)
+    key: object = (library, launched, signature, arch) if are_fit else None
+    # Only plain arrays are fit, and native code launches only dtypes that we know.
     is_known_fit = launched or _recall(key)
     if is_known_fit or not _leave_to_torch(dsts, srcs):
         if key is None and (signature_in_python := signature_of(dsts + srcs)):

@@ -15,9 +15,10 @@ from ..planning.table import Table
 from ..planning.variant import Variant, kernel_files
 from .cuda_driver import on_device, preparing, primary_context
 from .cuda_memory import DeviceMemory
-from .nvrtc import choose_compiler
+from .nvrtc import Nvrtc, choose_compiler
 
 _FIRST_COPIES_BYTES = 512  # sizeof(FirstCopies) in csrc/foreach_copy.cu
+_FIRST_WITH_LARGE_ARGUMENTS = (12, 1)
 
 # Never unloaded, even if two threads loaded the same one, as launches hold only handles.
 _modules: list[object] = []
@@ -101,17 +102,28 @@ class CudaBackend:
 
 @cache
 def load_kernel(
-    variant: Variant, device: int, arch: int, *, table_in_arguments: bool = False
+    variant: Variant, device: int, arch: int, *, argument_slots: int = 0
 ) -> tuple[int, int]:
     """The kernel's handle and its context. `arch` is such as 70, or 0 for the GPU's own."""
-    cuda = load_cupy().cuda
-    gpu = int(cuda.Device(device).compute_capability)
-    driver = divmod(cuda.runtime.driverGetVersion() // 10, 100)  # 12040 is 12.4
-    compiler, target = choose_compiler(gpu, arch or gpu, driver)
-    source = variant.source(table_in_arguments=table_in_arguments)
-    code = compiler.build(source, kernel_files(), target)
+    compiler, target = _compiler_for(device, arch)
+    code = compiler.build(variant.source(argument_slots=argument_slots), kernel_files(), target)
     with preparing(device):
-        module = cuda.Module()
+        module = load_cupy().cuda.Module()
         module.load_file(str(code))
         _modules.append(module)
         return module.get_function("foreach_copy").ptr, primary_context(device)
+
+
+def takes_large_arguments(device: int, arch: int) -> bool:
+    """Whether a kernel may have 32 KB of them, and not just 4."""
+    compiler, _ = _compiler_for(device, arch)
+    return min(compiler.version, _driver_version()) >= _FIRST_WITH_LARGE_ARGUMENTS
+
+
+def _compiler_for(device: int, arch: int) -> tuple[Nvrtc, str]:
+    gpu = int(load_cupy().cuda.Device(device).compute_capability)
+    return choose_compiler(gpu, arch or gpu, _driver_version())
+
+
+def _driver_version() -> tuple[int, int]:
+    return divmod(int(load_cupy().cuda.runtime.driverGetVersion()) // 10, 100)  # 12040 is 12.4

@@ -2,7 +2,7 @@
 //   SPECIALISED_BODIES(X)  X(number, route, source type, destination type) for each fixed cast
 //   GENERAL_BODIES         1 if some copy needs the run-time dtype switch
 //   RESIDENT_BLOCKS        blocks that must fit on one multiprocessor, which caps the registers
-//   TABLE_IN_ARGUMENTS     1 for a one-shot call's GPU kernel, and 0 for a plan's
+//   ARGUMENT_SLOTS         the size of the table of a one-shot call's GPU kernel, or 0 for a plan's
 #include "dense.cuh"
 #include "planes.cuh"
 #include "strided.cuh"
@@ -43,11 +43,14 @@ DEVICE void run_block(const Copy copy, const Axis* all_axes, u32 block) {
   }
 }
 
-// A binary search for the last copy that starts at or before the block.
-DEVICE const Copy& copy_of_block(const ArgumentTable& table, u32 block) {
-  u32 first = 0;
+// A binary search for the last copy that starts at or before the block. Each step may wait for
+// memory, so it starts from narrow bounds: copies of equal sizes need no step.
+template <u32 SLOTS>
+DEVICE const Copy& copy_of_block(const ArgumentTable<SLOTS>& table, u32 block) {
+  u32 first = block / table.most_blocks;
+  const u32 end = smaller(table.copy_count, block / table.fewest_blocks + 1);
   NO_UNROLL
-  for (u32 count = table.copy_count; count > 1; count -= count / 2)
+  for (u32 count = end - first; count > 1; count -= count / 2)
     if (table.copies[first + count / 2].first_block <= block) first += count / 2;
   return table.copies[first];
 }
@@ -58,7 +61,7 @@ extern "C" void foreach_copy(const Copy* copies, const Axis* axes, u64 blocks) {
   for (u32 block = 0; block < blocks; ++block) run_block(copies[block], axes, block);
 }
 
-extern "C" void foreach_copy_once(const ArgumentTable* table, u32 blocks) {
+extern "C" void foreach_copy_once(const LargestTable* table, u32 blocks) {
   for (u32 block = 0; block < blocks; ++block) run_block(copy_of_block(*table, block), table->axes, block);
 }
 
@@ -67,10 +70,10 @@ extern "C" void foreach_copy_once(const ArgumentTable* table, u32 blocks) {
 // The tighter caps were tuned on Hopper. Code for other GPUs needs more registers.
 constexpr u32 MIN_BLOCKS = __CUDA_ARCH__ == 900 || RESIDENT_BLOCKS < 4 ? RESIDENT_BLOCKS : 4;
 
-#if TABLE_IN_ARGUMENTS
+#if ARGUMENT_SLOTS
 
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
-foreach_copy(const __grid_constant__ ArgumentTable table) {
+foreach_copy(const __grid_constant__ ArgumentTable<ARGUMENT_SLOTS> table) {
   run_block(copy_of_block(table, blockIdx.x), table.axes, blockIdx.x);
 }
 

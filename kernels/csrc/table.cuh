@@ -43,14 +43,19 @@ DEVICE u32 divide(u32 index, const Axis& axis) {
 }
 
 // The table of a one-shot launch, which travels as the kernel's argument and so needs no upload.
-// A V100, and any GPU before CUDA 12.1, takes at most 4 KB of arguments.
+// A kernel takes only as many slots as it was compiled for.
+template <u32 SLOTS>
 struct ArgumentTable {
-  static constexpr u32 SLOTS = 127;
   u32 copy_count;
+  u32 fewest_blocks, most_blocks;  // that one copy has
   union {  // the copies fill it from the start, and their axes from the end
     Copy copies[SLOTS];
     Axis axes[SLOTS];
   };
 };
 
-static_assert(sizeof(ArgumentTable) <= 4096, "a V100 could not launch it");
+constexpr u32 MOST_SLOTS = 1023;
+using LargestTable = ArgumentTable<MOST_SLOTS>;
+
+static_assert(sizeof(ArgumentTable<127>) <= 4096, "a kernel takes no more before CUDA 12.1");
+static_assert(sizeof(LargestTable) <= 32764, "no kernel takes more");

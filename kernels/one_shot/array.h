@@ -1,4 +1,4 @@
-// An array as a reader gives it. Each array library has a reader, which defines the three
+// An array as a reader gives it. Each array library has a reader, which defines the
 // functions below.
 #pragma once
 #include <stdint.h>
@@ -22,6 +22,11 @@ struct Array {
 
 // False if it is not plain strided memory.
 static bool read_array(PyObject* object, Array& array);
+
+// What read_array would wait for in a list that is too long for the cache: the array's own record,
+// and that of its memory, to which the first may lead.
+static const void* array_record(PyObject* object);
+static const void* memory_record(PyObject* object);
 
 // Whether something expects to see this thread's operations.
 static bool is_intercepted();

@@ -14,7 +14,7 @@ from ..planning.variant import kernel_files
 
 _FOLDER = Path(__file__).parent
 # With their symbols visible, the builds for two array libraries would share one cache of recipes.
-_FLAGS = ("-O2", "-DNDEBUG", "-fexceptions", "-fvisibility=hidden")
+_FLAGS = ("-O2", "-DNDEBUG", "-fexceptions", "-fvisibility=hidden", "-fno-plt")
 _WORD_BYTES = 8
 
 

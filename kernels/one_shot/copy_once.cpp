@@ -4,24 +4,20 @@
 static Library library;
 
 // Takes the two lists and the architecture's number. Returns None if every pair was launched, and
-// otherwise how many were, the driver's status, and the list's signature. A list that is not fit
-// for our kernel has None for its signature.
+// otherwise how many were, and the driver's status.
 static PyObject* copy_once(PyObject*, PyObject* const* arguments, intptr_t) try {
   PyObject *dsts = arguments[0], *srcs = arguments[1], *arch = arguments[2];
   const List list(dsts, srcs, library);
-  if (!list.is_fit) return Py_BuildValue("iis", 0, 0, nullptr);
-  const auto [launched, status] = list.is_for_planner ? Outcome{0} : launch_list(list, library, arch);
+  const auto [launched, status] = list.is_ready ? launch_list(list, library, arch) : Outcome{0};
   for (u32 i = 0; i < launched; ++i) mark_written(PyList_GetItem(dsts, i));
-  if (launched == list.length) return Py_BuildValue("");
-  const std::string_view signature = bytes_of(list.signature.data(), list.signature.size());
-  return Py_BuildValue("iiN", launched, status, PyBytes_FromStringAndSize(signature.data(), signature.size()));
+  return launched == list.length ? Py_BuildValue("") : Py_BuildValue("ii", launched, status);
 } catch (const PythonError&) {
   return nullptr;
 } catch (const std::bad_alloc&) {
   return PyErr_NoMemory();
 }
 
-// Takes a plan's destinations and sources. Returns a signature of their addresses and layouts, or
+// Takes destinations and sources. Returns a signature of their addresses and layouts, or
 // None if one is not plain, and whether our kernel may copy them now.
 static PyObject* describe(PyObject*, PyObject* const* arguments, intptr_t) try {
   Reader reader{library};
@@ -41,7 +37,7 @@ static PyObject* describe(PyObject*, PyObject* const* arguments, intptr_t) try {
       }
     }
   }
-  const std::string_view signature = bytes_of(words.data(), words.size());
+  const std::string_view signature = bytes_of(words);
   return Py_BuildValue("Ni", PyBytes_FromStringAndSize(signature.data(), signature.size()), is_fit);
 } catch (const std::bad_alloc&) {
   return PyErr_NoMemory();

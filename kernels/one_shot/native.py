@@ -19,7 +19,7 @@ from .recipes import recipe_for
 class Native(NamedTuple):
     """The functions of copy_once.cpp, which says what they take and return."""
 
-    copy_once: Callable[[list[Any], list[Any], int], tuple[int, int, bytes | None] | None]
+    copy_once: Callable[[list[Any], list[Any], int], tuple[int, int] | None]
     describe: Callable[[list[Any], list[Any]], tuple[bytes | None, int]]
 
 

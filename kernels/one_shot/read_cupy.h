@@ -32,6 +32,10 @@ static bool read_array(PyObject* object, Array& array) {
   return array.device != HOST || !array.address;
 }
 
+static const void* array_record(PyObject* object) { return field_of<Vector>(object, SHAPE_OFFSET).begin; }
+
+static const void* memory_record(PyObject* object) { return field_of<void*>(object, DATA_OFFSET); }
+
 static bool is_intercepted() { return false; }
 
 static void mark_written(PyObject*) {}

@@ -13,6 +13,7 @@
 #include "table.cuh"
 
 constexpr size_t MAX_RECIPES = 1 << 16;
+constexpr u32 READ_AHEAD = 16;  // pairs
 
 // What native.py gives for one array library.
 struct Library {
@@ -50,8 +51,8 @@ struct Recipe {
   std::vector<int64_t> layout;  // what it is found by
 };
 
-static std::string_view bytes_of(const int64_t* words, size_t count) {
-  return {(const char*)words, count * sizeof *words};
+static std::string_view bytes_of(const std::vector<int64_t>& words) {
+  return {(const char*)words.data(), words.size() * sizeof words[0]};
 }
 
 // Reads arrays of the library's plain classes.
@@ -66,6 +67,14 @@ struct Reader {
     }
     return read_array(object, array);
   }
+
+  // GCC would drop a call of it, as one that has no effect.
+  __attribute__((always_inline)) void prefetch(PyObject* arrays, u32 present) const {
+    PyObject *near = PyList_GetItem(arrays, present + READ_AHEAD / 2), *far = PyList_GetItem(arrays, present + READ_AHEAD);
+    if (near->type != known_class || far->type != known_class) return;
+    for (const int line : {0, 64, 128, 192}) __builtin_prefetch((const char*)array_record(far) + line);
+    for (const int line : {0, 64}) __builtin_prefetch((const char*)memory_record(near) + line);
+  }
 };
 
 class List {
@@ -74,39 +83,49 @@ class List {
   std::vector<Entry> entries;  // without the empty pairs
   std::vector<Axis> axes;
   std::vector<Work> work;
-  std::vector<int64_t> signature;  // equal only for lists with the same addresses and layouts
   int device = HOST;
-  bool is_fit = !is_intercepted();  // otherwise Python decides who copies it
-  bool is_for_planner = false;
+  bool is_ready = !is_intercepted();  // otherwise Python decides how it is copied
 
   List(PyObject* dsts, PyObject* srcs, const Library& library) : length(PyList_Size(dsts)), library(library), reader{library} {
+    entries.swap(spare_entries);
     entries.reserve(length);
-    signature.reserve(8 * length);
-    for (u32 i = 0; i < length && is_fit; ++i) add(PyList_GetItem(dsts, i), PyList_GetItem(srcs, i), i);
+    for (u32 i = 0; i < length && is_ready; ++i) {
+      if (i + READ_AHEAD < length) {
+        reader.prefetch(dsts, i);
+        reader.prefetch(srcs, i);
+      }
+      add(PyList_GetItem(dsts, i), PyList_GetItem(srcs, i), i);
+    }
+  }
+
+  ~List() {
+    entries.clear();
+    entries.swap(spare_entries);
   }
 
  private:
+  // For a long list, new memory would take longer to map than to fill.
+  static inline auto& spare_entries = *new std::vector<Entry>;
+
   const Library& library;
   Reader reader;
+  std::vector<int64_t> layout;  // all that the recipe of the present pair depends on
+  // Most pairs are like the one before them, and then need no search for their recipe.
+  const Recipe* latest_recipe = nullptr;
 
   void add(PyObject* dst_object, PyObject* src_object, u32 index) {
     Array dst, src;
-    is_fit = reader.read(dst_object, dst) && reader.read(src_object, src) && !dst.is_recorded && !dst.is_frozen &&
-             !src.is_recorded;
-    if (!is_fit) return;
-    const size_t layout_start = signature.size();
+    is_ready = reader.read(dst_object, dst) && reader.read(src_object, src) && !dst.is_recorded && !dst.is_frozen &&
+               !src.is_recorded;
+    if (!is_ready) return;
     const i64 flat_elements = describe_layout(dst, src);
-    if (!is_for_planner) {
-      const Recipe& recipe = recipe_for(layout_start, dst_object, src_object);
-      is_for_planner = recipe.is_for_planner;
-      if (!is_for_planner && recipe.head.blocks) add_entry(recipe, dst, src, flat_elements, index);
-    }
-    for (const i64 word : {flat_elements, (i64)dst.address, (i64)src.address, (i64)dst.device, (i64)src.device})
-      signature.push_back(word);
+    if (!latest_recipe || latest_recipe->layout != layout) latest_recipe = &recipe_for(dst_object, src_object);
+    is_ready = !latest_recipe->is_for_planner;
+    if (is_ready && latest_recipe->head.blocks) add_entry(*latest_recipe, dst, src, flat_elements, index);
   }
 
-  // Appends all that a recipe depends on to the signature. Contiguous pairs of equal shapes share
-  // one recipe for every length, and for those it returns the length. Otherwise it returns 0.
+  // Sets `layout`. Contiguous pairs of equal shapes share one recipe for every length, and for
+  // those it returns the length. Otherwise it returns 0.
   i64 describe_layout(const Array& dst, const Array& src) {
     const bool is_misplaced = ((u64)dst.address & (dst.itemsize - 1)) || ((u64)src.address & (src.itemsize - 1));
     bool is_flat = dst.is_contiguous && src.is_contiguous && dst.ndim == src.ndim && !is_misplaced;
@@ -116,27 +135,27 @@ class List {
       elements *= dst.shape[axis];
     }
     is_flat &= elements > 0 && elements < MAX_ELEMENTS;
-    for (const i64 word : {(i64)dst.meaning, (i64)src.meaning, (i64)(2 * is_flat + is_misplaced)}) signature.push_back(word);
+    layout = {dst.meaning, src.meaning, 2 * is_flat + is_misplaced};
     if (is_flat) return elements;
     for (const Array* array : {&dst, &src}) {
-      signature.push_back(2 * array->ndim + array->is_contiguous);
-      signature.insert(signature.end(), array->shape, array->shape + array->ndim);
-      if (!array->is_contiguous) signature.insert(signature.end(), array->strides, array->strides + array->ndim);
+      layout.push_back(2 * array->ndim + array->is_contiguous);
+      layout.insert(layout.end(), array->shape, array->shape + array->ndim);
+      if (!array->is_contiguous) layout.insert(layout.end(), array->strides, array->strides + array->ndim);
     }
     return 0;
   }
 
   // The result holds only until Python next runs, since another thread may then empty the cache.
-  const Recipe& recipe_for(size_t layout_start, PyObject* dst, PyObject* src) {
+  const Recipe& recipe_for(PyObject* dst, PyObject* src) {
     static auto& recipes = *new std::unordered_map<std::string_view, std::unique_ptr<Recipe>>;
-    const auto found = recipes.find(bytes_of(&signature[layout_start], signature.size() - layout_start));
+    const auto found = recipes.find(bytes_of(layout));
     if (found != recipes.end()) return *found->second;
 
     const Owned answer(PyObject_CallFunction(library.recipe_for, "OO", dst, src));
     const char* bytes = PyBytes_AsString(answer.object);
     const size_t size = PyBytes_Size(answer.object);
     auto recipe = std::make_unique<Recipe>();
-    recipe->layout.assign(signature.begin() + layout_start, signature.end());
+    recipe->layout = layout;
     recipe->is_for_planner = size == 0;
     if (size) {
       memcpy(&recipe->head, bytes, sizeof recipe->head);
@@ -144,13 +163,13 @@ class List {
       std::copy(bytes + sizeof recipe->head, bytes + size, (char*)recipe->axes.data());
     }
     if (recipes.size() >= MAX_RECIPES) recipes.clear();
-    const std::string_view key = bytes_of(recipe->layout.data(), recipe->layout.size());
+    const std::string_view key = bytes_of(recipe->layout);
     return *recipes.try_emplace(key, std::move(recipe)).first->second;
   }
 
   void add_entry(const Recipe& recipe, const Array& dst, const Array& src, i64 flat_elements, u32 index) {
     if (entries.empty()) device = dst.device;
-    is_for_planner = dst.device != device || src.device != device;
+    is_ready = dst.device == device && src.device == device;
     auto head = recipe.head;
     if (flat_elements) {
       head.copy.elements = flat_elements;

@@ -26,6 +26,10 @@ static bool read_array(PyObject* object, Array& array) {
   return true;
 }
 
+static const void* array_record(PyObject* object) { return ((NumpyArray*)object)->shape; }
+
+static const void* memory_record(PyObject* object) { return object; }
+
 static bool is_intercepted() { return false; }
 
 static void mark_written(PyObject*) {}

@@ -31,13 +31,17 @@ static bool read_array(PyObject* object, Array& array) {
   array.meaning = 4 * dtype + 2 * tensor->is_neg() + tensor->is_conj();
   array.itemsize = tensor->itemsize();
   array.is_contiguous = tensor->is_contiguous();
-  array.is_recorded = tensor->requires_grad() && c10::GradMode::is_enabled();
+  array.is_recorded = c10::GradMode::is_enabled() && tensor->requires_grad();  // the second is slow
   array.is_frozen = tensor->is_inference() && !c10::InferenceMode::is_enabled();
   array.ndim = tensor->dim();
   array.shape = tensor->sizes().data();
   array.strides = tensor->strides().data();
   return true;
 }
+
+static const void* array_record(PyObject* object) { return tensor_of(object); }
+
+static const void* memory_record(PyObject* object) { return tensor_of(object)->unsafe_storage().unsafeGetStorageImpl(); }
 
 static bool is_intercepted() {
   constexpr auto plain_keys = c10::default_included_set | c10::DispatchKeySet(c10::DispatchKey::Dense);

@@ -52,7 +52,7 @@ class Variant(NamedTuple):
             return 2 if self.general and self.specialised else 3
         return 8 if all(body.route == Route.DENSE for body in self.specialised) else 5
 
-    def source(self, *, table_in_arguments: bool = False) -> str:
+    def source(self, *, argument_slots: int = 0) -> str:
         bodies = " ".join(
             f"X({self.number_of(b)}, {b.route.name}, {b.src.name.upper()}, {b.dst.name.upper()})"
             for b in self.specialised
@@ -61,7 +61,7 @@ class Variant(NamedTuple):
             f"#define SPECIALISED_BODIES(X) {bodies}\n"
             f"#define GENERAL_BODIES {int(self.general)}\n"
             f"#define RESIDENT_BLOCKS {self._resident_blocks()}\n"
-            f"#define TABLE_IN_ARGUMENTS {int(table_in_arguments)}\n"
+            f"#define ARGUMENT_SLOTS {argument_slots}\n"
             '#include "foreach_copy.cu"\n'
         )
 

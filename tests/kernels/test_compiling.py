@@ -50,14 +50,13 @@ def compiler_for(arch):
 
 
 @pytest.mark.parametrize(
-    ("arch", "table_in_arguments"),
-    [(70, True), (80, False), (90, False), (90, True), ("newest", True)],
+    ("arch", "argument_slots"), [(70, 1023), (80, 0), (90, 0), (90, 511), ("newest", 127)]
 )
 @pytest.mark.slow
-def test_every_kernel_compiles_with_no_register_spills(arch, table_in_arguments):
+def test_every_kernel_compiles_with_no_register_spills(arch, argument_slots):
     compiler, target = compiler_for(arch)
     for variant in VARIANTS:
-        source = variant.source(table_in_arguments=table_in_arguments)
+        source = variant.source(argument_slots=argument_slots)
         _, log = compiler.compile(
             source, kernel_files(), target, "--ptxas-options=-v", *no_cache(compiler)
         )

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,8 +11,8 @@ from hypothesis import strategies as st
 
 from copyhunt.config.workloads import SMALL
 from copyhunt.kernels import CompileError, api, foreach_copy, signature
-from copyhunt.kernels.backends import host_compiler
-from copyhunt.kernels.one_shot import builds, native
+from copyhunt.kernels.backends import cuda_backend, host_compiler
+from copyhunt.kernels.one_shot import builds, launchers, native
 from copyhunt.kernels.planning import table
 from copyhunt.model.case import CopyCase
 from copyhunt.model.copy_cases import channels_last, pair, strided
@@ -22,7 +23,7 @@ from tests.kernels.strategies import cases, seeded
 
 pytestmark = pytest.mark.needs("g++")
 
-SLOTS = 127  # of a launch's table
+SLOTS = launchers.SLOTS_IN_32_KB
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def planned(monkeypatch):
 @seeded(120)
 @given(
     case=st.booleans().flatmap(lambda aliasing: cases(aliasing=aliasing)),
-    padding=st.sampled_from([0, 0, SLOTS - 5, SLOTS - 2, SLOTS]),
+    padding=st.sampled_from([0, 0, 12, 125, SLOTS - 5, SLOTS - 2, SLOTS]),
 )
 @pytest.mark.slow
 def test_the_call_and_a_plan_leave_the_same_bytes(rig, case, padding):
@@ -82,6 +83,43 @@ def test_launches_keep_list_order_and_the_planner_gets_only_the_rest(planned):
         foreach_copy(dsts, srcs)
         assert {float(cell[0]) for cell in cells} == {value}
     assert planned == [2]  # and it was remembered
+
+
+@pytest.mark.parametrize(
+    ("compiler", "driver", "slots"),
+    [
+        ((12, 0), (13, 0), [15, 127, 127, 127]),
+        ((12, 9), (12, 0), [15, 127, 127, 127]),
+        ((12, 1), (12, 1), [15, 127, 255, 1023]),
+    ],
+)
+def test_a_table_is_the_smallest_that_will_do_and_over_4_kb_only_from_cuda_12_1(
+    monkeypatch, compiler, driver, slots
+):
+    nvrtc = SimpleNamespace(version=compiler)
+    monkeypatch.setattr(cuda_backend, "_compiler_for", lambda *_: (nvrtc, "sm_70"))
+    monkeypatch.setattr(cuda_backend, "_driver_version", lambda: driver)
+    assert [launchers._table_slots(wanted, 0, 0) for wanted in (15, 31, 255, 1023)] == slots
+
+
+def test_a_long_list_is_right_with_the_tables_of_an_old_driver(planned, monkeypatch):
+    monkeypatch.setattr(launchers, "_table_slots", lambda *_: launchers.SLOTS_IN_4_KB)
+    # No other test has this cast, so the native code has no kernel for it yet.
+    srcs = [np.arange(2 * (3000 * (k % 5) + 1), dtype="u2")[:: 1 + k % 2] for k in range(300)]
+    dsts = [np.zeros(len(src), "c8") for src in srcs]
+    foreach_copy(dsts, srcs)
+    assert all(map(np.array_equal, dsts, srcs))
+    assert planned == []
+
+
+@seeded(200)
+@given(spans=st.lists(st.tuples(*[st.integers(0, 60)] * 2, st.integers(1, 4)), min_size=1))
+def test_a_list_is_launched_at_once_exactly_if_no_destination_touches_another_array(spans):
+    memory = np.zeros(64, "u1")
+    dsts, srcs = ([memory[s[side] : s[side] + s[2]] for s in spans] for side in (0, 1))
+    arrays = dsts + srcs
+    touches = any(np.shares_memory(d, a) for k, d in enumerate(dsts) for a in arrays[k + 1 :])
+    assert native.native_for("numpy").copy_once(dsts, srcs, 0) == ((0, 0) if touches else None)
 
 
 @pytest.mark.parametrize("bad", [np.ones(2), "text", np.ones(3, ">f4")])
@@ -147,10 +185,10 @@ def test_cupy_lists_differ_in_signature_exactly_when_they_differ(has_compiler):
         return cupy.ndarray(shape, np.dtype(dtype), cupy.cuda.MemoryPointer(memory, 0), strides)
 
     def signature_of(src):
-        dsts, srcs = [array(), array()], [array(), src]  # they overlap, so nothing is launched
+        dsts, srcs = [array(), array()], [array(), src]
         if not has_compiler:
             return signature.signature_of(dsts + srcs)
-        return native.native_for("cupy").copy_once(dsts, srcs, 0)[2]
+        return native.native_for("cupy").describe(dsts, srcs)[0]
 
     changes = [
         {},

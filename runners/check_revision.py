@@ -1,8 +1,11 @@
 """Checks all that a checkout offers, its operators, tests and benchmarks, and says what to time."""
 
+import threading
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import islice
 from typing import Any
 
 from copyhunt.analysis.evidence import evidence_of, with_coverage
@@ -30,7 +33,7 @@ from copyhunt.runners.checking.selection import for_warming_up, select_cases, se
 from copyhunt.runners.commands.benchmarks import BenchmarkUnderTest
 from copyhunt.runners.commands.tests import CommandUnderTest
 from copyhunt.runners.errors import BuildError, UnavailableError
-from copyhunt.runners.machine.gpu_sharing import loads_at_once
+from copyhunt.runners.machine.gpu_sharing import lanes_on, loads_at_once
 from copyhunt.runners.operators.base import Operator
 from copyhunt.runners.operators.declared.operator import DeclaredOperator
 from copyhunt.runners.operators.parts import Family
@@ -41,6 +44,7 @@ from copyhunt.runners.workspace.operator_workspaces import for_operator, referen
 from copyhunt.runners.workspace.operators import operators_of
 from copyhunt.runners.workspace.process_pool import ProcessPool
 from copyhunt.runners.workspace.workspace import Workspace
+from copyhunt.support.threads import side_by_side
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,7 @@ class OperatorUnderTest:
     cases: list[Case]
     has_peers: bool  # other operators, which can be checked even if this one cannot be imported
     is_repeat: bool = False  # it only asks which cases fail
+    is_only_operator: bool = True  # of this run, so that it has all of the lanes
 
     @cached_property
     def pool(self) -> ProcessPool:
@@ -59,8 +64,9 @@ class OperatorUnderTest:
         name = self.workspace.operator.name
         if name != COPY_NAME:
             progress = partial(_named_progress, progress, name)
+        lanes = lanes_on(self.workspace.device) if self.is_only_operator else 1
         try:
-            report = SubjectChecks(self.workspace, self.pool, progress).run(
+            report = SubjectChecks(self.workspace, self.pool, progress, lanes).run(
                 blank, self.cases, shrinks=not self.is_repeat
             )
         except BuildError as error:
@@ -130,16 +136,7 @@ def check_revision(
     if not testables:
         nothing = Check(VALUES, "not_checked", NO_CASES)
         return replace(blank, checks=(nothing,)), []
-    results = []
-    for position, testable in enumerate(testables):
-        start_ahead(testables[position : position + 2], is_alone=len(testables) == 1)
-        results.append(testable.check(blank, progress))
-        if not isinstance(testable, OperatorUnderTest):
-            continue
-        if len(testables) == 1:
-            testable.pool.wait_until_idle()  # so that none of its processes disturbs a round
-        else:
-            testable.pool.stop()  # or every operator's processes would be kept at once
+    results = _check_each(workspace, testables, blank, progress)
     report = merged([result.report for result in results])
     if any(each.reference_from for each in report.operators):
         report = replace(report, has_own_terms=False)
@@ -152,6 +149,40 @@ def check_revision(
     digests = workspace.sources.line_digests(findings)
     report = replace(report, findings=findings, timing_only=timing_only, line_digests=digests)
     return report, samplers
+
+
+def _check_each(
+    workspace: Workspace, testables: list[Testable], blank: Report, progress: Progress
+) -> list[Checked]:
+    """Operators are checked several at a time. A command may need the whole GPU."""
+    operators = [each for each in testables if isinstance(each, OperatorUnderTest)]
+    has_huge_cases = any(is_huge(case) for each in operators for case in each.cases)
+    lanes = 1 if has_huge_cases else lanes_on(workspace.device)
+    failures: list[Exception] = []
+    start_ahead(operators[:lanes])
+    upcoming, mutex = iter(operators[lanes:]), threading.Lock()
+
+    def check(operator: OperatorUnderTest) -> Checked | None:
+        if failures:
+            return None
+        with mutex:
+            start_ahead(islice(upcoming, 1))
+        try:
+            checked = operator.check(blank, progress)
+        except (BuildError, UnavailableError) as error:  # these end the run, and not the job
+            failures.append(error)
+            return None
+        if len(testables) == 1:
+            operator.pool.wait_until_idle()  # so that none of its processes disturbs a round
+        else:
+            operator.pool.stop()  # or every operator's processes would be kept at once
+        return checked
+
+    results = side_by_side(check, operators, lanes, workspace.cancelled)
+    if failures:
+        raise failures[0]
+    commands = (each for each in testables if not isinstance(each, OperatorUnderTest))
+    return [*filter(None, results), *(each.check(blank, progress) for each in commands)]
 
 
 def may_be_timed(testable: Testable) -> bool:
@@ -168,19 +199,14 @@ def can_share_gpu(testable: Testable) -> bool:
     return is_only_values and not any(map(is_huge, testable.cases))
 
 
-def start_ahead(testables: list[Testable], *, is_alone: bool) -> None:
-    """On a GPU, has these operators imported while other work goes on.
-
-    Only an operator that `is_alone` keeps its processes until its rounds, so it gets more of them.
-    """
+def start_ahead(testables: Iterable[Testable], processes: int = 1) -> None:
+    """On a GPU, has these operators imported while other work goes on."""
     for testable in testables:
         if not isinstance(testable, OperatorUnderTest) or any(map(is_huge, testable.cases)):
             return
-        workspace = testable.workspace
-        is_timed = is_alone and workspace.job.options.rounds != 0 and may_be_timed(testable)
-        if (at_once := loads_at_once(workspace.device)) > 1:
+        if loads_at_once(testable.workspace.device) > 1:
             with suppress(UnavailableError):  # its check meets that again, and reports it
-                testable.pool.start_ahead(at_once // 2 if is_timed else 1)
+                testable.pool.start_ahead(processes)
 
 
 def testables_of(
@@ -200,7 +226,7 @@ def testables_of(
         tests = []
     has_peers = len(config.operators) + bool(config.subject.entry) > 1
     testables: list[Testable] = [
-        OperatorUnderTest(*each, has_peers, is_repeat) for each in selected
+        OperatorUnderTest(*each, has_peers, is_repeat, len(selected) == 1) for each in selected
     ]
     testables += [CommandUnderTest(workspace, test) for test in tests]
     testables += [BenchmarkUnderTest(workspace, benchmark) for benchmark in benchmarks]

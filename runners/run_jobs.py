@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from copyhunt.config.suites import suite_named
 from copyhunt.home import cache_folder
@@ -72,7 +71,16 @@ def run_jobs(
         jobs = [jobs[0], head := replace(head, against=against)]
     with holding(device, progress, cancelled), JobSpace(is_sandboxed=is_sandboxed) as space:
         space.enter_context(in_use(cache_folder()))
-        built = partial(_build, device=device, cancelled=cancelled, space=space, progress=progress)
+        sides = 2 if head.against else 1
+        first_rounds = min(_rounds_of(head, device), loads_at_once(device) // sides)
+
+        def built(job: Job, *, timed_only: bool = False) -> _Run:
+            run = _build(job, device, cancelled, space, progress, timed_only=timed_only)
+            # Only an operator that is alone keeps its processes until its rounds.
+            keeps_them = len(run.testables) == 1 and _may_be_timed(run, job)
+            start_ahead(run.testables[:2], max(1, first_rounds) if keeps_them else 1)
+            return run
+
         runs = list(map(built, jobs))
         has_own_base = len(runs) == 2
         if head.against and not has_own_base and _may_be_timed(runs[0], head):
@@ -99,6 +107,10 @@ def _baseline_job(job: Job) -> Job:
     return replace(base, options=replace(base.options, checks=(VALUES,)))
 
 
+def _rounds_of(job: Job, device: Device) -> int:
+    return job.options.rounds or suite_named(job.suite).rounds_on(device.is_gpu)
+
+
 def _may_be_timed(run: _Run, job: Job) -> bool:
     return job.options.rounds != 0 and any(map(may_be_timed, run.testables))
 
@@ -117,7 +129,7 @@ def _build(
     space: JobSpace,
     progress: Progress,
     *,
-    timed_only: bool = False,
+    timed_only: bool,
 ) -> _Run:
     report = Report(job.revision, job.suite, job.seed, device.target, space.machine(device))
     run = _Run(replace(report, harness=HARNESS_VERSION, coverage=Coverage()), RunLog())
@@ -129,7 +141,6 @@ def _build(
         try:
             build(workspace)
             run.testables = testables_of(workspace, timed_only=timed_only)
-            start_ahead(run.testables[:2], is_alone=len(run.testables) == 1)
         finally:  # an upgrade may be why it does not build
             run.report = replace(run.report, packages=workspace.packages())
         run.workspace = workspace
@@ -160,7 +171,7 @@ def _time(runs: list[_Run], job: Job, device: Device, progress: Progress) -> Non
     watch, start = GpuWatch(device), time.monotonic()
     timed = [run for run in runs if run.samplers]
     sides = [Rounds(run.samplers, watch) for run in timed]
-    count = job.options.rounds or suite_named(job.suite).rounds_on(device.is_gpu)
+    count = _rounds_of(job, device)
     is_probe = bool(job.against and job.against.metrics)
     if len(sides) == 2 and job.options.rounds is None:
         assert job.against is not None and runs[1].workspace is not None

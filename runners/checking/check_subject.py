@@ -17,6 +17,7 @@ from copyhunt.runners.checking.detectors.call_checks import Leaks, StreamOrder
 from copyhunt.runners.checking.detectors.guard_pages import GuardPages
 from copyhunt.runners.checking.detectors.sanitizers import open_sanitizer, sanitizers_for
 from copyhunt.runners.checking.findings import fold_findings
+from copyhunt.runners.checking.lanes import lanes_for, run_in_lanes
 from copyhunt.runners.checking.run_check import CheckResult, run_check
 from copyhunt.runners.checking.selection import (
     for_many_calls,
@@ -47,8 +48,10 @@ class _Plan(NamedTuple):
 
 
 class SubjectChecks:
-    def __init__(self, workspace: Workspace, pool: ProcessPool, progress: Progress) -> None:
-        self._workspace, self._pool = workspace, pool
+    def __init__(
+        self, workspace: Workspace, pool: ProcessPool, progress: Progress, most_lanes: int
+    ) -> None:
+        self._workspace, self._pool, self._most_lanes = workspace, pool, most_lanes
         self._progress = progress
         self._suite = suite_named(workspace.job.suite)
         self._detectors: dict[str, Detector] = {}
@@ -64,15 +67,10 @@ class SubjectChecks:
         skipped = {name: reason for name, reason in reasons.items() if reason}
         cases = [case for case in cases if case.name not in skipped]
         with self._cleanup:
-            # Values come first and alone: they warm the subject's caches, and tell the other
+            # Values come first: they warm the subject's caches, and tell the other
             # checks which cases are unsupported or would only hang again.
             detector = self._open(lambda: ValueDetector(workspace, self._borrow()))
-            self._progress(_IMPORTING, 0, 1)
-            detector.process.load()
-            self._progress(_IMPORTING, 1, 1)
-            if not any(map(is_huge, cases)):  # those need all of the GPU's memory
-                self._load_memory_checks_ahead()
-            values = self._check(detector, cases)
+            values = self._check_values(detector, cases)
             too_large = too_large_cases(
                 workspace.job, workspace.config, workspace.operator, on_gpu=workspace.device.is_gpu
             )
@@ -81,8 +79,8 @@ class SubjectChecks:
                 values.stop(why_too_little(values, cases, too_large))
             left_out = values.unsupported.keys() | values.skipped.keys()
             supported = [case for case in cases if case.name not in left_out]
-            # Next and alone too, since other processes on the GPU would stretch their waits.
-            of_calls = self._check_calls(detector, values, supported)
+            with workspace.space.gpu_turns.alone():  # other work would stretch their waits
+                of_calls = self._check_calls(detector, values, supported)
             results = [values, *of_calls, *self._check_memory(values, supported)]
 
             sanitizers = [d for d in self._detectors.values() if isinstance(d, Sanitizer)]
@@ -119,6 +117,27 @@ class SubjectChecks:
         )
         passed = {result.name: result.passed for result in results}
         return with_coverage(report, passed, shown, {c.name for c in cases if c.is_incidental})
+
+    def _check_values(self, detector: Detector, cases: list[Case]) -> CheckResult:
+        workspace = self._workspace
+        with ExitStack() as loans:
+            further_lanes = range(1, lanes_for(cases, self._most_lanes))
+            helpers = [loans.enter_context(self._pool.borrowed()) for _ in further_lanes]
+            self._progress(_IMPORTING, 0, 1)
+            for process in (detector.process, *helpers):
+                process.load_ahead()
+            if not any(map(is_huge, cases)):  # those need all of the GPU's memory
+                self._load_memory_checks_ahead()
+            detector.process.load()
+            self._progress(_IMPORTING, 1, 1)
+            return run_in_lanes(
+                [detector, *(ValueDetector(workspace, process) for process in helpers)],
+                cases,
+                self._progress,
+                workspace.cancelled,
+                seconds=workspace.config.limits.check_seconds,
+                patience=self._suite.patience,
+            )
 
     def _load_memory_checks_ahead(self) -> None:
         makers = self._memory_detectors()

@@ -144,6 +144,12 @@ def run_check(
     detector: Detector, cases: Sequence[Case], progress: Progress, *, seconds: float, patience: int
 ) -> CheckResult:
     """It stops after `patience` times the faults that its detector allows."""
+    return concluded(try_cases(detector, cases, progress, seconds, patience), detector, progress)
+
+
+def try_cases(
+    detector: Detector, cases: Sequence[Case], progress: Progress, seconds: float, patience: int
+) -> CheckResult:
     result = CheckResult(detector.name, len(cases))
     schedule = _Schedule(detector, cases, seconds, patience)
     unplaced: list[Observation] = []
@@ -162,14 +168,20 @@ def run_check(
             result.record(case, answer, observations)
             schedule.note(case, answer)
             schedule.apply_limits(case, result)
-
     result.observations = result.observations or unplaced
+    result.seconds = schedule.seconds_taken
+    return result
+
+
+def concluded(result: CheckResult, detector: Detector, progress: Progress) -> CheckResult:
+    """Makes sure that a check which found nothing could have."""
+    start = time.monotonic()
     if not result.ran:
         result.stop("the subject ran none of the cases")
     if not result.observations and not result.unfinished:
         result.stop(detector.blind_spot())
-    result.seconds = schedule.seconds_taken
-    progress(detector.name, len(cases), len(cases))
+    result.seconds += time.monotonic() - start
+    progress(detector.name, result.total, result.total)
     return result
 
 

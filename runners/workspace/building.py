@@ -33,13 +33,14 @@ from copyhunt.support.whole_files import write_whole
 def build(workspace: Workspace) -> None:
     """Leaves its folder just as a build in this environment leaves it, whatever has run there."""
     _check_device(workspace)
-    if workspace.folder in workspace.builds or _restore(workspace):
-        return
-    try:
-        _build_anew(workspace)
-    except BaseException:
-        workspace.builds.pop(workspace.folder, None)
-        raise
+    with workspace.space.building:
+        if workspace.folder in workspace.builds or _restore(workspace):
+            return
+        try:
+            _build_anew(workspace)
+        except BaseException:
+            workspace.builds.pop(workspace.folder, None)
+            raise
 
 
 def _restore(workspace: Workspace) -> bool:

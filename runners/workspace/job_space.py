@@ -14,6 +14,7 @@ from pathlib import Path
 import copyhunt
 from copyhunt.home import temporary_folder, variables_without_secrets
 from copyhunt.runners.machine.devices import Device
+from copyhunt.runners.machine.gpu_sharing import GpuTurns
 from copyhunt.runners.machine.supervisor import held_by_supervisors
 from copyhunt.runners.machine.toolchain import describe_machine
 from copyhunt.runners.sandbox.bubblewrap import Access, confined
@@ -34,6 +35,8 @@ class JobSpace(ExitStack):
         self.variables = passed_variables() if is_sandboxed else variables_without_secrets()
         self.packages: dict[str, dict[str, str]] = {}  # by interpreter
         self.lacks_bytecode: dict[str, bool] = {}  # likewise
+        self.gpu_turns = GpuTurns()
+        self.building = threading.Lock()  # two operators may need their parent commit at once
         self._mutex = threading.RLock()  # checks run side by side
         self._claimed: dict[Path, Path] = {}
         self._interpreters: dict[str, Interpreter | None] = {}
@@ -66,7 +69,8 @@ class JobSpace(ExitStack):
 
     def show(self, *tools: Path) -> None:
         """Lets the job's sandboxes read these. No project may have had a say in them."""
-        self._tools = self._tools.union(tools)
+        with self._mutex:
+            self._tools = self._tools.union(tools)
 
     def machine(self, device: Device) -> dict[str, str]:
         with self._mutex:

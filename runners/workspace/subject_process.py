@@ -138,7 +138,8 @@ class SubjectProcess:
                 self._reach_device()
         except (BuildError, UnavailableError) as error:
             return Answer("unavailable", str(error).partition("\n")[0])
-        return self._exchange(request, self._seconds * _weight(request.case) + extra_seconds)
+        with self._workspace.space.gpu_turns.shared():
+            return self._exchange(request, self._seconds * _weight(request.case) + extra_seconds)
 
     def _reach_device(self) -> None:
         if self._process is None:

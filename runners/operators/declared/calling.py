@@ -83,8 +83,10 @@ def with_constants(
     """With the constants that `inputs` has replaced, and the library's dtypes for their names."""
     completed = []
     for argument, value in zip(case.arguments, arguments, strict=True):
-        if argument.type in ("float", "literal"):
-            value = float(value) if argument.type == "float" else literal_eval(value)
+        if argument.type == "float":
+            value = float(value)
+        elif argument.type == "literal":
+            value = literal_eval(value)
         elif argument.type == "dtype":
             name = "float64" if inputs.is_wide and value in _WIDENED else value
             value = getattr(sys.modules["torch"], name) if library == "torch" else numpy_dtype(name)

@@ -4,7 +4,9 @@ A case's name says all that it is made of, and what is left to chance follows fr
 name. So a case stays as it is when the declaration gains an axis limit or another operator.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from copyhunt.config.declaration import GIVEN, ConstantSpec, Declaration
@@ -45,14 +47,11 @@ def generate_cases(declaration: Declaration, suite: str, seed: int, *, on_gpu: b
     for family, variants in families.items():
         every = ((label, settled(declaration, variant)) for label, variant in variants)
         named = {_name(declaration, family, label, variant): variant for label, variant in every}
-        valid = {name: each for name, each in named.items() if is_valid(declaration, each)}
-        fitting = [n for n in valid if family in _ASKED_FOR or make.is_within_limit(valid[n])]
-        for name in _sample(
-            list(valid), fitting, 1 if family in _IN_EVERY_SUITE else effort.one_in
-        ):
-            case = build(declaration, valid[name], name)
-            case = replace(case, group=family, timed=family == "time")
-            (cases if name in fitting else too_large)[name] = case
+        one_in = 1 if family in _IN_EVERY_SUITE else effort.one_in
+        fits = _fits_anyway if family in _ASKED_FOR else make.is_within_limit
+        for name, variant in _sample(declaration, named, one_in, fits).items():
+            case = replace(build(declaration, variant, name), group=family, timed=family == "time")
+            (cases if fits(variant) else too_large)[name] = case
     first_timed = next((case for case in cases.values() if case.timed), None)
     if first_timed and suite != "smoke":
         name = f"{declaration.name}/time/new"
@@ -60,10 +59,25 @@ def generate_cases(declaration: Declaration, suite: str, seed: int, *, on_gpu: b
     return SuiteCases(list(cases.values()), list(too_large.values()))
 
 
-def _sample(names: list[str], fitting: list[str], one_in: int) -> list[str]:
-    """It must not leave a family with only cases that are too large, if some others fit."""
-    chosen = [name for name in names if stable_hash(name) % one_in == 0]
-    return chosen + fitting[:1] if chosen and set(chosen).isdisjoint(fitting) else chosen
+def _fits_anyway(variant: Variant) -> bool:
+    return True
+
+
+def _sample(
+    declaration: Declaration,
+    named: dict[str, Variant],
+    one_in: int,
+    fits: Callable[[Variant], bool],
+) -> dict[str, Variant]:
+    """Valid ones. It must not leave a family with only cases that are too large, if others fit."""
+    drawn = ((name, each) for name, each in named.items() if stable_hash(name) % one_in == 0)
+    chosen = {name: each for name, each in drawn if is_valid(declaration, each)}
+    if chosen and not any(map(fits, chosen.values())):
+        fitting = (
+            (n, each) for n, each in named.items() if is_valid(declaration, each) and fits(each)
+        )
+        chosen.update(islice(fitting, 1))
+    return chosen
 
 
 def _name(declaration: Declaration, family: str, label: str, variant: Variant) -> str:

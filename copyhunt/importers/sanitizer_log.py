@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import dataclass
+from itertools import filterfalse
 
+from copyhunt.importers.sanitizer_records import is_vendors_race
 from copyhunt.importers.sanitizer_text import MARK, read_records, read_text_log
 from copyhunt.importers.sanitizer_xml import read_xml_log
 from copyhunt.model.report import Fault, Status, status_of
@@ -44,7 +46,7 @@ def fold_records(records: list[Fault]) -> tuple[Fault, ...]:
     """
     folded: dict[object, Fault] = {}
     device_failed = False
-    for record in records:
+    for record in filterfalse(is_vendors_race, records):
         if record.kind == "error":
             if not device_failed:
                 folded.setdefault(record.message, record)

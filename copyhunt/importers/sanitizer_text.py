@@ -3,7 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from copyhunt.importers.sanitizer_records import Record, fault_in, kind_of, not_understood
+from copyhunt.importers.sanitizer_records import (
+    Record,
+    fault_in,
+    is_vendors_race,
+    kind_of,
+    not_understood,
+)
 from copyhunt.model.report import Fault, Frame, Place
 from copyhunt.support.text_files import COLOUR_CODE
 
@@ -46,8 +52,9 @@ def read_text_log(text: str) -> tuple[list[Fault], str | None]:
         return records, problem
     if len(summaries) < max(1, sum(bool(_START.match(line)) for line in lines)):
         return records, "the log ends before its summary"
-    if any(counts) and not records:
-        return records, f"the summary counts {max(counts)} errors that the log does not describe"
+    undescribed = sum(counts) - len(records)
+    if undescribed > 0 and all(map(is_vendors_race, records)):
+        return records, f"the summary counts {undescribed} errors that the log does not describe"
     return records, None
 
 

@@ -27,7 +27,7 @@ from copyhunt.support.errors import InputError
 from copyhunt.support.text_files import read_text
 
 _MAX_LOG_BYTES = 64 << 20
-_OPTIONS = ("--target-processes=all", "--print-limit=1000")
+_MOST_RECORDS = 1000
 _NO_QUARANTINE = ":quarantine_size_mb=0:thread_local_quarantine_size_kb=0"
 _READ_PAST_END = """
 import ctypes, sys
@@ -83,7 +83,10 @@ class SanitizedTest:
 
     def _wrapper(self, folder: Path) -> list[str]:
         device = self.workspace.device
-        wrapper = [*tool_command(device, self.tool, folder / "log"), *_OPTIONS]
+        # racecheck has no limit, or the races in a vendor's kernels could use it up.
+        print_limit = 0 if self.tool == "racecheck" else _MOST_RECORDS
+        wrapper = tool_command(device, self.tool, folder / "log")
+        wrapper += ["--target-processes=all", f"--print-limit={print_limit}"]
         self.workspace.space.show(*program_with_its_kit(wrapper[0]), device.build_harness_kernels())
         return wrapper
 

@@ -130,6 +130,26 @@ def test_an_imported_log_names_a_fault_as_a_runner_does(repo):
     assert "volatile double" in imported.source_line
 
 
+CUBLAS_RACE = """\
+========= Error: Race reported between Read access at nvjet_sm90_qqtst_64x8_128x16_1x1+0xb00
+=========     and Write access at nvjet_sm90_qqtst_64x8_128x16_1x1+0x2b30 [4 hazards]
+=========
+"""
+
+
+def test_a_race_inside_cublas_is_no_fault_of_its_caller():
+    summary = "========= RACECHECK SUMMARY: 2 hazards displayed (2 errors, 0 warnings)\n"
+    assert read_sanitizer_log(2 * CUBLAS_RACE + summary).outcome == "clean"
+    own_race = recorded("racecheck.txt")
+    assert read_sanitizer_log(CUBLAS_RACE + own_race) == read_sanitizer_log(own_race)
+
+
+def test_races_inside_cublas_that_used_up_the_print_limit_may_hide_others():
+    summary = "========= RACECHECK SUMMARY: 2 hazards displayed (7 errors, 0 warnings)\n"
+    log = read_sanitizer_log(2 * CUBLAS_RACE + summary)
+    assert log.problem == "the summary counts 5 errors that the log does not describe"
+
+
 def test_the_lines_of_pytest_are_not_the_sanitizers():
     text = recorded("memcheck_clean.txt").replace("\n", "\n========= 2 passed =========\n", 1)
     assert read_sanitizer_log(text).outcome == "clean"

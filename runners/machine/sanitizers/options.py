@@ -17,18 +17,12 @@ _TOOL_OPTIONS = {
     "initcheck": ("--check-api-memory-access=no",),  # copying a struct's padding is harmless
 }
 _FIRST_WITH_STRIP_PATHS = (2025, 1)  # CUDA 12.8; older ones refuse to start with it
-# cuBLAS's and cuDNN's own kernels. racecheck reports races in them that no caller can cause.
-_VENDOR_KERNELS = ("nvjet_", "_xmma_", "cudnn_generated")
-_FIRST_WITH_NAME_FILTERS = (2024, 1)
 
 
 def options_for(version: Version, tool: str, log: Path) -> list[str]:
     log_pattern = str(log).replace("%", "%%")
     options = [f"--tool={tool}", f"--log-file={log_pattern}", *_OPTIONS]
     options += _TOOL_OPTIONS.get(tool, ())
-    if tool == "racecheck":
-        kind = "name" if version >= _FIRST_WITH_NAME_FILTERS else "regex"
-        options += [f"--kernel-{kind}-exclude=kns={part}" for part in _VENDOR_KERNELS]
     if version >= _FIRST_WITH_STRIP_PATHS:
         options.append("--strip-paths=no")
     return options

@@ -18,7 +18,7 @@ _FROM_ZERO = 1e9  # the statistics take a count of zero for 1e-12
 _WIDEST_INTERVAL = 1e6  # as a factor from end to end; a wider one says nothing
 _SPANS = ((86_400, "d"), (3600, "h"), (60, "min"))
 _WITHOUT_A_REFERENCE = {
-    "itself": "whether its values are right (they are compared only with its own)",
+    "itself": "whether its values are right",
     "nothing": "its values, which are random",
 }
 

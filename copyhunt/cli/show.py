@@ -152,6 +152,8 @@ def _show_operators(report: Report) -> None:
             for each in shown_operators(report.operators)
         ],
     )
+    if any(each.held_to == "itself" for each in report.operators):
+        out.print("With no reference, an operator's values are compared only with its own.\n")
 
 
 def _show_timings(report: Report) -> None:

@@ -127,10 +127,7 @@ class _Trial:
         arguments = arrays.arguments(layout, layout.addresses(address))
         with arrays.poisoning(byte=0), np.errstate(all="ignore"):
             returned = on_host(operator.work(case, function, arguments)())
-        results = results_of(declaration_of(declaration, call), case, on_host(arguments), returned)
-        return {
-            label: np.array(v) if isinstance(v, np.ndarray) else v for label, v in results.items()
-        }
+        return results_of(declaration_of(declaration, call), case, on_host(arguments), returned)
 
     def _on_device(self, image: Any) -> tuple[Any, int]:
         """What holds the memory, and its address."""

@@ -23,7 +23,10 @@ class Record(tuple[Any, ...]):
 
 
 def on_host(value: Any) -> Any:
-    """What a call returned, with NumPy arrays in place of the library's."""
+    """What a call returned, with NumPy arrays in place of the library's.
+
+    They are copies, since a result may lie in an argument or in a buffer that the next call reuses.
+    """
     return with_each_leaf(value, _leaf_on_host)
 
 
@@ -54,6 +57,8 @@ def field_names(value: Any) -> tuple[str, ...]:
 def _leaf_on_host(value: Any) -> Any:
     if is_tensor(value):
         return _from_torch(value)
+    if isinstance(value, np.ndarray):
+        return value.copy()
     return value.get() if _is_of("cupy", "ndarray", value) else value
 
 
@@ -85,7 +90,7 @@ def _from_torch(tensor: Any) -> NDArray[Any]:
     dtype = numpy_dtype(str(tensor.dtype).removeprefix("torch."))
     if not tensor.numel():
         return np.empty(tensor.shape, dtype)
-    dense = tensor.detach().resolve_conj().resolve_neg().cpu().contiguous()
+    dense = tensor.detach().resolve_conj().resolve_neg().to("cpu", copy=True).contiguous()
     flat = dense.as_strided((dense.numel(),), (1,))
     return flat.view(sys.modules["torch"].uint8).numpy().view(dtype).reshape(tensor.shape)  # type: ignore[no-any-return]
 

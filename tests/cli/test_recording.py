@@ -144,6 +144,36 @@ def test_nested_constants_come_back_as_they_were(repo):
     assert run["operators"][0]["refused"] == 0
 
 
+def test_results_in_memory_that_is_used_again(repo):
+    library = """
+        import numpy as np
+        from numpy.lib.stride_tricks import as_strided
+
+        _buffer = np.zeros((40, 24), "float32")
+
+        def in_place(x):
+            x *= 2
+            return x
+
+        def ignores_strides(x):
+            return np.multiply(as_strided(x, x.shape, _buffer.strides), 2, out=_buffer)
+    """
+    script = """
+        import numpy as np, lib
+        x = np.random.default_rng().normal(size=(40, 24)).astype("float32")
+        lib.in_place(x), lib.ignores_strides(x)
+    """
+    record(repo, library, script)
+    run = repo.ask("run", *VALUES, status=1)
+    assert [each["operator"] for each in run["findings"]] == ["ignores_strides"]
+    assert {each["name"]: each["outcome"] for each in run["operators"]} == {
+        "in_place": "not_checked",
+        "ignores_strides": "faults",
+    }
+    [values] = [check for check in run["checks"] if check["name"] == "values"]
+    assert values["reason"] is None
+
+
 def test_a_command_that_calls_nothing_writes_nothing(repo):
     repo.commit(files={"lib.py": SUMS})
     answer = copyhunt("record", "--module", "lib", "--", sys.executable, "-c", "", cwd=repo.path)

@@ -6,6 +6,7 @@ CuPy's own compile step is no use here: it flushes subnormals, and is tied to on
 import ctypes
 import os
 import re
+import signal
 import sys
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -66,6 +67,9 @@ class Nvrtc:
             return self._output(program, "PTX").rstrip(b"\0"), log
         finally:
             self._library.nvrtcDestroyProgram(ctypes.byref(program))
+            # Some versions leave these with SA_RESTART, so that they would no longer end a wait.
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.siginterrupt(number, True)
 
     def _output(self, program: ctypes.c_void_p, what: str) -> bytes:
         size = ctypes.c_size_t()

@@ -132,6 +132,21 @@ def test_the_advice_names_what_would_work(three_compilers, gpu, wanted, driver, 
         nvrtc.choose_compiler(gpu, wanted, driver)
 
 
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_a_signal_still_ends_a_wait_after_a_compile(name):
+    compiler, target = compiler_for(70)  # CUDA 12's, since the newest leave signals alone
+    program = f"""if True:
+        import os, signal, threading
+        from copyhunt.kernels.backends.nvrtc import Nvrtc
+        signal.signal(signal.{name}, signal.default_int_handler)
+        Nvrtc({compiler.path!r}).compile("__global__ void nothing() {{}}", {{}}, {target!r})
+        threading.Timer(0.1, os.kill, [os.getpid(), signal.{name}]).start()
+        threading.Event().wait()
+        """
+    ran = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, timeout=30)
+    assert ran.stderr.endswith(b"KeyboardInterrupt\n")
+
+
 def test_small_lists_of_rare_casts_all_share_one_kernel():
     variants = {choose_variant([(body, 1000)]) for cast in RARE for body in bodies(cast)}
     assert variants == {Variant((), general=True)}

@@ -4,7 +4,7 @@ import ctypes
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from functools import partial
+from functools import cache, partial
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from copyhunt.model.case import Array
 from copyhunt.model.dtypes import numpy_dtype
-from copyhunt.model.layout import Layout, byte_strides
+from copyhunt.model.layout import Bytes, Layout, byte_strides
 from copyhunt.runners.child.memory.host import bytes_at
 from copyhunt.runners.child.protocol import Library
 from copyhunt.runners.machine import cuda_driver as cuda
@@ -22,6 +22,7 @@ from copyhunt.runners.operators.conversion import is_tensor, leaves
 Arguments = list[Any]
 
 _M_PERTURB = -6  # unless it is 0, malloc fills with the complement of its low byte
+_KEPT_BLOCK_BYTES, _KEPT_BLOCKS_OF_A_SIZE = 1024, 7  # the limits of NumPy's own cache
 _SPARE_BLOCKS = (1 << 20, 1 << 20, 32 << 20)  # in PyTorch's pools of small and of large blocks
 _MOST_POOLED_BYTES = 1 << 30
 
@@ -47,6 +48,7 @@ class NumpyArrays:
     @contextmanager
     def poisoning(self, byte: int = UNWRITTEN_BYTE) -> Iterator[None]:
         """In here, new memory is full of NaN, and so cannot hold a right result by chance."""
+        _poison_numpys_kept_blocks(byte)
         mallopt = getattr(ctypes.CDLL(None), "mallopt", lambda *_: 0)  # which only glibc has
         mallopt(_M_PERTURB, 0x1FF - byte)
         try:
@@ -196,6 +198,18 @@ class TorchArrays(NumpyArrays):
             raise NotImplementedError(f"this version of PyTorch has no {array.dtype}")
         dtype = getattr(self._torch, array.dtype)
         return self._torch.empty(array.shape, dtype=dtype, device=self._device)
+
+
+def _poison_numpys_kept_blocks(byte: int) -> None:
+    """NumPy hands out small blocks again without malloc, and one may hold a reference's result."""
+    copies = [array.copy() for array in _one_for_each_kept_block(byte)]
+    del copies
+
+
+@cache
+def _one_for_each_kept_block(byte: int) -> list[Bytes]:
+    longest = np.full(_KEPT_BLOCK_BYTES, byte, np.uint8)
+    return [longest[:size] for size in range(1, _KEPT_BLOCK_BYTES)] * _KEPT_BLOCKS_OF_A_SIZE
 
 
 def _poison(address: int, size: int, byte: int) -> None:

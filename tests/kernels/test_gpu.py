@@ -8,6 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from itertools import product
 from types import SimpleNamespace
 
 import numpy as np
@@ -25,8 +26,8 @@ pytestmark = pytest.mark.gpu
 def cupy():
     module = rig_for("cupy").module
     # Loading a kernel can wait for the device, so the ones that the tests use are loaded now.
-    for copy in (foreach_copy, planned_copy):
-        copy([module.zeros(1, "f2")], [module.ones(1, "f4")])
+    for copy, pairs in product((foreach_copy, planned_copy), (1, 50)):
+        copy(list(module.zeros((pairs, 9), "f2")), list(module.ones((pairs, 9), "f4")))
     return module
 
 

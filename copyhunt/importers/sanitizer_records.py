@@ -23,7 +23,7 @@ _HEADLINE = re.compile(f"{_SEVERITY}(?:{_KINDS})", re.IGNORECASE)
 _ACCESS = re.compile(r"(read|write|atomic)\w* of size ([\d,]+)", re.IGNORECASE)
 _LEAKED = re.compile(r"leaked ([\d,]+) bytes", re.IGNORECASE)
 _CUDA_OWN = re.compile(r"(cudaError\w* )?cu(da)?[A-Z]|libcudart|__cudart")
-_VENDOR_KERNEL = re.compile(r"nvjet_|_xmma_|cudnn_generated")
+VENDOR_KERNEL = re.compile(r"nvjet_|_xmma_|cudnn_generated")  # in cuBLAS and cuDNN
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def is_vendors_race(record: Fault) -> bool:
     Its option to exclude kernels would be simpler, but makes it fail on those very ones.
     """
     names = (frame.function or "" for frame in record.stack)
-    return record.kind == "race" and any(map(_VENDOR_KERNEL.search, names))
+    return record.kind == "race" and any(map(VENDOR_KERNEL.search, names))
 
 
 def not_understood(headline: str) -> str:

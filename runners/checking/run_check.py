@@ -82,7 +82,9 @@ class CheckResult:
 
     def summary(self) -> Check:
         status = status_of(self.observations, self.unfinished)
-        total = self.total - len(self.unsupported) - len(self.skipped)
+        total = self.total - len(self.unsupported)
+        if self.name == VALUES:  # a report lists the cases that it skipped, and no others
+            total -= len(self.skipped)
         seconds = round(self.seconds, 2)
         return Check(
             self.name, status, self.unfinished, len(self.ran), total, seconds, self.blocked
@@ -177,7 +179,7 @@ def concluded(result: CheckResult, detector: Detector, progress: Progress) -> Ch
     """Makes sure that a check which found nothing could have."""
     start = time.monotonic()
     if not result.ran:
-        result.stop("the subject ran none of the cases")
+        result.stop(next(iter(result.skipped.values()), "the subject ran none of the cases"))
     if not result.observations and not result.unfinished:
         result.stop(detector.blind_spot())
     result.seconds += time.monotonic() - start

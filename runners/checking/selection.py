@@ -54,7 +54,11 @@ def suite_cases(operator: Operator[Any], suite: str, seed: int, *, on_gpu: bool)
 
 
 def _is_compared_between_runs(case: Case) -> bool:
-    return case.timed or (isinstance(case, OperatorCase) and bool(case.recorded))
+    return case.timed or _is_recorded(case)
+
+
+def _is_recorded(case: Case) -> bool:
+    return isinstance(case, OperatorCase) and bool(case.recorded)
 
 
 def select_commands(job: Job, config: Config) -> tuple[list[TestCommand], list[BenchmarkCommand]]:
@@ -83,19 +87,20 @@ def for_memory_checks(cases: list[Case]) -> list[Case]:
 
 def for_slow_tools(cases: list[Case], suite: Suite) -> list[Case]:
     small = [case for case in cases if case.bytes_moved <= _MAX_BYTES_FOR_SLOW_TOOLS]
-    return _sample(small, suite.sample_every, (*_ALWAYS_SAMPLED, "layout")) or cases
+    return _sample(small, suite.sample_every, (*_ALWAYS_SAMPLED, "layout")) or _smallest(cases)
 
 
 def for_many_calls(cases: list[Case], suite: Suite, operator: Operator[Any]) -> list[Case]:
     """The checks of stream order and of leaks call the subject dozens of times on each."""
-    small = [
+    suitable = [
         case
         for case in for_memory_checks(cases)
-        if case.bytes_moved <= _MAX_BYTES_FOR_MANY_CALLS
-        and len(case.arrays) <= _MAX_ARRAYS_FOR_MANY_CALLS
+        if len(case.arrays) <= _MAX_ARRAYS_FOR_MANY_CALLS
         and not may_refuse(operator, case)  # a subject may also get these right only by luck
     ]
-    return _sample(small, _RARER_FOR_MANY_CALLS * suite.sample_every, _ALWAYS_SAMPLED)
+    small = [case for case in suitable if case.bytes_moved <= _MAX_BYTES_FOR_MANY_CALLS]
+    sample = _sample(small, _RARER_FOR_MANY_CALLS * suite.sample_every, _ALWAYS_SAMPLED)
+    return sample or _smallest([case for case in suitable if _is_recorded(case)])
 
 
 def for_warming_up(cases: list[Case]) -> Case | None:
@@ -112,6 +117,14 @@ def _sample(cases: list[Case], one_in: int, always: tuple[str, ...]) -> list[Cas
     """By a hash of its name, so that a case is in the sample whatever other cases there are."""
     sample = [c for c in cases if c.family in always or zlib.crc32(c.name.encode()) % one_in == 0]
     return sample if any(not case.is_incidental for case in sample) else cases
+
+
+def _smallest(cases: list[Case]) -> list[Case]:
+    """For a check that all of them are large for: the smallest call, and backward pass."""
+    by_pass: dict[bool, Case] = {}
+    for case in sorted(cases, key=lambda case: case.bytes_moved):
+        by_pass.setdefault(isinstance(case, OperatorCase) and case.backward, case)
+    return list(by_pass.values())
 
 
 def _may_match(commands: Iterable[_Command], job: Job, config: Config) -> list[_Command]:

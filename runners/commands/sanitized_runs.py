@@ -21,6 +21,7 @@ from copyhunt.runners.machine.sanitizers.options import POOL_OFF
 from copyhunt.runners.machine.sanitizers.trials import planted_program
 from copyhunt.runners.machine.sanitizers.versions import tool_command
 from copyhunt.runners.sandbox.view import program_with_its_kit
+from copyhunt.runners.tracer.bulk_stores import may_report_written_memory, why_reports_are_void
 from copyhunt.runners.workspace.run_log import RunLog
 from copyhunt.runners.workspace.workspace import Workspace
 from copyhunt.support.errors import InputError
@@ -48,6 +49,8 @@ class SanitizedTest:
         """A clean log also shows that the sanitizer was watching."""
         try:
             log, watched = self.run(globs)
+            if log.faults and (reason := self._why_void(globs)):
+                return SanitizerLog((), reason), watched
             if log.outcome != "clean":
                 return _with_cut_noted(log, self.tool, self.plain, watched), watched
             problem = _shortfall(self.tool, self.plain, watched) or self._blind_spot()
@@ -80,6 +83,14 @@ class SanitizedTest:
     @cached_property
     def _asan_build(self) -> tuple[Workspace, Path]:
         return built_with_asan(self.workspace)
+
+    def _why_void(self, globs: tuple[str, ...] | None) -> str | None:
+        if not may_report_written_memory(self.tool, self.workspace.device):
+            return None
+        quiet = replace(self.workspace, log=RunLog())
+        return why_reports_are_void(
+            quiet, lambda wrapper: run_watched(quiet, self.test, globs, Watch(wrapper), self.plain)
+        )
 
     def _wrapper(self, folder: Path) -> list[str]:
         device = self.workspace.device

@@ -1,5 +1,5 @@
 // Records what a process asks of the GPU. CUDA's driver loads it from CUDA_INJECTION64_PATH.
-// It writes PID.trace and each cubin to COPYHUNT_TRACE_FOLDER; tracing/records.py reads them.
+// It writes PID.trace and each cubin to COPYHUNT_TRACE_FOLDER; tracer/records.py reads them.
 #include <cxxabi.h>
 #include <dlfcn.h>
 #include <unistd.h>

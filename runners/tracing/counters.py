@@ -10,7 +10,7 @@ from typing import NamedTuple
 from copyhunt.model.trace import Counters
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.sandbox.view import program_with_its_kit
-from copyhunt.runners.tracing.tools import find_profiler
+from copyhunt.runners.tracer.tools import find_profiler
 from copyhunt.runners.workspace.workspace import Workspace
 
 _BUSY = "pct_of_peak_sustained_elapsed"

@@ -14,10 +14,10 @@ from copyhunt.model.trace import Recording, Scope, Slowdown
 from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.machine.process import CancelledError
 from copyhunt.runners.progress import Progress
+from copyhunt.runners.tracer.cubins import disassemble
+from copyhunt.runners.tracer.tools import find_disassemblers, limits_of
 from copyhunt.runners.tracing.counting import with_counters
-from copyhunt.runners.tracing.cubins import disassemble
 from copyhunt.runners.tracing.replays import Replay, replays_of
-from copyhunt.runners.tracing.tools import find_disassemblers, limits_of
 from copyhunt.runners.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)

@@ -13,10 +13,10 @@ from copyhunt.runners.commands.benchmarks import BenchmarkUnderTest
 from copyhunt.runners.commands.shell import Failure
 from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.machine.gpu_sharing import loads_at_once
+from copyhunt.runners.tracer.injection import tracing_wrapper
+from copyhunt.runners.tracer.records import Records, read_all_records
 from copyhunt.runners.tracing.counters import CountedLaunch, profiler_command, read_counters
-from copyhunt.runners.tracing.records import Records, read_records
 from copyhunt.runners.tracing.summaries import trace_of_call, trace_of_command
-from copyhunt.runners.tracing.tools import build_tracer, find_cupti
 from copyhunt.runners.workspace.subject_process import SubjectProcess
 from copyhunt.runners.workspace.workspace import Workspace
 from copyhunt.support.errors import InputError
@@ -59,7 +59,7 @@ class OperatorReplay:
 
     def start(self, held: ExitStack) -> None:
         self._folder = held.enter_context(self.workspace.shared_folder())
-        wrapper = _wrapper(self.workspace, self._folder)
+        wrapper = tracing_wrapper(self.workspace, self._folder)
         self._process = held.enter_context(SubjectProcess(self.workspace, wrapper=wrapper))
         self._held = held
         if self._can_wait:
@@ -98,7 +98,7 @@ class OperatorReplay:
             if answer.faults or answer.status != "done":
                 raise UnavailableError(answer.faults[0].message if answer.faults else answer.reason)
         self._process.stop()
-        self.records = _read(self._folder)
+        self.records = read_all_records(self._folder)
         marked = next((records for records in self.records if records.marks), Records())
         return [trace_of_call(marked, case) for case in cases]
 
@@ -115,7 +115,7 @@ class CommandReplay:
 
     def start(self, held: ExitStack) -> None:
         self._folder = held.enter_context(self.workspace.shared_folder())
-        self._wrapper = _wrapper(self.workspace, self._folder)
+        self._wrapper = tracing_wrapper(self.workspace, self._folder)
 
     def wait_until_idle(self) -> None:
         """Nothing runs before `trace`."""
@@ -123,7 +123,7 @@ class CommandReplay:
     def trace(self, cases: Sequence[str]) -> list[Trace]:
         if isinstance(result := self._benchmark.run(self._wrapper), Failure):
             raise UnavailableError(f"under the tracer, {result.message}")
-        self.records = _read(self._folder)
+        self.records = read_all_records(self._folder)
         return [trace_of_command(self.records)] * len(cases)
 
     def count(self, cases: Sequence[str], symbols: Collection[str]) -> list[list[CountedLaunch]]:
@@ -147,30 +147,8 @@ def replays_of(workspace: Workspace) -> list[Replay]:
     return replays
 
 
-def _wrapper(workspace: Workspace, folder: Path) -> list[str]:
-    cupti, tracer = find_cupti(workspace.device, workspace.tool_pythons), build_tracer()
-    workspace.space.show(cupti.parent, tracer)
-    # Up to CUDA 12.1 every module would be loaded, and saved: gigabytes of them for PyTorch.
-    loading = workspace.environment().get("CUDA_MODULE_LOADING", "LAZY")
-    return [
-        "/usr/bin/env",
-        f"CUDA_INJECTION64_PATH={tracer}",
-        f"CUDA_MODULE_LOADING={loading}",
-        f"COPYHUNT_TRACE_CUPTI={cupti}",
-        f"COPYHUNT_TRACE_FOLDER={folder}",
-        # env would take a program with = in its path for another variable.
-        *("/bin/sh", "-c", 'exec "$@"', "sh"),
-    ]
-
-
 def _read_counters(folder: Path) -> list[CountedLaunch]:
     try:
         return read_counters(read_text(folder / _COUNTERS, _MAX_LOG_BYTES, within=folder))
     except InputError as error:
         raise UnavailableError("ncu wrote no log") from error
-
-
-def _read(folder: Path) -> list[Records]:
-    if paths := sorted(folder.glob("*.trace")):
-        return list(map(read_records, paths))
-    raise UnavailableError("none of its processes used CUDA")

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from copyhunt.model.trace import Activity, ActivityKind, Launches, Trace
 from copyhunt.runners.errors import UnavailableError
-from copyhunt.runners.tracing.records import TO_HOST, Call, Launch, Records, Shape, Transfer
+from copyhunt.runners.tracer.records import TO_HOST, Call, Launch, Records, Shape, Transfer
 
 _Key = TypeVar("_Key", bound=Hashable)
 _Record = TypeVar("_Record", Call, Launch, Transfer)

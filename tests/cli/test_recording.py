@@ -8,6 +8,7 @@ import tomllib
 
 import pytest
 
+from copyhunt.runners.machine.devices import choose_device
 from tests.subjects import copyhunt
 
 SUMS = """
@@ -95,6 +96,22 @@ for dtype in (torch.float32, torch.bfloat16):
     lib.Scale.apply(x, torch.randn(33, dtype=dtype, requires_grad=True)).sum().backward()
     lib.Norm.apply(x)[0].sum().backward()
 torch.ops.mylib.add_into(torch.randn(7), torch.randn(7), 2.0)
+"""
+ON_VENDORS_KERNELS = """
+import torch
+
+def logits(x, weight):
+    return (x @ weight.t()).float()
+
+def convolve(x, weight, bias):
+    return torch.nn.functional.conv2d(x, weight, bias)
+"""
+CALLS_VENDORS_KERNELS = """
+import torch, lib
+
+torch.set_default_device("cuda")
+lib.logits(torch.randn(4, 8).bfloat16(), torch.randn(8, 8).bfloat16())
+lib.convolve(torch.randn(1, 2, 5, 5), torch.randn(2, 2, 1, 1), torch.randn(2))
 """
 FILES = {".gitignore": "__pycache__/\n"}
 VALUES = ("--check", "values", "--rounds", "0")
@@ -231,3 +248,20 @@ def test_the_script_of_a_finding_shows_it(repo, tmp_path):
         [sys.executable, script], env={"PYTHONPATH": str(repo.path)}, capture_output=True, text=True
     )
     assert (shown.returncode, "Traceback" in shown.stderr) == (1, False), shown.stderr
+
+
+@pytest.mark.gpu
+def test_neither_tf32_nor_a_write_by_tma_is_blamed(repo):
+    pytest.importorskip("torch")
+    record(repo, ON_VENDORS_KERNELS, CALLS_VENDORS_KERNELS)
+    report = repo.run(
+        (), suite="quick", checks=("values", "initcheck"), device=choose_device("cuda:0")
+    )
+    assert [finding.message for finding in report.findings] == []
+    assert [c.name for c in report.checks if c.status == "clean"] == ["values", "initcheck"]
+
+
+def test_an_operator_whose_only_call_is_large_still_gets_every_check(repo):
+    record(repo, SUMS, "import numpy, lib; lib.row_sums(numpy.ones((600, 600), 'float32'))")
+    report = repo.run((), suite="quick", checks=("values", "leak"))
+    assert [(c.status, c.cases_run) for c in report.checks if c.name == "leak"] == [("clean", 1)]

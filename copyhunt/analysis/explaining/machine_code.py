@@ -19,6 +19,7 @@ ATOMIC = re.compile(r"(ATOM[GS]?|REDG?)\b")
 BARRIER = re.compile(r"(BAR|MEMBAR)\b")
 TENSOR_CORE = re.compile(r"[A-Z]+MMA\b")  # but not HFMA2.MMA, which is often a plain move
 ASYNC_COPY = re.compile(r"LDGSTS|UTMA(LDG|STG)|UBLKCP")
+BULK_STORE = re.compile(r"UTMA(STG|REDG)|UBLK(CP|RED)\.G\b")  # by TMA, into global memory
 LOAD = re.compile(r"(LDG|LD|LDGSTS)\b")
 STORE = re.compile(r"(STG|ST)\b")
 

@@ -18,7 +18,7 @@ from copyhunt.runners.machine.sanitizers.trials import why_planted_fault_is_miss
 from copyhunt.runners.machine.sanitizers.versions import HOW_TO_INSTALL, choose_sanitizer
 from copyhunt.runners.machine.toolchain import compiler_version, nvrtc_versions
 from copyhunt.runners.sandbox.bubblewrap import why_no_sandbox
-from copyhunt.runners.tracing.tools import (
+from copyhunt.runners.tracer.tools import (
     build_tracer,
     find_cupti,
     find_disassemblers,

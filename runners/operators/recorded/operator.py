@@ -144,4 +144,7 @@ class RecordedOperator(DeclaredOperator, WithPlainCalls):
         plain = replace(build(self.declaration, call, backward=case.backward), seed=case.seed)
         smallest = min(each.size for each in self.calls.values())
         is_summarized = case.family == "call" and call.size <= max(smallest, _MOST_BYTES_SUMMARIZED)
-        return PlainVerdict(reference, case, plain, self.plain_call, is_summarized=is_summarized)
+        has_tf32 = self._on_gpu and self._library == "torch"  # which turns it on for cuDNN
+        return PlainVerdict(
+            reference, case, plain, self.plain_call, is_summarized=is_summarized, has_tf32=has_tf32
+        )

@@ -39,6 +39,7 @@ PlainCall = Callable[[OperatorCase, Bytes], Outcome]  # raises UndefinedCaseErro
 
 _MOST_CONDITIONING = 256  # times what rounding explains
 _NOISE_FACTOR = 8
+_TF32_SHARE = 8 * 2.0**-10  # some of its ulps
 
 
 class _PlainCalls:
@@ -74,6 +75,15 @@ class _PlainExpectation(Expectation):
         return np.asarray(np.minimum(super().bound(label, dtype), most))
 
 
+class _AllowingTf32(_PlainExpectation):
+    """cuDNN and cuBLAS multiply float32 numbers as TF32 in some layouts, and in full in others."""
+
+    def bound(self, label: Label, dtype: np.dtype[Any]) -> Values:
+        share = _TF32_SHARE if dtype.name in ("float32", "complex64") else 0
+        slack = share * np.nan_to_num(magnitude(self.wide[label]))
+        return np.asarray(super().bound(label, dtype) + slack)
+
+
 class PlainVerdict(Verdict):
     def __init__(
         self,
@@ -83,10 +93,12 @@ class PlainVerdict(Verdict):
         call: PlainCall,
         *,
         is_summarized: bool,
+        has_tf32: bool,
     ) -> None:
         super().__init__(reference, case, Layout(case))
         self._plain_calls = _PlainCalls(reference.declaration, plain, call)
         self._is_summarized, self._is_in_other_layout = is_summarized, case.arrays != plain.arrays
+        self._may_switch_to_tf32 = has_tf32 and self._is_in_other_layout
 
     @property
     def compares_values(self) -> bool:
@@ -99,7 +111,8 @@ class PlainVerdict(Verdict):
     @cached_property
     def judge(self) -> Judge:
         """Raises DeclarationError if two plain calls differ by more than the order of sums."""
-        expected = _PlainExpectation(self._plain_calls, self._case, self.inputs)
+        kind = _AllowingTf32 if self._may_switch_to_tf32 else _PlainExpectation
+        expected = kind(self._plain_calls, self._case, self.inputs)
         if differ_widely(expected.narrow, expected.wide):
             raise DeclarationError(
                 f"{self._declaration.name} is unsteady: two calls on the same values differ. "

@@ -8,7 +8,7 @@ import pytest
 
 from copyhunt.kernels.backends import nvrtc
 from copyhunt.runners.errors import UnavailableError
-from copyhunt.runners.tracing.tools import find_disassemblers
+from copyhunt.runners.tracer.tools import find_disassemblers
 from tests.paths import DATA
 
 _FOLDERS = {12: "cuda_cupti", 13: "cu13"}

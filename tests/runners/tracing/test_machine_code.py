@@ -2,6 +2,7 @@
 
 import subprocess
 from itertools import product
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,7 +12,9 @@ from copyhunt.analysis.explaining.occupancy import occupancy
 from copyhunt.model.trace import GpuLimits, Launches, Recording, Slowdown, Trace
 from copyhunt.reporting.sources import Sources
 from copyhunt.runners.errors import UnavailableError
-from copyhunt.runners.tracing.cubins import disassemble, kernels_in
+from copyhunt.runners.tracer.bulk_stores import kernel_with_bulk_stores
+from copyhunt.runners.tracer.cubins import disassemble, kernels_in
+from copyhunt.runners.tracer.records import Shape
 
 H100 = GpuLimits(132, 2048, 32, 65536, 233472, 1024)
 V100 = GpuLimits(80, 2048, 32, 65536, 98304, 0)
@@ -129,3 +132,38 @@ def test_occupancy_agrees_with_nvidias_calculator(headers, tmp_path):
     for ((_, gpu), threads, *needs), blocks in zip(trials, answers.split(), strict=True):
         launches = Launches("k", 1, 1, (1, 1, 1), (threads, 1, 1), *needs)
         assert occupancy(launches, gpu).share == int(blocks) * threads / 2048, launches
+
+
+BULK_COPY = """
+  __shared__ __align__(128) float tile[64];
+  tile[i] = x[i];
+  __syncthreads();
+  const unsigned shared = __cvta_generic_to_shared(tile);
+  asm volatile("{}" :: "l"(out), "r"(shared) : "memory");
+"""
+
+
+@pytest.mark.parametrize(
+    ("instruction", "found"),
+    [
+        ("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], 256;", "k"),
+        ("cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [%0], [%1], 256;", "k"),
+        ("cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%0, {0}], [%1];", "k"),
+        ("cp.reduce.async.bulk.tensor.1d.global.shared::cta.add.bulk_group [%0, {0}], [%1];", "k"),
+        (
+            "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
+            "[%1], [%0], 16, [%1+64];",
+            None,
+        ),
+        ("st.global.u32 [%0], %1;", None),
+    ],
+)
+@pytest.mark.slow
+def test_stores_by_tma_are_told_from_its_loads(
+    compile_cubin, disassemblers, tmp_path, instruction, found
+):
+    source = KERNEL.format(BULK_COPY.format(instruction))
+    (cubin := tmp_path / "k.cubin").write_bytes(compile_cubin(source))
+    kernel = Shape("k", (1,), (64,), 32, 256, kernels_in(cubin, {"k"})["k"])
+    workspace = SimpleNamespace(tool_pythons=(), sources=Sources(tmp_path))
+    assert kernel_with_bulk_stores([kernel], workspace) == found

@@ -9,9 +9,9 @@ import pytest
 
 from copyhunt.model.trace import Activity, Launches
 from copyhunt.runners.errors import UnavailableError
-from copyhunt.runners.tracing.records import read_records
+from copyhunt.runners.tracer.records import read_records
+from copyhunt.runners.tracer.tools import build_tracer
 from copyhunt.runners.tracing.summaries import trace_of_call, trace_of_command
-from copyhunt.runners.tracing.tools import build_tracer
 from tests.paths import DATA
 from tests.recordings import recorded
 from tests.subjects import copyhunt, copyhunt_json

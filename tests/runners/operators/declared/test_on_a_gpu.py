@@ -177,3 +177,14 @@ def test_a_large_case_is_judged_to_its_last_element(repo, rows, spoil, kinds):
     report = repo.run(("double/time/*",), checks=("values",), device=choose_device("cuda:0", None))
     assert report.checks[0].cases_run == 1
     assert [finding.kind for finding in report.findings] == kinds
+
+
+def test_a_read_of_unwritten_memory_is_found_though_its_value_is_not_used(repo):
+    kernel = """
+        import torch
+
+        def double(x):
+            return torch.empty_like(x).sum().nan_to_num().sign() * 0 + 2 * x
+        """
+    report = run(repo, kernel, "torch", ("initcheck",), ("double/options/*",))
+    assert [finding.kind for finding in report.findings] == ["uninitialized"]

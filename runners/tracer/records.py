@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from copyhunt.runners.errors import UnavailableError
-from copyhunt.runners.tracing.cubins import KernelCode, kernels_in
+from copyhunt.runners.tracer.cubins import KernelCode, kernels_in
 from copyhunt.support.untrusted_folders import open_within
 
 TO_HOST = "copies to the host"
@@ -58,6 +58,13 @@ class Records:
     @property
     def codes(self) -> set[KernelCode]:
         return {launch.shape.code for launch in self.launches if launch.shape.code}
+
+
+def read_all_records(folder: Path) -> list[Records]:
+    """Those of each process."""
+    if paths := sorted(folder.glob("*.trace")):
+        return list(map(read_records, paths))
+    raise UnavailableError("none of its processes used CUDA")
 
 
 def read_records(path: Path) -> Records:

@@ -13,7 +13,7 @@ from copyhunt.model.report import Frame
 from copyhunt.model.trace import Instruction
 from copyhunt.reporting.sources import Sources
 from copyhunt.runners.errors import UnavailableError
-from copyhunt.runners.tracing.tools import HOW_TO_GET_NVDISASM
+from copyhunt.runners.tracer.tools import HOW_TO_GET_NVDISASM
 from copyhunt.support.untrusted_folders import open_within
 
 _SECTION = struct.Struct("<I20xQQ4xI16x")  # its name, start, size and info

@@ -1,0 +1,1 @@
+"""Records what a process asks of the GPU, and reads the code of its kernels."""

@@ -181,7 +181,8 @@ class SubjectChecks:
             plans.append(_Plan(tool, make, share, usable - values.failing_with("error")))
 
         at_once = min(len(plans), checks_at_once(workspace.device))
-        return side_by_side(self._try_check, plans, at_once, workspace.cancelled)
+        with workspace.space.checking_memory:
+            return side_by_side(self._try_check, plans, at_once, workspace.cancelled)
 
     def _try_check(self, plan: _Plan) -> CheckResult:
         name, make, cases, usable = plan

@@ -36,6 +36,7 @@ class JobSpace(ExitStack):
         self.packages: dict[str, dict[str, str]] = {}  # by interpreter
         self.lacks_bytecode: dict[str, bool] = {}  # likewise
         self.gpu_turns = GpuTurns()
+        self.checking_memory = threading.Lock()  # dozens of busy contexts bring a GPU to a crawl
         self.building = threading.Lock()  # two operators may need their parent commit at once
         self._mutex = threading.RLock()  # checks run side by side
         self._claimed: dict[Path, Path] = {}

@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import replace
+from itertools import groupby
 
 import pytest
 
@@ -34,10 +35,18 @@ def wrong(x):
     return result
 
 also_right = right
+
+def signing(x):
+    if "asan" in os.environ.get("LD_PRELOAD", ""):
+        with open({folder!r} + ".watched", "a") as file:
+            print(os.getpid(), file=file)
+    return right(x)
+
+also_signing = signing
 """
 
 
-def run(repo, folder, monkeypatch, names, lanes):
+def run(repo, folder, monkeypatch, names, lanes, checks=("values", "leak")):
     folder.mkdir()
     monkeypatch.setattr("copyhunt.runners.check_revision.lanes_on", lambda _: lanes)
     files = {
@@ -46,7 +55,7 @@ def run(repo, folder, monkeypatch, names, lanes):
     }
     operators = "".join(OPERATOR.format(name=name) for name in names)
     repo.commit(config=f'[subject]\narrays = "numpy"\n{operators}', files=files)
-    return repo.run((), suite="quick", checks=("values", "leak"))
+    return repo.run((), suite="quick", checks=checks)
 
 
 def gist(report):
@@ -62,6 +71,14 @@ def test_lanes_run_at_once_and_find_what_one_does(repo, tmp_path, monkeypatch, n
     alone, shared = (run(repo, tmp_path / str(n), monkeypatch, names, n) for n in (1, 2))
     assert [finding.operator for finding in shared.findings] == ["wrong"]
     assert gist(shared) == gist(alone)
+
+
+@pytest.mark.needs("g++")
+@pytest.mark.slow
+def test_operators_take_turns_under_the_sanitizers(repo, tmp_path, monkeypatch):
+    run(repo, tmp_path / "calls", monkeypatch, ["signing", "also_signing"], 2, ("values", "asan"))
+    callers = (tmp_path / "calls.watched").read_text().split()
+    assert len(list(groupby(callers))) == 2
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""A subject at one revision, for one device: its folders, its Python and its environment."""
+"""A subject at one revision, for one device: its folders, its Python and its processes."""
 
 import hashlib
 import os
@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from copyhunt import kernels
 from copyhunt.config.file import Config
@@ -19,7 +19,6 @@ from copyhunt.git import Repository, skips_large_files
 from copyhunt.home import cache_folder
 from copyhunt.model.job import Job
 from copyhunt.packages.installed import has_release, installed_packages
-from copyhunt.packages.venvs import activate, prepend
 from copyhunt.reporting.sources import Sources
 from copyhunt.runners.child.protocol import Library
 from copyhunt.runners.errors import UnavailableError
@@ -29,39 +28,24 @@ from copyhunt.runners.machine.process import Ending, FolderLimit, Process
 from copyhunt.runners.operators.base import Operator
 from copyhunt.runners.operators.copy.operator import Copy
 from copyhunt.runners.operators.repro_script import ScriptSubject
-from copyhunt.runners.sandbox.bubblewrap import TEMPORARY, Access
+from copyhunt.runners.sandbox.bubblewrap import Access
 from copyhunt.runners.sandbox.view import View
 from copyhunt.runners.workspace.built_in import OURS
-from copyhunt.runners.workspace.compiler_cache import (
-    ccache_programs,
-    ccache_variables,
-    has_ccache,
-    put_on_path,
-)
 from copyhunt.runners.workspace.job_config import content_of
 from copyhunt.runners.workspace.job_space import JobSpace
 from copyhunt.runners.workspace.machine_trouble import index_trouble, machine_trouble
 from copyhunt.runners.workspace.own_code import NOTES_VARIABLE, OwnCode
-from copyhunt.runners.workspace.pristine import BUILD_TEMPORARY, CACHES, STATE, VENV
+from copyhunt.runners.workspace.pristine import CACHES, VENV
 from copyhunt.runners.workspace.run_log import RunLog
 from copyhunt.runners.workspace.subject_environment import (
-    add_flavour,
+    Stage,
     build_settings,
-    cache_variables,
+    environment_of,
     project_variables,
-    shared_cache_variables,
 )
 from copyhunt.support.untrusted_folders import remove
 
-# Only the first two have a network, and only the last is held to the revision's own code.
-Stage = Literal["install", "build", "run"]
-
 _QUESTION_SECONDS = 300
-_LACKS_BYTECODE = """
-import importlib.util, os
-found = filter(None, map(importlib.util.find_spec, ("numpy", "torch")))
-print(any(each.cached and not os.path.exists(each.cached) for each in found))
-"""
 _NO_SUBJECT = Copy(entry="")  # for a process that only plants a fault
 
 
@@ -105,13 +89,13 @@ class Workspace:
     @property
     def chosen_python(self) -> str:
         """The interpreter that the job or copyhunt.toml names, from which `venv` is made."""
-        places = self._pythons(self.root)
+        places = self.pythons(self.root)
         return next(filter(os.path.exists, places), places[-1])
 
     @property
     def own_python(self) -> str:
         """The user's interpreter, outside any checkout."""
-        return self._pythons(None)[-1]
+        return self.pythons(None)[-1]
 
     @property
     def root(self) -> Path | None:
@@ -124,7 +108,7 @@ class Workspace:
         address, revision = self.job.repository, content_of(self.job, self.job.revision)
         parent = cache_folder("checkouts", Repository(address).key if address else "built-in")
         name = f"{revision[:16] if address else self.job.subject}-{self.flavour}"
-        return self.space.claim(parent.resolve() / f"{name}-{self._recipe_digest}")
+        return self.space.claim(parent.resolve() / f"{name}-{self.recipe_digest}")
 
     @property
     def venv(self) -> Path | None:
@@ -146,8 +130,12 @@ class Workspace:
         )
 
     @property
+    def build(self) -> Build:
+        return self.builds.get(self.folder, Build())
+
+    @property
     def own_code(self) -> OwnCode:
-        return self.builds.get(self.folder, Build()).own_code
+        return self.build.own_code
 
     @property
     def tool_pythons(self) -> list[str]:
@@ -160,7 +148,7 @@ class Workspace:
     @property
     def view(self) -> View:
         """What a sandbox must see, besides the machine, to run this revision's code."""
-        borrowed = map(Path, self.builds.get(self.folder, Build()).borrowed)
+        borrowed = map(Path, self.build.borrowed)
         release = self.job.options.release
         wheels = [Path(release.find_links)] if release and release.find_links else []
         own = View((self.folder, *borrowed, *wheels))
@@ -197,40 +185,7 @@ class Workspace:
         )
 
     def environment(self, stage: Stage = "run", caches: Path | None = None) -> dict[str, str]:
-        subject, is_sandboxed = self.config.subject, self.space.is_sandboxed
-        env = self._inherited_variables() | self.device.environment()
-        env["OPENBLAS_NUM_THREADS"] = "1"  # idle threads slow a start, and do not survive a fork
-        # Code that is compiled on first use must not find its build of another flavour.
-        are_all_private = is_sandboxed or self.flavour != "plain"
-        caches = caches or self.folder / CACHES
-        env |= cache_variables(caches, are_all_private=are_all_private)
-        if are_all_private:
-            env["TMPDIR"] = TEMPORARY if is_sandboxed else str(self._temporary)
-        if is_sandboxed:
-            env["HOME"] = str(self.folder / STATE / "home")
-            env |= shared_cache_variables(self.shared_caches) if self.is_trusted else {}
-        if self._lacks_bytecode():
-            folder = self.shared_caches if self.is_trusted else caches
-            env["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
-            env.pop("PYTHONDONTWRITEBYTECODE", None)
-        if uses_ccache := stage != "run" and self.root is not None and has_ccache():
-            env |= self._ccache_variables()
-        env |= project_variables(subject.env, self.root or Path(), env)
-        prepend(env, "PATH", map(os.path.dirname, self._pythons(self.root)))
-        if self.venv:
-            activate(env, self.venv)
-        # Without these keys, the root could hide a package that `build` has installed. Pip must
-        # not see it either, or a file of the project could hide one of its build's requirements.
-        if (subject.import_paths or subject.install) and stage != "install":
-            prepend(env, "PYTHONPATH", self.import_paths)
-        if stage == "run" and self.root:
-            self.own_code.guard(env)
-        if self.device.is_gpu:
-            env["NVCC_APPEND_FLAGS"] = f"{env.get('NVCC_APPEND_FLAGS', '')} -lineinfo"
-        add_flavour(env, self.extra_env, subject.env)
-        if uses_ccache:
-            put_on_path(env, for_every_compile=stage == "install")
-        return env
+        return environment_of(self, stage, caches or self.folder / CACHES)
 
     def packages(self) -> dict[str, str]:
         """What the subject can import, besides itself, after `build`. Empty without its release."""
@@ -241,7 +196,7 @@ class Workspace:
     def inherited_packages(self) -> dict[str, str]:
         python = self.own_python
         if python not in self.space.packages:
-            self.space.packages[python] = installed_packages(python, self._output_with_no_checkout)
+            self.space.packages[python] = installed_packages(python, self.output_with_no_checkout)
         return self.space.packages[python]
 
     def flavoured(self, flavour: str, env: dict[str, str]) -> "Workspace":
@@ -273,7 +228,7 @@ class Workspace:
                 writable += (self.shared_caches,)
             elif has_network:  # a build
                 view |= View((self.shared_caches / "ccache",))
-            access = Access(view, writable, self._temporary, has_network, self.device.is_gpu)
+            access = Access(view, writable, self.temporary, has_network, self.device.is_gpu)
             arguments, env = self.space.confined(arguments, self.folder, env, access), {}
         return Process(
             arguments, self.folder, env, self.memory_bytes, self.cancelled, folder_limits
@@ -330,8 +285,8 @@ class Workspace:
             return process.finish(_QUESTION_SECONDS).output
         return ""
 
-    def _output_with_no_checkout(self, arguments: Sequence[str]) -> str:
-        env = self._inherited_variables()
+    def output_with_no_checkout(self, arguments: Sequence[str]) -> str:
+        env = self.inherited_variables()
         if self.space.is_sandboxed:
             access = Access(self.space.interpreters_view(self.own_python, self.working_clone))
             arguments, env = self.space.confined(arguments, Path("/"), env, access), {}
@@ -340,7 +295,7 @@ class Workspace:
             return process.finish(_QUESTION_SECONDS).output
         return ""
 
-    def _inherited_variables(self) -> dict[str, str]:
+    def inherited_variables(self) -> dict[str, str]:
         env = {"PATH": os.defpath} | self.space.variables
         if self.space.is_sandboxed and (
             found := self.space.interpreter(self.own_python, self.working_clone)
@@ -348,39 +303,15 @@ class Workspace:
             env["PYTHONUSERBASE"] = found.user_base  # which would follow HOME
         return env
 
-    def _lacks_bytecode(self) -> bool:
-        """Many images ship none and forbid writing it. Each process would compile PyTorch anew."""
-        python, known = self.own_python, self.space.lacks_bytecode
-        if python not in known:
-            answer = self._output_with_no_checkout([python, "-BPc", _LACKS_BYTECODE])
-            known[python] = answer.strip().endswith("True")
-        return known[python]
-
-    def _ccache_variables(self) -> dict[str, str]:
-        self.space.show(ccache_programs())
-        (cache := self.shared_caches / "ccache").mkdir(exist_ok=True)
-        native_sources = self.builds.get(self.folder, Build()).native_sources
-        recipe = f"{self.flavour}-{self._recipe_digest}"
-        variables = ccache_variables(
-            cache, self.folder, recipe, native_sources, is_read_only=not self.is_trusted
-        )
-        # Paths are hashed as they look from the compiler's folder, which pip makes in TMPDIR. The
-        # link keeps that short enough for the path of a socket.
-        link = self._temporary / f"build-{self.folder.name[-18:]}"
-        with suppress(FileExistsError):
-            link.symlink_to(self.folder / BUILD_TEMPORARY)
-        temporary = f"{TEMPORARY}/{link.name}" if self.space.is_sandboxed else str(link)
-        return variables | {"TMPDIR": temporary, "CCACHE_TEMPDIR": temporary}
-
     def _shared(self, mode: str) -> Path:
         return self.space.folder(self.job.revision[:16], mode)
 
     @property
-    def _temporary(self) -> Path:
+    def temporary(self) -> Path:
         return self.space.folder(self.job.revision[:16], self.flavour)
 
     @cached_property
-    def _recipe_digest(self) -> str:
+    def recipe_digest(self) -> str:
         subject, outside = self.config.subject, self.own_python
         tools, variables = self.space.machine(self.device), self.space.variables
         recipe = (
@@ -395,7 +326,7 @@ class Workspace:
         )
         return hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
 
-    def _pythons(self, root: Path | None) -> list[str]:
+    def pythons(self, root: Path | None) -> list[str]:
         """Where the interpreter may be. A path in the checkout may be made by the build."""
         name = os.path.expanduser(self.job.options.python or self.config.subject.python or "")
         if not name:

@@ -34,8 +34,8 @@ Call = Literal["once", "repeat", "graph", "new"]
 Role = Literal["in", "out", "inout", "workspace"]
 Scalar = bool | int | float | str
 Constant = Scalar | tuple[Scalar, ...] | None
-# What a constant stands for, if plain data cannot be that. A dtype or a NaN is given by its name.
-ConstantType = Literal["dtype", "float", "literal"]
+# What a constant stands for, if plain data cannot be that. A dtype, NaN or enum goes by its name.
+ConstantType = Literal["dtype", "enum", "float", "literal"]
 
 
 class CaseTable(NamedTuple):

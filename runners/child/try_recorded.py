@@ -29,6 +29,7 @@ from copyhunt.runners.operators.judging.randomness import differ_widely
 from copyhunt.runners.operators.judging.results import Results
 from copyhunt.runners.operators.recorded.cases import build, declaration_of
 from copyhunt.runners.operators.recorded.operator import RecordedOperator
+from copyhunt.runners.operators.recorded.verdict import only_numbers
 from copyhunt.support.plain import to_plain
 
 
@@ -77,9 +78,7 @@ class _Trial:
 
     def result(self) -> Tried:
         call, first = self._call, self._results(self._call)
-        if not any(
-            isinstance(each, np.ndarray | np.generic | int | float) for each in first.values()
-        ):
+        if all(each is None for each in first.values()):
             return Tried(problem="it returns no array or number, and changes no argument")
         is_random = any(differ_widely(first, self._results(call)) for _ in range(3))
         for position, argument in enumerate(call.arguments):
@@ -127,7 +126,8 @@ class _Trial:
         arguments = arrays.arguments(layout, layout.addresses(address))
         with arrays.poisoning(byte=0), np.errstate(all="ignore"):
             returned = on_host(operator.work(case, function, arguments)())
-        return results_of(declaration_of(declaration, call), case, on_host(arguments), returned)
+        declared = declaration_of(declaration, call)
+        return only_numbers(results_of(declared, case, on_host(arguments), returned))
 
     def _on_device(self, image: Any) -> tuple[Any, int]:
         """What holds the memory, and its address."""

@@ -132,6 +132,15 @@ def recorded_files(repo):
     return {path.name: path.read_text() for path in paths}
 
 
+def is_shown_by_its_script(finding, repo, script):
+    copyhunt(*shlex.split(finding["repro"])[1:], "--script", script)
+    shown = subprocess.run(
+        [sys.executable, script], env={"PYTHONPATH": str(repo.path)}, capture_output=True, text=True
+    )
+    print(shown.stderr)
+    return shown.returncode == 1 and "Traceback" not in shown.stderr
+
+
 def test_a_recording_is_small_and_stays_as_it_is(repo):
     [operator] = record(repo, SUMS, CALLS_SUMS)["operators"]
     first = recorded_files(repo)
@@ -242,12 +251,7 @@ def test_a_reference_can_be_added(repo, library, operators):
 def test_the_script_of_a_finding_shows_it(repo, tmp_path):
     record(repo, VARIOUS, CALLS_VARIOUS)
     [finding] = repo.ask("run", *VALUES, "--case", "ignores_strides/*", status=1)["findings"]
-    script = tmp_path / "show.py"
-    copyhunt(*shlex.split(finding["repro"])[1:], "--script", script)
-    shown = subprocess.run(
-        [sys.executable, script], env={"PYTHONPATH": str(repo.path)}, capture_output=True, text=True
-    )
-    assert (shown.returncode, "Traceback" in shown.stderr) == (1, False), shown.stderr
+    assert is_shown_by_its_script(finding, repo, tmp_path / "show.py")
 
 
 @pytest.mark.gpu
@@ -265,3 +269,47 @@ def test_an_operator_whose_only_call_is_large_still_gets_every_check(repo):
     record(repo, SUMS, "import numpy, lib; lib.row_sums(numpy.ones((600, 600), 'float32'))")
     report = repo.run((), suite="quick", checks=("values", "leak"))
     assert [(c.status, c.cases_run) for c in report.checks if c.name == "leak"] == [("clean", 1)]
+
+
+WITH_ENUMS = """
+import enum
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+class Order(enum.Enum):
+    ROWS, COLUMNS = "rows", "columns"
+
+class Path(enum.IntEnum):
+    SAFE, FAST = 0, 1
+
+def flattened(x, order):
+    return x.ravel("C" if order is Order.ROWS else "F").copy(), slice(0, x.size)
+
+def doubled(x, path):
+    if path is Path.FAST:
+        x = as_strided(x, x.shape, np.empty_like(x, order="C").strides)
+    return 2 * x
+"""
+CALLS_WITH_ENUMS = """
+import numpy as np, lib
+
+x = np.random.default_rng().normal(size=(4, 6))
+lib.flattened(x, lib.Order.COLUMNS)
+lib.doubled(x, lib.Path.FAST)
+"""
+
+
+@pytest.mark.slow
+def test_an_enums_member_comes_back_as_itself(repo, tmp_path):
+    assert record(repo, WITH_ENUMS, CALLS_WITH_ENUMS)["not_recorded"] == {}
+    [finding] = repo.ask("run", *VALUES, status=1)["findings"]
+    assert finding["operator"] == "doubled"
+    assert is_shown_by_its_script(finding, repo, tmp_path / "show.py")
+
+
+@pytest.mark.slow
+def test_the_command_can_still_script_a_watched_function(repo):
+    pytest.importorskip("torch")
+    library = "import torch\ndef half(x): return x / 2\ndef quarter(x): return half(half(x))"
+    script = "import torch, lib\nlib.quarter(torch.jit.script(lib.quarter)(torch.randn(4, 4)))"
+    assert record(repo, library, script)["command_status"] == 0

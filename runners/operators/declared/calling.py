@@ -1,6 +1,7 @@
 """Passes a declaration's arguments to a function, each by position or by name as that needs."""
 
 import inspect
+import pkgutil
 import sys
 from ast import literal_eval
 from collections.abc import Callable, Sequence
@@ -87,6 +88,8 @@ def with_constants(
             value = float(value)
         elif argument.type == "literal":
             value = literal_eval(value)
+        elif argument.type == "enum":
+            value = pkgutil.resolve_name(value)
         elif argument.type == "dtype":
             name = "float64" if inputs.is_wide and value in _WIDENED else value
             value = getattr(sys.modules["torch"], name) if library == "torch" else numpy_dtype(name)

@@ -94,6 +94,8 @@ def argument_sources(case: OperatorCase, subject: ScriptSubject, key: str) -> di
             source = f"float({value!r})"
         elif argument.type == "literal":
             source = repr(literal_eval(str(value)))
+        elif argument.type == "enum":
+            source = f"pkgutil.resolve_name({value!r})"
         elif argument.type == "dtype":
             source = f"torch.{value}" if subject.library == "torch" else f'np.dtype("{value}")'
         else:

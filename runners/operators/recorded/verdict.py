@@ -58,8 +58,7 @@ class _PlainCalls:
         after, returned = self._call(self._plain, image_of(self._layout, zeroed))
         self.result_fields = field_names(returned)
         arguments = arguments_in(self._layout, after)
-        results = results_of(self._declaration, self._plain, arguments, returned)
-        return {label: _if_number(value) for label, value in results.items()}
+        return only_numbers(results_of(self._declaration, self._plain, arguments, returned))
 
 
 class _PlainExpectation(Expectation):
@@ -156,10 +155,14 @@ class PlainVerdict(Verdict):
         return summary_of(self.judge, self.before) if is_wanted else None
 
 
-def _if_number(value: Any) -> Any:
+def only_numbers(results: Results) -> Results:
     """Anything else that a function returns, such as a dtype or a configuration, is not judged."""
-    is_number = isinstance(value, np.ndarray | np.generic | int | float | complex)
-    return value if is_number and np.asarray(value).dtype.kind in "biufcV" else None
+
+    def is_number(value: Any) -> bool:
+        is_array = isinstance(value, np.ndarray | np.generic | int | float | complex)
+        return is_array and np.asarray(value).dtype.kind in "biufcV"
+
+    return {label: value if is_number(value) else None for label, value in results.items()}
 
 
 def _is_identical(plain: Any, other: Any) -> bool:

@@ -8,6 +8,9 @@ from typing import Any, cast
 
 from .values import described_values
 
+NO_PRODUCT = re.compile(  # modules that are no part of what a project ships
+    r"(^|\.)(tests?|testing|test_\w+|\w+_test|conftest|benchmarks?|_?vendor(ed)?)(\.|$)"
+)
 _ARRAY_TYPES = {"numpy": "ndarray", "cupy": "ndarray", "torch": "Tensor"}
 _DTYPES = re.compile(
     r"bool|u?int(8|16|32|64)|b?float16|float(32|64)|complex(64|128)|float8_e(4m3fn|5m2|4m3fnuz|5m2fnuz)"
@@ -109,6 +112,8 @@ def _dtype_name(dtype: Any) -> str:
 
 
 def _constant(value: Any) -> dict[str, Any]:
+    if name := _name_as_enum(value):
+        return {"constant": name, "type": "enum"}
     if isinstance(value, Enum) and isinstance(value, int | str):
         value = value.value
     elif isinstance(value, getattr(sys.modules.get("numpy"), "generic", ())):
@@ -121,7 +126,9 @@ def _constant(value: Any) -> dict[str, Any]:
         return {"constant": str(value), "type": "float"}
     if _is_scalar(value):
         return {"constant": value}
-    if isinstance(value, list | tuple | dict) and len(leaves(value)) <= _MOST_ITEMS:
+    if isinstance(value, list | tuple | dict):
+        if len(items := leaves(value)) > _MOST_ITEMS or any(map(library_of, items)):
+            raise UnrecordableError(_why_no_constant(items))
         literal = _literal(value)
         if isinstance(literal, tuple) and all(map(_is_scalar, literal)):
             return {"constant": list(literal)}
@@ -129,6 +136,12 @@ def _constant(value: Any) -> dict[str, Any]:
     if name := _name_as_dtype(value):
         return {"constant": name, "type": "dtype"}
     raise UnrecordableError(f"it takes a {type(value).__name__}")
+
+
+def _why_no_constant(items: list[Any]) -> str:
+    if any(map(library_of, items)):
+        return "it takes arrays in a dictionary, in nested lists or among other values"
+    return f"it takes a list or dictionary of over {_MOST_ITEMS} values"
 
 
 def _literal(value: Any) -> Any:
@@ -148,6 +161,16 @@ def _is_scalar(value: Any) -> bool:
     if type(value) is str:
         return len(value) <= _LONGEST_TEXT
     return type(value) in (bool, int) or (type(value) is float and isfinite(value))
+
+
+def _name_as_enum(value: Any) -> str | None:
+    """For a member of Python's or pybind11's enums that another process can import."""
+    kind = type(value)
+    if not hasattr(kind, "__members__") or getattr(value, "name", None) not in kind.__members__:
+        return None
+    is_shipped = kind.__module__ != "__main__" and not NO_PRODUCT.search(kind.__module__)
+    is_importable = is_shipped and "<locals>" not in kind.__qualname__
+    return f"{kind.__module__}:{kind.__qualname__}.{value.name}" if is_importable else None
 
 
 def _name_as_dtype(value: Any) -> str | None:

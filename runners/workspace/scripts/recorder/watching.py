@@ -1,7 +1,6 @@
 """Puts the recorder in front of a package's functions, autograd Functions and PyTorch operators."""
 
 import functools
-import re
 import sys
 from collections.abc import Callable, Sequence
 from importlib.abc import Loader
@@ -9,11 +8,9 @@ from importlib.machinery import ModuleSpec
 from types import FunctionType, ModuleType
 from typing import Any
 
+from .arguments import NO_PRODUCT
 from .noting import Recorder, Target
 
-_NO_PRODUCT = re.compile(
-    r"(^|\.)(tests?|testing|test_\w+|\w+_test|conftest|benchmarks?|_?vendor(ed)?)(\.|$)"
-)
 _PYTORCHS_OWN = (
     "aten",
     "prims",
@@ -89,7 +86,7 @@ class _Watcher:
     def _is_ours(self, module: object) -> bool:
         name = f"{module}."
         packages = (each for each in self._packages if name.startswith(f"{each}."))
-        return any(not _NO_PRODUCT.search(name[len(each) : -1]) for each in packages)
+        return any(not NO_PRODUCT.search(name[len(each) : -1]) for each in packages)
 
     def _watch(self, module: ModuleType) -> None:
         self._recorder.note_import(module.__name__)
@@ -124,6 +121,8 @@ class _Watcher:
 
         depth = 1 if isinstance(function, FunctionType) else 2
         wrapper = functools.wraps(function)(call) if depth == 1 else _Watched(function, call)
+        # TorchScript would read the function's source with the wrapper's globals.
+        vars(wrapper).setdefault("__prepare_scriptable__", lambda: function)
         target = Target(name, function, lambda: (self._shortest_name(wrapper, module, name), []))
         return wrapper
 

@@ -307,9 +307,23 @@ def test_an_enums_member_comes_back_as_itself(repo, tmp_path):
     assert is_shown_by_its_script(finding, repo, tmp_path / "show.py")
 
 
+TRACES = """
+import warnings, torch, lib
+from torch.fx.experimental.proxy_tensor import make_fx
+
+warnings.simplefilter("error", torch.jit.TracerWarning)
+x = torch.randn(4, 4)
+torch.jit.script(lib.quarter)(x)
+torch.jit.trace(lib.quarter, x, check_trace=False)
+assert len(make_fx(lib.quarter)(x).graph.nodes) == 4
+torch.vmap(lib.quarter)(x)
+lib.quarter(x)
+"""
+
+
 @pytest.mark.slow
-def test_the_command_can_still_script_a_watched_function(repo):
+def test_the_command_can_still_script_and_trace_a_watched_function(repo):
     pytest.importorskip("torch")
     library = "import torch\ndef half(x): return x / 2\ndef quarter(x): return half(half(x))"
-    script = "import torch, lib\nlib.quarter(torch.jit.script(lib.quarter)(torch.randn(4, 4)))"
-    assert record(repo, library, script)["command_status"] == 0
+    answer = record(repo, library, TRACES)
+    assert (answer["command_status"], answer["not_recorded"]) == (0, {})

@@ -203,10 +203,15 @@ def _is_degenerate(arrays: list[Any]) -> bool:
 
 
 def _is_pytorchs_own_call() -> bool:
-    """In a backward pass, or while it traces or captures."""
+    """In a backward pass, or while it traces, transforms or captures. It would see our copies."""
     torch = sys.modules.get("torch")
     if torch is None or not hasattr(torch, "compiler"):
         return False
     if torch.compiler.is_compiling() or torch._C._current_graph_task_id() != -1:
+        return True
+    is_intercepted = (
+        torch._C._len_torch_dispatch_stack() or torch._C._are_functorch_transforms_active()
+    )
+    if is_intercepted or torch.jit.is_tracing():
         return True
     return bool(torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())

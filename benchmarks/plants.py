@@ -302,7 +302,7 @@ NATIVE_CALL = (
         _LAUNCH_LIST,
         "    first = next;",
         "    first = next + (next < end);",
-        shows_in="list/128/*",
+        shows_in="list/1025/*",
     ),
     _plant(
         "a recipe used for other strides",

@@ -87,7 +87,8 @@ def for_memory_checks(cases: list[Case]) -> list[Case]:
 
 def for_slow_tools(cases: list[Case], suite: Suite) -> list[Case]:
     small = [case for case in cases if case.bytes_moved <= _MAX_BYTES_FOR_SLOW_TOOLS]
-    return _sample(small, suite.sample_every, (*_ALWAYS_SAMPLED, "layout")) or _smallest(cases)
+    sample = _sample(small, suite.sample_every, (*_ALWAYS_SAMPLED, "layout"))
+    return sample or _smallest_recorded(cases) or cases
 
 
 def for_many_calls(cases: list[Case], suite: Suite, operator: Operator[Any]) -> list[Case]:
@@ -100,7 +101,7 @@ def for_many_calls(cases: list[Case], suite: Suite, operator: Operator[Any]) -> 
     ]
     small = [case for case in suitable if case.bytes_moved <= _MAX_BYTES_FOR_MANY_CALLS]
     sample = _sample(small, _RARER_FOR_MANY_CALLS * suite.sample_every, _ALWAYS_SAMPLED)
-    return sample or _smallest([case for case in suitable if _is_recorded(case)])
+    return sample or _smallest_recorded(suitable)
 
 
 def for_warming_up(cases: list[Case]) -> Case | None:
@@ -119,10 +120,10 @@ def _sample(cases: list[Case], one_in: int, always: tuple[str, ...]) -> list[Cas
     return sample if any(not case.is_incidental for case in sample) else cases
 
 
-def _smallest(cases: list[Case]) -> list[Case]:
-    """For a check that all of them are large for: the smallest call, and backward pass."""
+def _smallest_recorded(cases: list[Case]) -> list[Case]:
+    """The smallest call and backward pass. A recording repeats each call in dozens of layouts."""
     by_pass: dict[bool, Case] = {}
-    for case in sorted(cases, key=lambda case: case.bytes_moved):
+    for case in sorted(filter(_is_recorded, cases), key=lambda case: case.bytes_moved):
         by_pass.setdefault(isinstance(case, OperatorCase) and case.backward, case)
     return list(by_pass.values())
 

@@ -7,7 +7,7 @@ from copyhunt.config import workloads
 from copyhunt.config.suites import SUITES
 from copyhunt.model.layout import is_huge
 from copyhunt.runners.checking.repro import decode_case, encode_case
-from copyhunt.runners.checking.selection import suite_cases
+from copyhunt.runners.checking.selection import for_slow_tools, suite_cases
 from copyhunt.runners.operators.copy.cases import dense_cases
 from copyhunt.runners.operators.parts import check_fits
 from copyhunt.runners.workspace.built_in import OUR_COPY
@@ -58,3 +58,10 @@ def test_the_models_have_their_real_shapes():
 def test_a_case_survives_the_trip_through_a_repro_command():
     cases = suite_cases(OUR_COPY, "quick", 3, on_gpu=False)[::9]
     assert [decode_case(encode_case(case)) for case in cases] == cases
+
+
+def test_the_slow_tools_take_every_generated_case_if_all_are_large():
+    cases = suite_cases(OUR_COPY, "quick", 0, on_gpu=True)
+    large = [case for case in cases if case.bytes_moved > 16 << 20]
+    assert len(large) > 2
+    assert for_slow_tools(large, SUITES["quick"]) == large

@@ -13,7 +13,7 @@ from copyhunt.runners.commands.benchmarks import BenchmarkUnderTest
 from copyhunt.runners.commands.shell import Failure
 from copyhunt.runners.errors import BuildError, UnavailableError
 from copyhunt.runners.machine.gpu_sharing import loads_at_once
-from copyhunt.runners.tracer.injection import tracing_wrapper
+from copyhunt.runners.tracer.injection import call_traced, tracing_wrapper
 from copyhunt.runners.tracer.records import Records, read_all_records
 from copyhunt.runners.tracing.counters import CountedLaunch, profiler_command, read_counters
 from copyhunt.runners.tracing.summaries import trace_of_call, trace_of_command
@@ -94,9 +94,7 @@ class OperatorReplay:
 
     def trace(self, cases: Sequence[str]) -> list[Trace]:
         for case in cases:
-            answer = self._process.ask(Request("trace", self._cases[case]))
-            if answer.faults or answer.status != "done":
-                raise UnavailableError(answer.faults[0].message if answer.faults else answer.reason)
+            call_traced(self._process, self._cases[case])
         self._process.stop()
         self.records = read_all_records(self._folder)
         marked = next((records for records in self.records if records.marks), Records())

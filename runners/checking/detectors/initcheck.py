@@ -7,9 +7,10 @@ from functools import partial
 from copyhunt.model.case import Case
 from copyhunt.model.report import Frame
 from copyhunt.runners.checking.detectors.compute_sanitizer import ComputeSanitizer
-from copyhunt.runners.child.protocol import Placement, Request
+from copyhunt.runners.child.protocol import Placement
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.tracer.bulk_stores import why_reports_are_void
+from copyhunt.runners.tracer.injection import call_traced
 from copyhunt.runners.workspace.subject_process import Answer, SubjectProcess
 from copyhunt.runners.workspace.workspace import Workspace
 
@@ -44,6 +45,4 @@ class ConfirmedInitcheck(ComputeSanitizer):
 
     def _call_under(self, case: Case, wrapper: Sequence[str]) -> None:
         with SubjectProcess(self._workspace, wrapper=wrapper) as process:
-            answer = process.ask(Request("trace", case))
-        if answer.faults or answer.status != "done":
-            raise UnavailableError(answer.faults[0].message if answer.faults else answer.reason)
+            call_traced(process, case)

@@ -127,8 +127,13 @@ def _constant(value: Any) -> dict[str, Any]:
     if _is_scalar(value):
         return {"constant": value}
     if isinstance(value, list | tuple | dict):
-        if len(items := leaves(value)) > _MOST_ITEMS or any(map(library_of, items)):
-            raise UnrecordableError(_why_no_constant(items))
+        items = leaves(value)
+        if any(map(library_of, items)):
+            raise UnrecordableError(
+                "it takes arrays in a dictionary, in nested lists or among other values"
+            )
+        if len(items) > _MOST_ITEMS:
+            raise UnrecordableError(f"it takes a list or dictionary of over {_MOST_ITEMS} values")
         literal = _literal(value)
         if isinstance(literal, tuple) and all(map(_is_scalar, literal)):
             return {"constant": list(literal)}
@@ -136,12 +141,6 @@ def _constant(value: Any) -> dict[str, Any]:
     if name := _name_as_dtype(value):
         return {"constant": name, "type": "dtype"}
     raise UnrecordableError(f"it takes a {type(value).__name__}")
-
-
-def _why_no_constant(items: list[Any]) -> str:
-    if any(map(library_of, items)):
-        return "it takes arrays in a dictionary, in nested lists or among other values"
-    return f"it takes a list or dictionary of over {_MOST_ITEMS} values"
 
 
 def _literal(value: Any) -> Any:

@@ -138,7 +138,7 @@ def test_a_write_past_an_output_that_the_subject_allocated(repo, kernel, arrays,
 )
 def test_an_unwritten_element_is_not_right_by_what_the_pool_held(repo, kernel, arrays):
     [finding] = run(repo, kernel, arrays, ("values",)).findings
-    assert "never written" in finding.message
+    assert "may never have been written" in finding.message
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,7 @@ def show_report(report: Report, title: str, suppressed: Collection[str] = ()) ->
     show_table(
         ("Check", "Result", "Cases", ""),
         [
-            (words(c.name), styled(c.status), f"{c.cases_run} of {c.cases_total}", c.reason or "")
+            (words(c.name), styled(c.status), f"{c.cases_run} of {c.cases_total}", c.remark)
             for c in report.checks
         ],
     )

@@ -164,6 +164,12 @@ class Check:
     cases_total: int = 0
     seconds: float = 0.0
     blocked: bool = False  # findings alone kept it from finishing
+    why_skipped: str | None = None  # some cases that it met and could not judge
+
+    @property
+    def remark(self) -> str:
+        skipped = f"some cases were skipped: {self.why_skipped}" if self.why_skipped else ""
+        return self.reason or skipped
 
 
 def status_of(faults: Collection[object], why_unfinished: str | None) -> Status:

@@ -58,6 +58,7 @@ def _both(a: Check, b: Check) -> Check:
         a.cases_total + b.cases_total,
         round(a.seconds + b.seconds, 2),
         unfinished.blocked,
+        a.why_skipped or b.why_skipped,
     )
 
 

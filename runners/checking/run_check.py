@@ -9,7 +9,7 @@ and at a time only as a backstop. A check that found nothing must then catch a p
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
 from copyhunt.model.case import Case
@@ -83,12 +83,13 @@ class CheckResult:
     def summary(self) -> Check:
         status = status_of(self.observations, self.unfinished)
         total = self.total - len(self.unsupported)
-        if self.name == VALUES:  # a report lists the cases that it skipped, and no others
-            total -= len(self.skipped)
         seconds = round(self.seconds, 2)
-        return Check(
+        check = Check(
             self.name, status, self.unfinished, len(self.ran), total, seconds, self.blocked
         )
+        if self.name == VALUES:  # a report lists the cases that it skipped, and no others
+            return replace(check, cases_total=total - len(self.skipped))
+        return replace(check, why_skipped=next(iter(self.skipped.values()), None))
 
 
 class _Schedule:

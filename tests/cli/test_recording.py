@@ -263,6 +263,8 @@ def test_neither_tf32_nor_a_write_by_tma_is_blamed(repo):
     )
     assert [finding.message for finding in report.findings] == []
     assert [c.name for c in report.checks if c.status == "clean"] == ["values", "initcheck"]
+    [initcheck] = [check for check in report.checks if check.name == "initcheck"]
+    assert ("with TMA" in initcheck.remark) == (initcheck.cases_run < initcheck.cases_total)
 
 
 def test_an_operator_whose_only_call_is_large_still_gets_every_check(repo):

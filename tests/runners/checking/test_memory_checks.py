@@ -3,7 +3,11 @@ import shutil
 import pytest
 
 from copyhunt.analysis.reports import compare_reports
+from copyhunt.cli.show import show_report
+from copyhunt.reporting.merging import merged
 from copyhunt.runners.checking.detectors import address_sanitizer
+from copyhunt.runners.checking.detectors.guard_pages import GuardPages
+from copyhunt.runners.workspace.subject_process import Answer
 from tests.subjects import CONFIG, CORRECT, GUARDED, NATIVE, NATIVE_CONFIG, OVER_READING
 
 pytestmark = pytest.mark.needs("g++", "addr2line")
@@ -54,6 +58,23 @@ def test_a_read_that_straddles_the_end_is_placed_where_it_starts(repo):
     report = repo.run(("length/1/float32>float32",), checks=("values", "asan"))
     [place] = [each.place for each in report.findings if each.kind == "illegal_access"]
     assert (place.start, place.offset, place.buffer_size) == (0, 4, 4)
+
+
+def test_a_check_says_why_it_skipped_a_case(repo, monkeypatch, capsys):
+    try_case = GuardPages.try_case
+
+    def skip_length_1(detector, case):
+        is_skipped = case.name.startswith("length/1/")
+        return Answer("skipped", "a blind spot") if is_skipped else try_case(detector, case)
+
+    monkeypatch.setattr(GuardPages, "try_case", skip_length_1)
+    repo.commit(python=CORRECT, config=CONFIG)
+    report = repo.run(
+        ("length/[12]/float32>float32",), suite="quick", checks=("values", "guard_pages")
+    )
+    show_report(merged([report, report]), "title")
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "2 of 4 some cases were skipped: a blind spot" in printed
 
 
 def test_one_fault_does_not_hide_another(repo):

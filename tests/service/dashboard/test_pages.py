@@ -50,6 +50,12 @@ def test_an_unchecked_run_says_so_on_every_page(service, repo):
     assert '<td class="not_checked" title="int8 to bool' in service.http.get(f"/runs/{number}").text
 
 
+def test_a_check_that_skipped_cases_says_why(service):
+    checks = (*PASSED, Check("initcheck", "clean", None, 2, 3, why_skipped="a blind spot"))
+    number = service.finish("main", checks=checks)
+    assert "some cases were skipped: a blind spot" in service.http.get(f"/runs/{number}").text
+
+
 def test_mistakes_get_pages_that_name_them(either_database, service):
     for path, status, words in [
         ("/runs/7", 404, "there is no run 7"),

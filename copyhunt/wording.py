@@ -13,7 +13,6 @@ TIMES = "\N{MULTIPLICATION SIGN}"
 
 _TIME_UNITS = ((1, "s"), (1e3, "ms"), (1e6, "µs"))
 _BYTE_UNITS = ((1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB"))
-_TIMED_COPIES = ("time/", "project/")  # no operator can have these names
 _FROM_ZERO = 1e9  # the statistics take a count of zero for 1e-12
 _WIDEST_INTERVAL = 1e6  # as a factor from end to end; a wider one says nothing
 _SPANS = ((86_400, "d"), (3600, "h"), (60, "min"))
@@ -167,12 +166,6 @@ def value_heading(units: Iterable[str], of_times: str = "Time") -> str:
 
 def _inverse(ratio: float) -> str:
     return ratio_text(1 / ratio if ratio else inf, 1)
-
-
-def limit_name(cases: Iterable[str]) -> str:
-    """A memcpy is what a copy competes with. For other operators it only measures the bandwidth."""
-    are_copies = [case.startswith(_TIMED_COPIES) for case in cases]
-    return "memcpy" if are_copies and all(are_copies) else "peak bandwidth"
 
 
 def shown_operators(operators: Sequence[OperatorSummary]) -> Sequence[OperatorSummary]:

@@ -20,7 +20,6 @@ from copyhunt.wording import (
     headline,
     interval,
     judged_by,
-    limit_name,
     location,
     not_judged,
     quantity,
@@ -157,9 +156,8 @@ def _show_operators(report: Report) -> None:
 
 
 def _show_timings(report: Report) -> None:
-    limit = limit_name(t.case for t in report.timings if t.memcpy_seconds)
     show_table(
-        ("Case", "Device", value_heading((t.unit for t in report.timings), "Call"), f"Of {limit}"),
+        ("Case", "Device", value_heading((t.unit for t in report.timings), "Call"), "Of memcpy"),
         [
             (
                 t.case,

@@ -8,7 +8,7 @@ from copyhunt.analysis.timings import Summary
 from copyhunt.dashboards.figures.style import MUTED, Figure, axis, figure, label, series_style
 from copyhunt.dashboards.links import history_links
 from copyhunt.service.store.models import Run
-from copyhunt.wording import byte_size, duration, limit_name
+from copyhunt.wording import byte_size, duration
 
 
 def bandwidth_figure(
@@ -21,13 +21,12 @@ def bandwidth_figure(
         for s in summaries
         if s.memcpy_seconds and s.bandwidth
     )
-    name = limit_name(summary.case for summary in summaries if summary.memcpy_seconds)
     limit = {
         "type": "scatter",
-        "name": "memcpy limit" if name == "memcpy" else name,
+        "name": "memcpy limit",
         "x": [size for size, _ in limits],
         "y": [rate / 1e9 for _, rate in limits],
-        "text": [f"{name} at {byte_size(size)}: {byte_size(rate)}/s" for size, rate in limits],
+        "text": [f"memcpy at {byte_size(size)}: {byte_size(rate)}/s" for size, rate in limits],
         "hoverinfo": "text",
         "mode": "lines+markers",
         "line": {"color": MUTED, "width": 1, "dash": "dot"},

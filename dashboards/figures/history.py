@@ -20,7 +20,7 @@ from copyhunt.dashboards.figures.style import (
 from copyhunt.model.report import Metric
 from copyhunt.service.results.case_history import Series
 from copyhunt.service.store.models import Alert, Revision, Run
-from copyhunt.wording import change, direction, limit_name, listed, quantity, version_changes, words
+from copyhunt.wording import change, direction, listed, quantity, version_changes, words
 
 _TICKS, _PACKAGES_NAMED = 12, 5
 _TOP = 0.9  # of the plots; the marks of events stand above it
@@ -116,7 +116,7 @@ def history_figure(every_series: list[Series], marks: list[Mark], metric: Metric
             minorloglabels="complete",
         ),
         yaxis2=axis(
-            f"Of {limit_name([newest.case])}",
+            "Of memcpy",
             domain=[0, 0.26],
             tickformat=".0%",
             rangemode="tozero",
@@ -244,8 +244,7 @@ def _event_at(point: Point[Run], text: str) -> _Event:
 def _hover(point: Point[Run], metric: Metric) -> str:
     summary = point.summary
     value = label(quantity(summary.stats_of(metric).typical, summary.unit))
-    limit = limit_name([summary.case])
-    share = f", {summary.share_of_limit:.0%} of {limit}" if summary.memcpy_seconds else ""
+    share = f", {summary.share_of_limit:.0%} of memcpy" if summary.memcpy_seconds else ""
     return (
         f"<b>{value}</b>{share}<br>{_commit(point.run.revision)}<br>{label(point.run.shown_target)}"
     )

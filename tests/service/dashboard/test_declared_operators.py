@@ -117,8 +117,8 @@ def test_a_slowdown_is_hunted_and_has_a_history(service, repo):
     printed = copyhunt("run", *options, "--rounds", 1)
     case = "row_sums/time/rows=2,cols=64/float32"
     assert "row_sums: values..." in printed.stderr
-    assert re.search(rf"Of peak bandwidth\s+{case} ", printed.stdout)
+    assert re.search(rf"Of memcpy\s+{case} ", printed.stdout)
     [row] = service.get("/results", project="mine", case=case).json()["results"]
     for address in (f"/runs/{row['run']}", "/cases", f"/history?case={case}"):
         html = service.http.get(address).raise_for_status().text
-        assert (case in html, "peak bandwidth" in html, "memcpy" in html) == (True, True, False)
+        assert case in html and "Of memcpy" in html

@@ -39,6 +39,10 @@ class Choice:
     crashed: tuple[str, ...] = ()
 
 
+def names_its_files(test: TestCommand, command: str) -> bool:
+    return bool(test.junit or OUTPUT in command)
+
+
 def prepared_command(
     test: TestCommand,
     command: str,
@@ -50,16 +54,14 @@ def prepared_command(
     sanitizer_logs: Path | None,
 ) -> str:
     """`results` is the folder for them to write to, and `helpers` one that they only read."""
-    ours, names_its_files = results / "junit.xml", bool(test.junit or OUTPUT in command)
+    ours, has_own_files = results / "junit.xml", names_its_files(test, command)
     variables = {"COPYHUNT_TEST_RUN": str(helpers / "wishes.json")}
     # A test that merely starts a GoogleTest program must not get a filter that is meant for others.
-    if (not names_its_files or "gtest_output" in command) and (
-        chosen := _gtest_filter(test, choice)
-    ):
+    if (not has_own_files or "gtest_output" in command) and (chosen := _gtest_filter(test, choice)):
         variables["GTEST_FILTER"] = chosen
     if pattern := _ctest_pattern(test, choice):
         variables["CHOSEN_TESTS"] = pattern
-    if not names_its_files:
+    if not has_own_files:
         variables["GTEST_OUTPUT"] = f"xml:{results}/"  # for a file of each program's own
     wishes = {
         "folder": str(results),
@@ -77,7 +79,7 @@ def prepared_command(
     lines = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
     lines.append("unset PYTEST_CURRENT_TEST PYTEST_XDIST_WORKER")  # if a test has started copyhunt
     lines.append(f'command -v ctest > /dev/null && PATH={shlex.quote(str(helpers))}:"$PATH"')
-    if not names_its_files:
+    if not has_own_files:
         option = shlex.quote(shlex.quote(f"--junitxml={ours}"))
         lines.append(f'export PYTEST_ADDOPTS="$PYTEST_ADDOPTS "{option}')
     (helpers / "settings.sh").write_text("\n".join([*lines, "true"]))

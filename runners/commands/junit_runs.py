@@ -2,15 +2,22 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from copyhunt.config.file import TestCommand
+from copyhunt.importers.ctest_output import read_ctest_output
 from copyhunt.importers.gtest_output import read_gtest_output
 from copyhunt.importers.junit import JunitCase, read_junit, worst_results
-from copyhunt.runners.commands.frameworks import CTEST_FILES, Choice, prepared_command
+from copyhunt.runners.commands.frameworks import (
+    CTEST_FILES,
+    Choice,
+    names_its_files,
+    prepared_command,
+)
 from copyhunt.runners.commands.pytest_notes import read_pytest_notes
-from copyhunt.runners.commands.shell import OUTPUT, Failure, failure_in, why_only_slow
+from copyhunt.runners.commands.shell import Failure, failure_in, why_only_slow
 from copyhunt.runners.errors import UnavailableError
 from copyhunt.runners.machine.process import Ending, FolderLimit
 from copyhunt.runners.workspace.workspace import Workspace
@@ -137,9 +144,11 @@ class _Attempt:
         failure, notes = failure_in(ending), read_pytest_notes(folder)
         if ending.overrun == "files":
             return CommandResult([], failure)
-        found, has_files = self._tests_in_files(folder)
+        of_ctest = self._tests_of_ctest(ending, folder)
+        found, has_files = self._tests_in_files(folder, beside_ctest=bool(of_ctest))
+        found, has_files = found + of_ctest, has_files or bool(of_ctest)
         running = dict.fromkeys(notes.unfinished, ending.output)
-        if not (notes.has_run or any(folder.glob(CTEST_FILES))):  # else such a program is in a test
+        if not (notes.has_run or of_ctest):  # else such a program is in a test
             printed = read_gtest_output(ending.whole_output)
             running |= {self._case_of(each).name: each.log for each in printed.unfinished}
             found += printed.finished if running else ()
@@ -168,7 +177,7 @@ class _Attempt:
         return self._with_own_failure(result, ending)
 
     def _failure_for_no_files(self) -> Failure | None:
-        if self.test.junit or OUTPUT in self._command:
+        if names_its_files(self.test, self._command):
             return Failure("error", "it wrote no JUnit XML")
         if re.search(r"\bpytest(?![\w./-])", self._command) and "junit" not in self._command:
             raise UnavailableError("pytest wrote no JUnit XML, so it may not have run to its end")
@@ -196,13 +205,27 @@ class _Attempt:
             )
         return replace(result, failure=None)
 
-    def _tests_in_files(self, folder: Path) -> tuple[list[JunitCase], bool]:
-        of_ctest = sorted(folder.glob(CTEST_FILES))
+    def _tests_of_ctest(self, ending: Ending, folder: Path) -> list[JunitCase]:
+        """It writes JUnit XML for us only if it was found on the PATH."""
+
+        def read_log(path: Path) -> str:
+            with suppress(InputError):  # its tests then lack their output
+                return read_text(path, _MAX_RESULT_BYTES, within=self.workspace.folder)
+            return ""
+
+        if files := sorted(folder.glob(CTEST_FILES)):
+            texts = (read_text(file, _MAX_RESULT_BYTES, within=folder) for file in files)
+            return read_junit(texts, _with_gtests)
+        if names_its_files(self.test, self._command):
+            return []
+        return read_ctest_output(ending.whole_output, read_log, _with_gtests)
+
+    def _tests_in_files(self, folder: Path, *, beside_ctest: bool) -> tuple[list[JunitCase], bool]:
         files = dict.fromkeys(self._own_files(), self.workspace.folder)
-        files |= dict.fromkeys(sorted(set(folder.glob("*.xml")) - set(of_ctest)), folder)
+        others = set(folder.glob("*.xml")) - set(folder.glob(CTEST_FILES))
+        files |= dict.fromkeys(sorted(others), folder)
         texts = (read_text(file, _MAX_RESULT_BYTES, within=at) for file, at in files.items())
-        ctests = (read_text(file, _MAX_RESULT_BYTES, within=folder) for file in of_ctest)
-        return read_junit(texts) + read_junit(ctests, _with_gtests), bool(files or of_ctest)
+        return read_junit(filter(_is_whole, texts) if beside_ctest else texts), bool(files)
 
     def _case_of(self, test: JunitCase) -> JunitCase:
         """A test's name may hold a path, and each revision and build has a checkout of its own."""
@@ -216,6 +239,13 @@ class _Attempt:
             return []
         found = (path for path in root.glob(self.test.junit) if path.is_file())
         return sorted(path for path in found if path.resolve().is_relative_to(root))
+
+
+def _is_whole(junit: str) -> bool:
+    """GoogleTest programs that CTest runs side by side may write into one file."""
+    with suppress(InputError):
+        return bool(read_junit([junit]))
+    return False
 
 
 def _with_gtests(ctest: JunitCase, output: str) -> list[JunitCase]:

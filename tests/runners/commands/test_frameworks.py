@@ -33,11 +33,24 @@ add_executable(tests tests.cpp)
 target_link_libraries(tests gtest_main gtest pthread)
 gtest_discover_tests(tests)
 """
+PLAIN_CMAKE = """
+cmake_minimum_required(VERSION 3.21)
+project(tests NONE)
+enable_testing()
+add_test(NAME passes COMMAND true)
+add_test(NAME "is odd ... and fails" COMMAND sh -c "echo its last words && false")
+add_test(NAME aborts COMMAND sh -c "kill -ABRT $$")
+add_test(NAME skips COMMAND sh -c "exit 77")
+add_test(NAME disabled COMMAND true)
+set_tests_properties(skips PROPERTIES SKIP_RETURN_CODE 77)
+set_tests_properties(disabled PROPERTIES DISABLED 1)
+"""
 CMAKE_BUILD = '[subject]\nbuild = "cmake -B build && cmake --build build"\n'
 FRAMEWORKS = {
     "pytest": script_as_test(PYTEST),
     "gtest": GOOGLE_BUILD + script_as_test("./tests"),
     "ctest": CMAKE_BUILD + script_as_test("ctest --test-dir build -j4"),
+    "make test": CMAKE_BUILD + script_as_test("make -C build test ARGS=-j4"),
 }
 
 
@@ -63,7 +76,31 @@ def test_a_crash_is_named_and_a_chosen_test_runs_alone(repo, framework):
     chosen = repo.run(cases=(last,))
     assert (last_words(chosen.cases), chosen.findings) == (["last"], ())
     assert "fails" in whole.log.lower()
-    assert "fails" not in chosen.log.lower()
+    assert ("fails" in chosen.log.lower()) == (framework == "make test")
+
+
+@pytest.mark.needs("ctest", "make")
+@pytest.mark.parametrize("command", ["ctest --test-dir build -j4", "make -C build test ARGS=-j4"])
+def test_ctest_gives_the_same_results_however_it_is_started(repo, command):
+    repo.commit(config=CMAKE_BUILD + script_as_test(command), files={"CMakeLists.txt": PLAIN_CMAKE})
+    report = repo.run(cases=(), checks=("values",))
+    logs = {finding.case.removeprefix("test/unit/"): finding.log for finding in report.findings}
+    assert sorted(logs) == ["aborts", "is odd ... and fails"]
+    assert "its last words" in logs["is odd ... and fails"]
+    assert sorted(report.skipped) == ["test/unit/disabled", "test/unit/skips"]
+    assert "test/unit/passes" in report.cases
+
+
+@pytest.mark.needs("ctest", "make")
+def test_a_file_that_two_of_ctests_programs_wrote_into_is_no_fault(repo):
+    garbles = "add_test(NAME garbles COMMAND sh garble.sh WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})"
+    files = {
+        "CMakeLists.txt": f"project(tests NONE)\nenable_testing()\n{garbles}\n",
+        "garble.sh": 'echo "<testsuites/>ites>" > "${GTEST_OUTPUT#xml:}tests.xml"',
+    }
+    repo.commit(config=CMAKE_BUILD + script_as_test("make -C build test"), files=files)
+    report = repo.run(cases=(), checks=("values",))
+    assert (report.findings, report.cases) == ((), ("test/unit", "test/unit/garbles"))
 
 
 def test_two_runs_of_pytest_keep_their_results(repo):

@@ -63,6 +63,11 @@ def nature_of(finding: Finding) -> str:
     return f"{finding.kind} {finding.access or ''}".strip()
 
 
+def function_of(finding: Finding) -> str:
+    frame = next((f for f in finding.stack if f.file == finding.file), None)
+    return bare_function(frame.function if frame else None)
+
+
 def footprint_of(finding: Finding, evidence: Evidence) -> Footprint:
     shown = dict(evidence.shown_by(finding))
     optional = union(shown.values()) & evidence.incidental
@@ -233,9 +238,7 @@ def _distance(a: Footprint, b: Footprint) -> tuple[bool, bool, float, int]:
 
 
 def _site_of(finding: Finding, report: Report) -> Site:
-    frame = next((f for f in finding.stack if f.file == finding.file), None)
     text = "".join((finding.source_line or "").split())
     name = (finding.file or "").rpartition("/")[2]
-    function = bare_function(frame.function if frame else None)
     copies = count_line(report.line_digests.get(finding.file or "", ""), text)
-    return Site(name, finding.line or 0, function, text, copies)
+    return Site(name, finding.line or 0, function_of(finding), text, copies)

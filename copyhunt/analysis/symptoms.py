@@ -10,6 +10,7 @@ from copyhunt.analysis.faults import (
     Footprint,
     Presence,
     footprints_in,
+    function_of,
     match_faults,
     nature_of,
     presence,
@@ -47,6 +48,7 @@ class Symptom:
     is_spread: bool = False  # the finding was there before, in other cases
     values_before: CaseSummary | None = None
     unit: str | None = None  # of `before`
+    function: str = ""  # that has a finding's line
 
     @property
     def footprint(self) -> Footprint:
@@ -95,6 +97,7 @@ def symptom_of(finding: Finding, *, is_spread: bool = False) -> Symptom:
         nature_of(finding),
         is_spread=is_spread,
         values_before=finding.before,
+        function=function_of(finding),
     )
 
 
@@ -205,6 +208,8 @@ def read_faults(
     readings, flaky = {}, set(report.flaky)
     matched = match_faults(faults, seen, report)
     for symptom, fault, match in zip(symptoms, faults, matched, strict=True):
+        if match and symptom.key in known and _is_its_namesake(symptom, match):
+            match = None
         found = (
             build_presence(report) if symptom.kind == "build" else presence(fault, evidence, match)
         )
@@ -212,6 +217,12 @@ def read_faults(
         is_unproven = is_flaky or (must_pass and found == "absent")
         readings[symptom.key] = Reading(None if is_unproven else _IS_SHOWN.get(found))
     return readings
+
+
+def _is_its_namesake(symptom: Symptom, older: Footprint) -> bool:
+    """A copy of a known fault's line takes its fingerprint, if it is added above it."""
+    functions = {symptom.function, older.site.function}
+    return not symptom.is_spread and all(functions) and len(functions) == 2
 
 
 def read_slowdowns(

@@ -44,7 +44,8 @@ def read_survey(hunt: Hunt, probe: Probe) -> Survey | None:
     if (good.status, probe.run.status) != ("done", "done"):
         return None
     comparison = compare_runs(good, probe.run).result
-    known = [finding.fingerprint for finding in comparison.base.findings]
+    old = (*comparison.base.findings, *comparison.findings.present)  # an edit may rename them
+    known = list(dict.fromkeys(finding.fingerprint for finding in old))
     return Survey(tuple(symptoms_in(comparison)), known)
 
 

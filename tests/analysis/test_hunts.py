@@ -126,3 +126,22 @@ def test_a_fault_that_the_good_end_had_is_not_taken_for_a_new_one_like_it():
     report, symptom = as_a_runner_sends(report), symptom_of(new)
     assert read_faults([symptom], report)["new"].shown
     assert not read_faults([symptom], report, {"old"})["new"].shown
+
+
+@pytest.mark.slow
+def test_a_copy_of_a_known_faults_line_has_its_own_culprit(repo):
+    def source(*functions, calls):
+        bodies = "".join(OVER_READING.replace("void copy", f"void {name}") for name in functions)
+        heading = 'extern "C" void copy(float* dst, const float* src, int count)'
+        return f"{bodies}{heading} {{ {calls} }}\n"
+
+    only_old = "old(dst, src, count);"
+    good = repo.commit_native(source("old", calls=only_old))
+    repo.commit_native(source("added", "old", calls=only_old))
+    repo.commit()
+    culprit = repo.commit_native(
+        source("added", "old", calls=f"added(dst, src, count); {only_old}")
+    )
+    repo.commit()
+    options = ("--suite", "smoke", "--case", "length/*/float32>float32")
+    assert repo.ask("hunt", good, "main", *options, status=1)["commits"] == [culprit]

@@ -329,3 +329,23 @@ def test_the_command_can_still_script_and_trace_a_watched_function(repo):
     library = "import torch\ndef half(x): return x / 2\ndef quarter(x): return half(half(x))"
     answer = record(repo, library, TRACES)
     assert (answer["command_status"], answer["not_recorded"]) == (0, {})
+
+
+WITH_TABLES = """
+def double(x): return 2 * x
+def _negate(x): return -x
+
+BY_NAME = {"double": double, "others": [("negate", _negate)]}
+NAMES, LINEAR = {double: "double"}, (double, _negate)
+
+def check(first=double, *, second=_negate):
+    assert BY_NAME["double"] is double and BY_NAME["others"][0][1] is _negate
+    assert NAMES[double] == "double" and _negate in LINEAR
+    assert first is double and second is _negate
+"""
+
+
+def test_a_function_stays_the_one_in_its_modules_tables(repo):
+    script = "import numpy, lib; lib.check(); lib.BY_NAME['double'](numpy.ones((3, 4)))"
+    record(repo, WITH_TABLES, script)
+    assert [path.stem for path in (repo.path / "copyhunt-calls").iterdir()] == ["double"]

@@ -10,6 +10,7 @@ from typing import Any
 
 from .arguments import NO_PRODUCT
 from .noting import Recorder, Target
+from .tables import put_wrappers_in_tables
 
 _PYTORCHS_OWN = (
     "aten",
@@ -97,6 +98,7 @@ class _Watcher:
                     wrapper = self._wrapper_of(value, module, name)
                     self._wrappers[id(value)] = self._wrappers[id(wrapper)] = wrapper
                 setattr(module, name, self._wrappers[id(value)])
+        put_wrappers_in_tables(module, self._wrappers)
 
     def _is_function(self, value: Any, module: ModuleType) -> bool:
         if isinstance(value, type | ModuleType) or not callable(value):

@@ -8,11 +8,13 @@ from copyhunt.importers.junit import Expansion, JunitCase, failed_case, named
 
 _LOG = "Testing/Temporary/LastTest.log"
 _PROJECT = re.compile(r"^Test project (.+)$", re.M)
-_RESULT = re.compile(r"^ *(?:\d+/\d+)? Test +#\d+: (.+) \.{3,}(?: {3}(Passed)|(.*\*{3}.+))", re.M)
-_SECONDS = re.compile(r" +[\d.]+ sec$")
-_LOGGED_OUTPUT = re.compile(
-    r"^\d+/\d+ Test: ([^\n]+)\n.*?^Output:\n-+\n(.*?)<end of output>$", re.M | re.S
+_RESULT = re.compile(
+    r"^ *+(?:\d+/\d+)? ?Test +#\d+: (.{1,1000}) \.{3,}+(?: {3}(Passed)|([\w ]{0,40}\*{3}.{1,200}))",
+    re.M,
 )
+_SECONDS = re.compile(r" +[\d.]+ sec$")
+_LOGGED_NAME = re.compile(r"^\d+/\d+ Test: (.+)$", re.M)
+_OUTPUT_HEADING, _OUTPUT_END = f"\nOutput:\n{'-' * 58}\n", "<end of output>"
 _SKIPPED = {"Skipped": "it was skipped", "Not Run (Disabled)": "it is disabled"}
 
 
@@ -28,13 +30,22 @@ def read_ctest_output(
 
 def _cases_in(printed: str, log: str, expand: Expansion) -> list[JunitCase]:
     """Of a test that is repeated, the last result counts."""
-    outputs = dict(_LOGGED_OUTPUT.findall(log))
+    outputs = _outputs_in(log)
     results = {name: passed or other for name, passed, other in _RESULT.findall(printed)}
     cases = []
     for name, result in results.items():
         output = outputs.get(name, "")
         cases += expand(_case(named(name), result, output), output)
     return cases
+
+
+def _outputs_in(log: str) -> dict[str, str]:
+    outputs = {}
+    for entry in log.split(_OUTPUT_END):
+        heading, _, output = entry.partition(_OUTPUT_HEADING)
+        if name := _LOGGED_NAME.search(heading):
+            outputs[name[1]] = output
+    return outputs
 
 
 def _case(name: str, result: str, output: str) -> JunitCase:

@@ -207,6 +207,13 @@ def test_a_command_that_calls_nothing_writes_nothing(repo):
     assert not (repo.path / "copyhunt.toml").exists()
 
 
+def test_an_import_that_fails_is_not_put_down_to_the_path(repo):
+    repo.commit(files={"lib.py": "raise ImportError('it is not built')"})
+    command = (sys.executable, "-c", "import lib")
+    answer = copyhunt("record", "--module", "lib", "--", *command, cwd=repo.path)
+    assert "(it exited with 1): the command called no function of lib" in answer.stderr
+
+
 @pytest.mark.slow
 def test_faults_are_found_with_no_reference(repo):
     answer = record(repo, VARIOUS, CALLS_VARIOUS)
@@ -329,6 +336,25 @@ def test_the_command_can_still_script_and_trace_a_watched_function(repo):
     library = "import torch\ndef half(x): return x / 2\ndef quarter(x): return half(half(x))"
     answer = record(repo, library, TRACES)
     assert (answer["command_status"], answer["not_recorded"]) == (0, {})
+
+
+COMPILES = """
+import torch, lib
+
+x = torch.randn(4, 4)
+for number in range(12):  # more than one code object may have graphs
+    torch.compile(getattr(lib, f"plus{number}"), backend="eager", fullgraph=True)(x)
+lib.plus0(x)
+"""
+
+
+@pytest.mark.slow
+def test_the_command_can_still_compile_watched_functions_whole(repo):
+    pytest.importorskip("torch")
+    public = [f"def plus{number}(x): return _half(x) + {number}" for number in range(12)]
+    answer = record(repo, "\n".join(["def _half(x): return x / 2", *public]), COMPILES)
+    assert answer["command_status"] == 0
+    assert [each["name"] for each in answer["operators"]] == ["plus0"]
 
 
 WITH_TABLES = """

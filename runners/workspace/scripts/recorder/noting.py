@@ -202,12 +202,17 @@ def _is_degenerate(arrays: list[Any]) -> bool:
     return min(shape, default=0) < 2 or prod(shape) < 6
 
 
+def is_compiling() -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and hasattr(torch, "compiler") and bool(torch.compiler.is_compiling())
+
+
 def _is_pytorchs_own_call() -> bool:
     """In a backward pass, or while it traces, transforms or captures. It would see our copies."""
     torch = sys.modules.get("torch")
     if torch is None or not hasattr(torch, "compiler"):
         return False
-    if torch.compiler.is_compiling() or torch._C._current_graph_task_id() != -1:
+    if is_compiling() or torch._C._current_graph_task_id() != -1:
         return True
     is_intercepted = (
         torch._C._len_torch_dispatch_stack() or torch._C._are_functorch_transforms_active()

@@ -9,7 +9,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from .arguments import NO_PRODUCT
-from .noting import Recorder, Target
+from .noting import Recorder, Target, is_compiling
 from .tables import put_wrappers_in_tables
 
 _PYTORCHS_OWN = (
@@ -77,6 +77,8 @@ class _Watcher:
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
             if spec is not None:
+                if self._is_ours(name):
+                    self._recorder.note_import(name)
                 if hasattr(spec.loader, "exec_module"):
                     spec.loader = _AfterLoading(
                         spec.loader, self._watch_torch if name == "torch" else self._watch
@@ -90,7 +92,6 @@ class _Watcher:
         return any(not NO_PRODUCT.search(name[len(each) : -1]) for each in packages)
 
     def _watch(self, module: ModuleType) -> None:
-        self._recorder.note_import(module.__name__)
         self._note_operators(module.__name__)
         for name, value in list(vars(module).items()):
             if not name.startswith("__") and self._is_function(value, module):
@@ -114,6 +115,8 @@ class _Watcher:
 
     def _wrapper_of(self, function: Any, module: ModuleType, name: str) -> Any:
         def call(*arguments: Any, **keywords: Any) -> Any:
+            if is_compiling():  # first, since torch.compile cannot trace a look at the stack
+                return function(*arguments, **keywords)
             # A private helper may rely on what its callers have made sure of.
             if name.startswith("_") and self._is_ours(
                 sys._getframe(depth).f_globals.get("__name__")
@@ -121,6 +124,8 @@ class _Watcher:
                 return function(*arguments, **keywords)
             return self._recorder.call(target, function, arguments, keywords)
 
+        # torch.compile allows each code object only a few graphs, so no two wrappers share one.
+        call.__code__ = call.__code__.replace(co_name=name)
         depth = 1 if isinstance(function, FunctionType) else 2
         wrapper = functools.wraps(function)(call) if depth == 1 else _Watched(function, call)
         # TorchScript would read the function's source with the wrapper's globals.

@@ -13,6 +13,20 @@ from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
 
+# A Python script, since tools such as Meson start their own file again. The shell starts it,
+# because a first line cannot hold a path that is long or has spaces. Python reads the shell's
+# part as a string.
+_SCRIPT = '''#!/bin/sh
+shell_part=r""":"
+exec {python} -P "$0" "$@"
+"""
+import pkgutil
+import sys
+
+if __name__ == "__main__":
+    sys.exit(pkgutil.resolve_name({function!r})())
+'''
+
 
 def make_venv(folder: Path) -> None:
     venv.create(folder, symlinks=True, with_pip=find_spec("pip") is None)
@@ -31,12 +45,8 @@ def _write_script(folder: Path, name: str, function: str) -> None:
     """The inherited `pip` and `pytest` name the old interpreter in their first line."""
     if (path := folder / Path(name).name).exists():
         return
-    code = (
-        f"import pkgutil, sys; sys.argv[0] = {name!r}; "
-        f"sys.exit(pkgutil.resolve_name({function!r})())"
-    )
-    command = shlex.join([str(folder / "python"), "-P", "-c", code])
-    path.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+    python = shlex.quote(str(folder / "python"))
+    path.write_text(_SCRIPT.format(python=python, function=function))
     path.chmod(0o755)
 
 

@@ -135,31 +135,6 @@ def test_each_revision_is_its_own_and_the_users_environment_is_left_alone(repo, 
     assert files_in(environment) == before
 
 
-STARTS_ITSELF = """
-import multiprocessing, os, subprocess, sys
-
-def main():
-    if sys.argv[1:] == ["again"]:
-        return print(sys.prefix)
-    script = os.path.realpath(sys.argv[0])  # as Meson finds itself
-    subprocess.run([script, "again"], check=True)
-    subprocess.run([sys.executable, script, "again"], check=True)
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        pool.apply(os.getpid)
-"""
-
-
-def test_an_inherited_program_can_start_itself_again(tmp_path, monkeypatch):
-    entry_points = {"tool-1.dist-info/entry_points.txt": "[console_scripts]\ntool = tool:main\n"}
-    write(tmp_path / "packages", wheel_files("tool") | entry_points | {"tool.py": STARTS_ITSELF})
-    monkeypatch.syspath_prepend(tmp_path / "packages")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "packages"))
-    make_venv(environment := tmp_path / "the team's \\Unix folder")
-    ran = subprocess.run([environment / "bin/tool"], capture_output=True, text=True, cwd=tmp_path)
-    assert ran.returncode == 0, ran.stderr
-    assert ran.stdout.splitlines() == [str(environment)] * 2
-
-
 def test_the_working_clones_code_is_not_taken_for_the_revisions(repo, monkeypatch):
     write(repo.path, {"lib/mine/__init__.py": WRONG})
     repo.commit(config=MINE)

@@ -212,7 +212,7 @@ def _is_pytorchs_own_call() -> bool:
     torch = sys.modules.get("torch")
     if torch is None or not hasattr(torch, "compiler"):
         return False
-    if is_compiling() or torch._C._current_graph_task_id() != -1:
+    if torch.compiler.is_compiling() or torch._C._current_graph_task_id() != -1:
         return True
     is_intercepted = (
         torch._C._len_torch_dispatch_stack() or torch._C._are_functorch_transforms_active()
